@@ -1,0 +1,63 @@
+"""One source against several targets."""
+
+import streamlit as st
+
+from specviz.analysis.shift import study_shift
+from specviz.data import demo
+from specviz.figures import shift, tables
+from specviz.ui import escape, shell, show
+
+app = shell.open_page("shift", "What happens when the images change?")
+answer = st.container()
+suggested = list(demo.TARGETS.values())
+sources = app.with_others("Targets, from the same encoder", "targets", suggested, [demo.DEFAULT])
+if len(sources) == 1:
+    with answer:
+        show.answer(f"Pick targets: other images through the encoder behind {app.name}.")
+    st.info(f"To see an example, choose {demo.ENCODERS[demo.DEFAULT]} in the sidebar.")
+    st.stop()
+
+study = app.run_on(sources, study_shift, app.settings)
+furthest = max(study.targets, key=lambda target: target.shift.delta_shift)
+with answer:
+    show.answer(
+        f"**{escape.markdown(furthest.name)}** moves furthest from {app.name}: its top directions "
+        f"are **{furthest.shift.delta_shift:.0%}** out of line, and its d_eff is "
+        f"{furthest.shift.d_eff:.1f} against the source's {study.source.shift.d_eff:.1f}."
+    )
+    for warning in study.warnings:
+        st.warning(escape.markdown(warning))
+
+tab, container = show.tab_of(["Does the shift predict trouble?", "Spectra", "Principal angles"])
+with container:
+    if tab == "Spectra":
+        show.chart(shift.overlaid_spectra(study, app.colours), "shift-spectra")
+    elif tab == "Principal angles":
+        show.chart(shift.principal_angles(study, app.colours), "principal-angles")
+    else:
+        show.chart(shift.against_shift(study, app.colours), "shift")
+show.table(tables.shift(study), "shift")
+st.caption(
+    "A certificate on the source says nothing about a target, so each target's comes from a probe "
+    "fitted on that target, and depends on its rows and classes too. The source probe's error is "
+    "measured where class names match. No centring or truncation is applied here."
+)
+st.subheader("Do they rise together?", anchor=False)
+show.table(tables.shift_correlations(study), "shift-correlations")
+st.caption(
+    "The paper claims that the first three measures do. A few targets prove little either way."
+)
+
+with st.expander("The formulas"):
+    st.markdown(
+        r"""
+$$\Delta_\text{shift} = 1 - \frac{|U_r^\top V_r|_F^2}{r} \qquad
+\text{outside mass} = 1 - \frac{\operatorname{tr}(U_r^\top\Sigma_T U_r)}{\operatorname{tr}\Sigma_T}
+\qquad c_T = \frac{d_\text{eff}^T - d_\text{eff}^S}{\Delta_\text{shift}}$$
+
+$U_r$ and $V_r$ are the top $r = \lceil d_\text{eff}^S\rceil$ eigenvectors of source and target. The
+paper names these quantities without defining them, so the definitions are ours. It claims
+$d_\text{eff}^T \ge d_\text{eff}^S + c_T\,\Delta_\text{shift}$; a negative $c_T$ means that
+d_eff fell.
+"""
+    )

@@ -1,0 +1,26 @@
+"""Spectra, linear probes and proved generalization bounds for the features of any encoder."""
+
+from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.settings import Settings
+from specviz.api import analyze, compare, fit_probe
+from specviz.data.featureset import FeatureSet
+from specviz.data.load import load
+from specviz.errors import InputError
+from specviz.theory.certificates import Certificate
+from specviz.theory.paper import PaperEstimate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Analysis",
+    "Certificate",
+    "FeatureSet",
+    "InputError",
+    "PaperEstimate",
+    "Settings",
+    "Spectrum",
+    "analyze",
+    "compare",
+    "fit_probe",
+    "load",
+]

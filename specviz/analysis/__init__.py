@@ -1,0 +1,1 @@
+"""Settings in, results out. Ablations, comparison and diagnosis are uses of the one pipeline."""

@@ -1,0 +1,91 @@
+"""A bounded store of results, in memory and on disk, that computes each result once."""
+
+import contextlib
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
+
+from specviz.analysis import codec
+from specviz.data.atomic import atomic_file
+
+Result = TypeVar("Result")
+MEMORY_BYTES = 512 << 20
+DISK_BYTES = 4 << 30
+
+
+class ResultCache:
+    def __init__(
+        self,
+        folder: Path | None = None,
+        memory_bytes: int = MEMORY_BYTES,
+        disk_bytes: int = DISK_BYTES,
+    ) -> None:
+        self._folder, self._disk_bytes = folder, disk_bytes
+        self._memory: LRUCache[str, Any] = LRUCache(memory_bytes, codec.size_of)
+        self._lock = threading.Lock()
+        self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self.computed = 0  # results that were in neither place
+
+    def get(self, key: object, compute: Callable[[], Result], on_disk: bool = True) -> Result:
+        """`repr(key)` must spell out all that the result depends on."""
+        name = hashlib.sha256(f"{_code_digest()}{key!r}".encode()).hexdigest()
+        path = self._folder / f"{name}.npz" if self._folder and on_disk else None
+        with self._lock:
+            turn = self._turns.setdefault(name, threading.Semaphore())
+        with turn:  # whoever asks second waits here, and then finds the result
+            with self._lock:
+                result: Result | None = self._memory.get(name)
+            if result is None and path is not None:
+                result = _read(path)
+            if result is None:
+                result = compute()
+                self.computed += 1
+                if path is not None:
+                    self._write(path, result)
+            with self._lock, contextlib.suppress(ValueError):  # larger than the whole cache
+                if name not in self._memory:
+                    self._memory[name] = result
+        return result
+
+    def _write(self, path: Path, result: Any) -> None:
+        with contextlib.suppress(OSError):  # a full or read-only disk only costs time later
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_file(path) as file:
+                codec.dump(result, file)
+            kept = sorted(((f.stat(), f) for f in path.parent.glob("*.npz")), key=_last_used)
+            excess = sum(stat.st_size for stat, _ in kept) - self._disk_bytes
+            for stat, old in kept[:-1]:
+                if excess > 0:
+                    old.unlink()
+                    excess -= stat.st_size
+
+
+def _last_used(entry: Any) -> int:
+    return int(entry[0].st_mtime_ns)
+
+
+def _read(path: Path) -> Any:
+    try:
+        result = codec.restore(path)
+    except Exception:  # absent or damaged: compute it again
+        return None
+    with contextlib.suppress(OSError):
+        path.touch()
+    return result
+
+
+@cache
+def _code_digest() -> str:
+    """Part of every key, so that no result outlives the code that computed it."""
+    package = Path(__file__).parent.parent
+    hasher = hashlib.sha256()
+    for layer in ("data", "theory", "analysis"):
+        for source in sorted((package / layer).glob("*.py")):
+            hasher.update(source.read_bytes())
+    return hasher.hexdigest()

@@ -1,0 +1,174 @@
+"""The small problems behind the Learn page. They run on the same code as the real ones."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from specviz.analysis.pipeline import Pipeline
+from specviz.analysis.results import Analysis
+from specviz.analysis.settings import Settings
+from specviz.arrays import Floats, Ints
+from specviz.data.featureset import FeatureSet, Role
+from specviz.theory import certificates, probe
+from specviz.theory.confidence import kl_inverse_grid, square_root_bound
+from specviz.theory.margins import predict
+from specviz.theory.rows import Rows, unit_length
+from specviz.theory.spectral import Certifier
+from specviz.theory.spectrum import effective_dimension, eigenbasis, moments_of
+from specviz.theory.waterfilling import (
+    Family,
+    prior_variances,
+    variance_cost,
+    water_fill,
+    weight_energy,
+)
+
+
+@dataclass(frozen=True)
+class Counting:
+    counts: Floats
+    by_dimensions: Floats
+    by_d_eff: Floats
+    d_eff: float
+    parameters: int
+
+
+def counting(d: int, classes: int = 10) -> Counting:
+    """sqrt(parameters / n), counted both ways, for the spectrum 1/j."""
+    counts, d_eff = np.geomspace(100, 1e6, 60), effective_dimension(power_spectrum(1, d))
+    rates = (np.sqrt(size * classes / counts) for size in (d, d_eff))
+    return Counting(counts, next(rates), next(rates), d_eff, d * classes)
+
+
+def power_spectrum(alpha: float, d: int) -> Floats:
+    values = np.arange(1.0, d + 1) ** -alpha
+    return np.asarray(values / values.sum())
+
+
+def participation(alpha: float, d: int = 40) -> tuple[Floats, float]:
+    values = power_spectrum(alpha, d)
+    return values, effective_dimension(values)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Two classes in two dimensions, where a classifier is one vector: w_1 - w_0."""
+
+    rows: Floats
+    labels: Ints
+    mean: Floats
+    prior_outline: Floats  # (points, 2) at two standard deviations
+    posterior_outline: Floats
+    drawn: Floats  # (classifiers, 2)
+    kl: float
+    error: float  # the posterior's mean error on the rows
+
+
+def plane(scale: float, nu: float) -> Plane:
+    generator = np.random.default_rng(0)
+    labels = np.arange(120) % 2
+    rows = generator.standard_normal((120, 2)) * (0.45, 0.3)
+    rows[:, 0] += (2 * labels - 1) * 0.8
+    basis = eigenbasis(rows.T @ rows / len(rows))
+    weights = probe.fit(Rows.of(rows), labels, 2, C=0.1).weights
+    family = Family(basis.values, 2)
+    prior, posterior = family.prior(0.5), family.posterior(0.5, nu)
+    kl = family.kl_mean_terms(weight_energy(basis.vectors, weights), 0.5, scale).sum()
+    mean = scale * (weights[:, 1] - weights[:, 0])
+
+    def spread(points: Floats, variances: Floats) -> Floats:
+        return np.asarray(points * np.sqrt(2 * variances) @ basis.vectors.T)
+
+    turn = np.linspace(0, 2 * np.pi, 80)
+    circle = 2 * np.column_stack([np.cos(turn), np.sin(turn)])
+    noise = np.sqrt((rows @ basis.vectors) ** 2 @ (2 * posterior))
+    return Plane(
+        rows,
+        labels,
+        mean,
+        spread(circle, prior),
+        mean + spread(circle, posterior),
+        mean + spread(generator.standard_normal((20, 2)), posterior),
+        float(kl + family.kl_variance_terms(0.5, nu).sum()),
+        float(special.ndtr(-(2 * labels - 1) * (rows @ mean) / noise).mean()),
+    )
+
+
+@dataclass(frozen=True)
+class Filling:
+    level: float
+    prior_noise: Floats
+    posterior_noise: Floats
+    costs: Floats
+
+    @property
+    def above(self) -> int:
+        return int(np.sum(self.prior_noise > self.level))
+
+
+def filling(level: float) -> Filling:
+    values = power_spectrum(1, 24)
+    prior = prior_variances(values, 1)
+    posterior = water_fill(values, prior, 1 / level)
+    return Filling(level, values * prior, values * posterior, variance_cost(prior, posterior))
+
+
+@dataclass(frozen=True)
+class StepBack:
+    margins: Floats  # in standard deviations of the noise
+    loss: Floats
+    factor: float
+
+
+def step_back(theta: float) -> StepBack:
+    margins = np.linspace(-3, 6, 181)
+    return StepBack(margins, special.ndtr(theta - margins), certificates.deployed_factor(theta))
+
+
+def inversions(loss: float) -> tuple[Floats, Floats, Floats]:
+    """Budgets KL / n, and the bound from each by the square root and by kl inversion."""
+    budgets = np.linspace(0, 1.5, 151)
+    return budgets, square_root_bound(loss, budgets), kl_inverse_grid(loss, budgets)
+
+
+@dataclass(frozen=True)
+class Draw:
+    true_error: float
+    bounds: dict[str, float]
+
+
+@lru_cache(maxsize=4096)
+def draw(seed: int, delta: float) -> Draw:
+    """One whole experiment on two Gaussian classes, whose true error has a closed form."""
+    generator = np.random.default_rng([seed, 7])
+    centre = np.array([1.0, 0.5, 0, 0])
+    labels = generator.integers(2, size=500)
+    rows = unit_length(generator.standard_normal((500, 4)) + np.outer(2 * labels - 1, centre))
+    basis = eigenbasis(moments_of([rows[:100]], 4).second_moment)
+    train, train_labels, test = Rows.of(rows[100:300]), labels[100:300], Rows.of(rows[300:])
+    weights = probe.fit(train, train_labels, 2, probe.DEFAULT_C).weights
+    certifier = Certifier(Family(basis.values, 2), basis.vectors, train, train_labels, delta)
+    sample = certifier.sample(weights, predict(train, weights, train_labels).margins)
+    mistakes = predict(test, weights, labels[300:]).mistakes
+    bounds = {
+        "holdout": certificates.holdout(mistakes, test.count, delta).bound,
+        "deployed": certifier.deployed(weights, certifier.search(weights, sample).deployed()).bound,
+    }
+    normal = weights[:, 1] - weights[:, 0]
+    return Draw(float(special.ndtr(-normal @ centre / np.linalg.norm(normal))), bounds)
+
+
+def failures(draws: list[Draw], kind: str) -> int:
+    return sum(each.bounds[kind] < each.true_error for each in draws)
+
+
+@lru_cache(maxsize=32)
+def counterexample(classes: int = 100, seed: int = 0) -> tuple[Analysis, float]:
+    """An analysis of labels that are pure noise, and the true error of any classifier on them."""
+    generator = np.random.default_rng(seed)
+    rows, labels = generator.standard_normal((500, 32)), generator.integers(classes, size=500)
+    roles = np.repeat([Role.PRIOR, Role.FREE, Role.TEST], [100, 300, 100])
+    noise = FeatureSet("random labels", rows, labels, tuple(map(str, range(classes))), roles)
+    return Pipeline(noise).run(Settings()), 1 - 1 / classes

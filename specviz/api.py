@@ -1,0 +1,107 @@
+"""The functions that `import specviz` offers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from specviz.analysis import comparison
+from specviz.analysis.pipeline import Pipeline, check_labels
+from specviz.analysis.prepare import Reader
+from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.settings import Settings
+from specviz.analysis.workbench import Workbench
+from specviz.arrays import Array, Floats
+from specviz.data.featureset import FeatureSet
+from specviz.data.load import from_arrays, load
+from specviz.data.scan import scan
+from specviz.errors import InputError
+from specviz.progress import Progress, silent
+from specviz.theory import probe
+from specviz.theory.backend import choose_backend
+from specviz.theory.rows import Rows
+
+
+def analyze(
+    features: Any,
+    labels: Any = None,
+    *,
+    test: tuple[Any, Any] | None = None,
+    prior: Any = None,
+    pooling: str | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Analysis | Spectrum:
+    """Spectrum, probe, paper formula and certificates; for unlabelled rows, the spectrum alone.
+
+    `features` is an (n, d) array or tensor, a `FeatureSet`, or anything that `load` opens. With
+    an array, `test=(features, labels)` and `prior=features` replace those shares of the split.
+    The other keywords are the fields of `Settings`.
+    """
+    if isinstance(features, FeatureSet | str | os.PathLike):
+        if any(more is not None for more in (labels, test, prior, pooling)):
+            raise InputError("For files, give labels, test, prior and pooling to specviz.load.")
+        feature_set = _opened(features)
+    else:
+        feature_set = from_arrays(features, labels, test, prior, pooling)
+    pipeline = Pipeline(feature_set)
+    run = pipeline.run if feature_set.is_labelled else pipeline.spectrum
+    return run(Settings(**settings), progress)
+
+
+def compare(
+    feature_sets: Sequence[Any] | Mapping[str, Any],
+    *,
+    labels: int | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> comparison.Comparison:
+    """Score and rank encoders: `FeatureSet`s or paths, in a list or by name in a dict.
+
+    `labels` limits how many labelled rows the scores may read.
+    """
+    if isinstance(feature_sets, Mapping):
+        opened = [replace(_opened(each), name=name) for name, each in feature_sets.items()]
+    else:
+        opened = [_opened(each) for each in feature_sets]
+    if not opened:
+        raise InputError("There is nothing to compare.")
+    benches = [Workbench(feature_set) for feature_set in opened]
+    return comparison.compare(benches, Settings(**settings), labels, progress=progress)
+
+
+@dataclass(frozen=True)
+class FittedProbe(probe.Probe):
+    classes: tuple[str, ...]  # the class of each column of `weights`
+
+    def predict(self, features: Floats) -> Array:
+        """Class names. Rows need no scaling, since that changes no prediction."""
+        return np.asarray(np.array(self.classes)[(np.asarray(features) @ self.weights).argmax(1)])
+
+
+def fit_probe(
+    features: Any,
+    labels: Any,
+    C: float = probe.DEFAULT_C,
+    *,
+    tolerance: float = probe.TOLERANCE,
+    device: str = "auto",
+) -> FittedProbe:
+    """Fit the probe on all labelled rows, scaled to unit length. `weights` is (d, k)."""
+    feature_set = from_arrays(features, labels)
+    check_labels(feature_set)
+    used, classes = np.flatnonzero(feature_set.labels >= 0), feature_set.classes
+    shape = len(used), feature_set.d
+    backend = choose_backend(device, shape[0] * shape[1] * len(classes))
+    blocks = Reader(feature_set, scan(feature_set).lengths).blocks(used)
+    rows = Rows(blocks, shape, backend, backend.has_room_for(4 * shape[0] * shape[1]))
+    fitted = probe.fit(
+        rows, feature_set.labels[used], len(classes), Settings(C=C).C, tolerance=tolerance
+    )
+    return FittedProbe(**vars(fitted), classes=classes)
+
+
+def _opened(source: Any) -> FeatureSet:
+    return source if isinstance(source, FeatureSet) else load(source)

@@ -1,0 +1,44 @@
+"""The `specviz` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from specviz import __version__
+from specviz.commands import analyze, compare, extract, serve
+from specviz.errors import InputError
+
+_COMMANDS = {
+    "analyze": (analyze, "spectrum, probe, paper formula and certificates of one feature set"),
+    "compare": (compare, "score and rank several encoders"),
+    "extract": (extract, "run an encoder over images"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="specviz", description="With no command, opens the dashboard."
+    )
+    parser.add_argument("--version", action="version", version=f"specviz {__version__}")
+    serve.add_arguments(parser)
+    parser.set_defaults(run=serve.run)
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name, (module, summary) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except InputError as error:
+        print(f"specviz: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        return 0
+    except OSError as error:
+        print(f"specviz: {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("specviz: stopped.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,62 @@
+"""`specviz` with no command: the dashboard."""
+
+import argparse
+import os
+import socket
+import sys
+import threading
+import webbrowser
+
+from specviz.data.home import dashboard_folder
+from specviz.errors import InputError
+from specviz.ui.access import READ_ONLY_VARIABLE, is_loopback
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=int, default=8501, metavar="N")
+    add("--address", default="127.0.0.1", help="any but loopback makes it read-only")
+    add("--host-name", action="append", metavar="NAME", help="a name that visitors reach it by")
+    add(
+        "--read-only",
+        action=argparse.BooleanOptionalAction,
+        help="for a class: no server paths, no extraction, uploads private to each visitor",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from streamlit.web import cli
+
+    from specviz.ui.warmup import warm_up
+
+    address, port = arguments.address, arguments.port
+    _check_free(address, port)
+    if arguments.read_only is not None:
+        os.environ[READ_ONLY_VARIABLE] = str(int(arguments.read_only))
+    names = arguments.host_name or []
+    own = ["localhost", "127.0.0.1", "[::1]", address]
+    hosts = [*own, *names] if names or is_loopback(address) else ["*"]
+    shown = names[0] if names else "localhost" if address in ("0.0.0.0", "::") else address
+    options = [
+        f"--server.address={address}",
+        f"--server.port={port}",
+        "--server.headless=true",
+        "--server.fileWatcherType=none",
+        "--browser.gatherUsageStats=false",
+        f"--browser.serverAddress={shown}",  # else Streamlit asks outside services for one
+        *(f"--server.allowedHosts={host}" for host in hosts),
+    ]
+    warm_up()
+    has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if has_screen and sys.stdout.isatty():
+        threading.Timer(1.5, webbrowser.open, [f"http://{shown}:{port}"]).start()
+    cli.main(["run", str(dashboard_folder() / "app.py"), *options], prog_name="streamlit")
+
+
+def _check_free(address: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port), family=family).close()
+    except (OSError, OverflowError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot serve on {address}:{port}: {reason}. Try --port.") from None

@@ -1,0 +1,86 @@
+"""What `analyze` and `compare` have in common."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from specviz.analysis.cache import ResultCache
+from specviz.analysis.settings import Settings
+from specviz.data.atomic import atomic_file
+from specviz.data.home import home_folder
+from specviz.data.views import POOLINGS
+from specviz.errors import InputError
+from specviz.progress import Progress
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--features-key", metavar="KEY", help="the array or column that holds the features")
+    add("--labels-key", metavar="KEY", help="the one that holds the labels, or 'none'")
+    add("--pooling", choices=POOLINGS, help="how to reduce tokens or maps to one vector a row")
+    add("--C", type=_penalty, metavar="X", help="inverse l2 strength (0.316), or cv to choose it")
+    add("--delta", type=float, metavar="X", help="chance that a certificate fails (0.05)")
+    add("--seed", type=int, metavar="N", help="seed of the split (0)")
+    add("--center", action="store_true", help="subtract the prior rows' mean")
+    add("--prior-share", type=float, metavar="X", help="share of rows that shape the prior (0.2)")
+    add("--device", metavar="D", help="auto, cpu, cuda, cuda:1, mps or torch:cpu")
+    add("--json", action="store_true", help="print one JSON document")
+    add("--report", type=Path, metavar="FILE", help="also write an HTML report")
+    add("--no-cache", action="store_true", help="neither read nor keep results on disk")
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
+    if given["C"] == "cv":
+        given |= {"C": None, "cross_validate": True}
+    return Settings(**{name: value for name, value in given.items() if value is not None})
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("features_key", "labels_key", "pooling")}
+
+
+def cache_from(arguments: argparse.Namespace) -> ResultCache:
+    return ResultCache(None if arguments.no_cache else home_folder("results"))
+
+
+def check_writable(*paths: Path | None) -> None:
+    """Fail before the work, not after it."""
+    for path in filter(None, paths):
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"{path} cannot be written: it is a folder, or its folder is missing.")
+
+
+def write(path: Path, content: bytes) -> None:
+    with atomic_file(path) as file:
+        file.write(content)
+
+
+def print_json(document: dict[str, Any]) -> None:
+    print(json.dumps(document, indent=1, allow_nan=False))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on standard error that appears once the work has taken a second."""
+    layout = "{percentage:3.0f}%|{bar:20}| {elapsed} {desc}"
+    with tqdm(total=1.0, delay=1, leave=False, miniters=0, mininterval=1, bar_format=layout) as bar:
+
+        def report(stage: str, share: float) -> None:
+            bar.set_description_str(stage, refresh=False)
+            bar.update(max(min(share, 0.999) - bar.n, 0))
+
+        yield report
+
+
+def _penalty(text: str) -> float | str:
+    try:
+        return text if text == "cv" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} is neither a number nor cv") from None

@@ -1,0 +1,1 @@
+"""Feature sets: reading, storing and splitting them."""

@@ -1,0 +1,217 @@
+"""From named arrays to a feature set, and from several splits to one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from specviz.arrays import Array, Ints, Matrix
+from specviz.data import pick
+from specviz.data.featureset import FeatureSet, Role
+from specviz.data.labels import decode_labels, encode_labels, label_names
+from specviz.data.limits import check_shape
+from specviz.data.readers.entry import Entries, Entry
+from specviz.data.readers.keys import Kind
+from specviz.data.readers.table import WideColumns
+from specviz.data.splitnames import roles_of_splits, split_in
+from specviz.data.views import Stacked, pool
+from specviz.errors import InputError
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The user's own choices; None leaves each to be worked out."""
+
+    features: str | None = None
+    labels: str | None = None
+    pooling: str | None = None
+
+
+@dataclass
+class Piece:
+    """The rows of one file or split. Classes go by name until all pieces are known."""
+
+    source: str
+    features: Matrix
+    names: Array  # (n,) "" where unlabelled
+    roles: Ints
+    ids: Array | None = None
+    notes: list[str] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)
+    classes: tuple[str, ...] = ()  # known even if no row has them
+
+    @classmethod
+    def of(cls, stored: FeatureSet) -> "Piece":
+        names, notes = decode_labels(stored.labels, stored.classes), list(stored.notes)
+        parts = stored.features, names, stored.roles.copy(), stored.ids, notes, stored.provenance
+        return cls(stored.name, *parts, stored.classes)
+
+    def relabel(self, entries: Entries, source: str, key: str | None) -> None:
+        """Take the labels from another file."""
+        rows = self.features.shape[0]
+        if key is None:
+            key = pick.pick_labels(entries, rows, source, required=True)
+        else:
+            key = pick.with_twins(entries, key, source)[pick.split_of(key)]
+        assert key is not None
+        names = label_names(_whole(entries[key]), pick.pick_class_names(entries, rows))
+        self.notes.append(f"Labels: {key!r} of {source}.")
+        self.set_labels(names, entries, self.source, source)
+
+    def set_labels(self, names: Array, beside: Entries, own_name: str, their_name: str) -> None:
+        """`beside` holds the arrays that came with the labels, among which there may be ids."""
+        id_key = pick.pick_by_kind(beside, Kind.IDS, len(names))
+        if id_key is not None and self.ids is not None:
+            ours, theirs = self.ids.tolist(), _as_ids(beside[id_key]).tolist()
+            by_id = dict(zip(theirs, names.tolist(), strict=True))
+            if ours != theirs and len(by_id) == len(names) and by_id.keys() >= set(ours):
+                names = np.array([by_id[name] for name in ours], dtype=str)
+                self.notes.append(f"Labels were matched to rows by {id_key!r}.")
+        if len(names) != self.features.shape[0]:
+            raise InputError(
+                f"The lengths do not match: {own_name} has {self.features.shape[0]:,} rows, "
+                f"but {their_name} has {len(names):,} labels."
+            )
+        self.names, self.classes = names, ()
+
+
+def pieces_from(entries: Entries, source: str, keys: Keys, read_labels: bool = True) -> list[Piece]:
+    if keys.features is None:
+        feature_keys = pick.pick_features(entries, source)
+    else:
+        feature_keys = pick.with_twins(entries, keys.features, source)
+    read_labels = read_labels and keys.labels != pick.NO_LABELS
+    chosen = pick.with_twins(entries, keys.labels, source) if keys.labels and read_labels else None
+    pieces = {}
+    for split, key in sorted(feature_keys.items(), key=lambda item: item[0] not in ("", "train")):
+        entry = entries[key]
+        if not pick.could_be_features(entry):
+            raise InputError(
+                f"{key!r} in {source} has shape {entry.shape} and type {entry.dtype}; "
+                "features are numbers of shape (rows, width), with a width of at least 2."
+            )
+        beside = {
+            other: entries[other]
+            for other in entries
+            if other not in feature_keys.values()
+            and (pick.split_of(other) == split or len(feature_keys) == 1)
+        }
+        label_key = None
+        if chosen is not None:
+            label_key = chosen.get(split) if len(feature_keys) > 1 else next(iter(chosen.values()))
+        elif read_labels and (split != "prior" or len(feature_keys) == 1):
+            label_key = pick.pick_labels(_not_inside(beside, entry), entry.shape[0], source)
+        pieces[split] = _piece(entries, beside, key, label_key, source, keys.pooling)
+    labelled = {split for split, piece in pieces.items() if (piece.names != "").any()}
+    if len(pieces) > 1:
+        for split, role in roles_of_splits(pieces, labelled).items():
+            pieces[split].roles[:] = role
+    return list(pieces.values())
+
+
+def combine(name: str, pieces: Sequence[Piece]) -> FeatureSet:
+    first = pieces[0]
+    for piece in pieces[1:]:
+        if piece.features.shape[1] != first.features.shape[1]:
+            raise InputError(
+                f"{piece.source} has {piece.features.shape[1]} features a row and {first.source} "
+                f"has {first.features.shape[1]}; they must come from one encoder."
+            )
+    features = first.features if len(pieces) == 1 else Stacked([p.features for p in pieces])
+    check_shape(*features.shape)
+    roles = np.concatenate([piece.roles for piece in pieces])
+    names = np.where(roles == Role.PRIOR, "", np.concatenate([piece.names for piece in pieces]))
+    labels, classes = encode_labels(names, first.classes)
+    free, test = (np.unique(labels[(roles == role) & (labels >= 0)]) for role in (0, Role.TEST))
+    if len(free) and len(test) and not np.isin(test, free).any():
+        raise InputError(
+            f"The test rows share no class with the train rows: they have {classes[test[0]]!r} "
+            f"where the train rows have {classes[free[0]]!r}. Classes are matched by name."
+        )
+    ids = None
+    if first.ids is not None:
+        ids = np.concatenate(
+            [np.full(len(p.names), "") if p.ids is None else p.ids for p in pieces]
+        )
+    notes = tuple(note for piece in pieces for note in piece.notes)
+    return FeatureSet(name, features, labels, classes, roles, ids, first.provenance, notes)
+
+
+def _piece(
+    entries: Entries,
+    beside: Entries,
+    key: str,
+    label_key: str | None,
+    source: str,
+    pooling: str | None,
+) -> Piece:
+    entry = entries[key]
+    rows = entry.shape[0]
+    if rows == 0:
+        raise InputError(f"{key!r} in {source} has no rows.")
+    features, pooled = _read_features(entry, key, label_key, source, pooling)
+    labels = f"; labels {label_key!r}" if label_key else ""
+    notes = [f"From {source}: features {key!r} {entry.shape}{pooled}{labels}."]
+    notes += [entry.note] if entry.note else []
+    piece = Piece(source, features, np.full(rows, ""), np.zeros(rows, np.int8), None, notes)
+    for group in (beside, _next_to(beside, key)):  # the features' own file has the last word
+        if (id_key := pick.pick_by_kind(group, Kind.IDS, rows)) is not None:
+            piece.ids = _as_ids(entries[id_key])
+    if label_key is not None:
+        names = label_names(_whole(entries[label_key]), pick.pick_class_names(entries, rows))
+        piece.set_labels(
+            names, _next_to(beside, label_key), f"{key!r} in {source}", repr(label_key)
+        )
+    if (split_key := pick.pick_by_kind(beside, Kind.SPLIT, rows)) is not None:
+        distinct, inverse = np.unique(_as_ids(entries[split_key]), return_inverse=True)
+        splits = np.array([split_in(value) for value in distinct])[inverse]
+        for split, role in roles_of_splits(set(splits), set(splits[piece.names != ""])).items():
+            piece.roles[splits == split] = role
+        if piece.roles.any():
+            notes.append(f"Rows have the roles that {split_key!r} gives them.")
+    return piece
+
+
+def _next_to(entries: Entries, key: str) -> Entries:
+    """The entries of the same file or group as `key`."""
+    group = key.rpartition("/")[0]
+    return {other: entry for other, entry in entries.items() if other.rpartition("/")[0] == group}
+
+
+def _read_features(
+    entry: Entry, key: str, label_key: str | None, source: str, pooling: str | None
+) -> tuple[Matrix, str]:
+    shape = entry.shape
+    check_shape(shape[0], shape[2 if len(shape) == 3 else 1])
+    if len(shape) == 2:
+        if isinstance(entry.read, WideColumns):
+            return entry.read(without=label_key and label_key.rpartition("/")[2]), ""
+        return entry.read(), ""
+    if (len(shape) == 3 and shape[1] == 1) or shape[2:] == (1, 1):
+        return pool(entry.read(), "mean"), ""  # one token or one cell: nothing to choose
+    if pooling is None:
+        tokens = "tokens (n, tokens, d). Choose a pooling: cls, mean, mean-patches or max"
+        maps = "maps (n, d, h, w). Choose a pooling: mean or max"
+        raise InputError(
+            f"{key!r} in {source} has shape {shape}, read as "
+            f"{tokens if len(shape) == 3 else maps} (--pooling)."
+        )
+    return pool(entry.read(), pooling), f" pooled by {pooling}"
+
+
+def _not_inside(entries: Entries, features: Entry) -> Entries:
+    """Leave out the columns that went into the features: only the user may make them labels."""
+    inside = features.read.titles if isinstance(features.read, WideColumns) else []
+    return {key: entry for key, entry in entries.items() if key.rpartition("/")[2] not in inside}
+
+
+def _whole(entry: Entry) -> Array:
+    return np.asarray(entry.read())
+
+
+def _as_ids(entry: Entry) -> Array:
+    values = _whole(entry).tolist()
+    return np.array(
+        [v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values]
+    )

@@ -1,0 +1,71 @@
+"""One encoder's features on one set of images."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from specviz.arrays import Array, Ints, Matrix, row_slices
+
+UNLABELLED = -1
+
+
+class Role(IntEnum):
+    """The part that the user's files gave a row. FREE rows are shared out by the seeded split."""
+
+    FREE = 0
+    PRIOR = 1
+    TEST = 2
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSet:
+    """Feature rows with their labels and origin. The rows are as stored, not yet unit length."""
+
+    name: str
+    features: Matrix  # (n, d)
+    labels: Ints  # (n,) positions in `classes`, or UNLABELLED
+    classes: tuple[str, ...]
+    roles: Ints  # (n,) values of Role
+    ids: Array | None = None  # (n,) the image or record behind each row
+    provenance: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what the reader took, assumed or left out
+    folder: Path | None = None  # where it is stored, for finding images that are kept beside it
+
+    @property
+    def n(self) -> int:
+        return self.features.shape[0]
+
+    @property
+    def d(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def is_labelled(self) -> bool:
+        return bool(self.classes)
+
+    @property
+    def is_synthetic(self) -> bool:
+        return "synthetic" in self.provenance
+
+    @property
+    def public_provenance(self) -> dict[str, Any]:
+        """The provenance without the path of the images, which means nothing to others."""
+        images = {k: v for k, v in self.provenance.get("images", {}).items() if k != "path"}
+        return self.provenance | ({"images": images} if images else {})
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of every value that an analysis reads."""
+        header = [self.n, self.d, self.features.dtype.name, self.classes]
+        hasher = hashlib.sha256(json.dumps(header).encode())
+        for rows in row_slices(self.n, self.d):
+            hasher.update(np.ascontiguousarray(self.features[rows]).view(np.uint8).data)
+        hasher.update(self.labels.astype("<i8").tobytes())
+        hasher.update(self.roles.astype("i1").tobytes())
+        return hasher.hexdigest()

@@ -1,0 +1,124 @@
+"""Labels as people store them, turned into class names and codes."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from specviz.arrays import Array, Ints
+from specviz.data.featureset import UNLABELLED
+from specviz.data.limits import check_classes
+from specviz.errors import InputError
+
+_WHOLE_NUMBER = re.compile(r"[+-]?\d+([.,]0*)?")
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d+([eE][+-]?\d+)?")
+_MULTI_LABEL = (
+    "These labels are multi-label: {detail}. The bounds need one class a row; "
+    "keep one label for each row, or analyse one yes/no label at a time."
+)
+
+
+def natural_key(name: str) -> tuple[int, float, list[tuple[int, str]], str]:
+    """Sort numbers by value, so that class 10 comes after class 9."""
+    if re.fullmatch(r"-?\d{1,18}", name):
+        return 0, int(name), [], name
+    runs = re.findall(r"(\d{1,18})|(\D+)", name.casefold())
+    return 1, 0, [(int(digits) if digits else -1, text) for digits, text in runs], name
+
+
+def label_names(raw: Any, names: Sequence[str] | None = None) -> Array:
+    """Return each row's class as text, "" where it has none. `names` names numbered classes."""
+    values = _one_per_row(raw)
+    if values.dtype == object:
+        values = np.array([_text(value) for value in values], dtype=str)
+    distinct, inverse = np.unique(values, return_inverse=True)
+    texts = [_text(value) for value in distinct]
+    if values.dtype.kind == "f" or all(_is_number(text) for text in texts if text):
+        fraction = next((t for t in texts if t and not _WHOLE_NUMBER.fullmatch(t)), None)
+        if fraction is not None and (values.dtype.kind == "f" or len(texts) > len(values) / 2):
+            raise InputError(
+                f"The labels hold {fraction}, which is not a whole number. "
+                "They must name classes; regression targets cannot be analysed."
+            )
+        texts = [_whole(text) for text in texts]
+    if names is not None:
+        texts = _named(texts, names)
+    return np.array(texts, dtype=str)[inverse]
+
+
+def encode_labels(names: Array, known: Iterable[str] = ()) -> tuple[Ints, tuple[str, ...]]:
+    """Number the classes. -1 marks an unlabelled row, unless the only classes are -1 and +1."""
+    distinct, inverse = np.unique(names, return_inverse=True)
+    present = {str(name) for name in distinct} - {""}
+    if present != {"-1", "1"}:
+        present.discard("-1")
+    classes = tuple(sorted(present | set(known), key=natural_key)) if present else ()
+    check_classes(len(classes))
+    position = {name: code for code, name in enumerate(classes)}
+    codes = np.array([position.get(str(name), UNLABELLED) for name in distinct], dtype=np.int32)
+    return codes[inverse], classes
+
+
+def decode_labels(codes: Ints, classes: Sequence[str]) -> Array:
+    """The inverse of `encode_labels`."""
+    return np.array([*classes, ""], dtype=str)[codes]
+
+
+def _one_per_row(raw: Any) -> Array:
+    try:
+        values = np.asarray(raw)
+    except ValueError:
+        raise InputError(_MULTI_LABEL.format(detail="rows hold lists of classes")) from None
+    if values.ndim == 2 and 1 in values.shape:
+        return values.reshape(-1)
+    if values.ndim == 2:
+        return _from_one_hot(values)
+    if values.ndim != 1:
+        raise InputError(f"The labels have shape {values.shape}; give one label for each row.")
+    return values
+
+
+def _from_one_hot(values: Array) -> Array:
+    if values.dtype.kind not in "biuf" or not np.isin(values, (0, 1)).all():
+        detail = f"each row has {values.shape[1]} values that are not one-hot"
+        raise InputError(_MULTI_LABEL.format(detail=detail))
+    ones = np.count_nonzero(values, axis=1)
+    if ones.max(initial=0) > 1:
+        row = int(ones.argmax())
+        raise InputError(_MULTI_LABEL.format(detail=f"row {row} has {ones[row]} classes"))
+    return np.where(ones == 1, values.argmax(axis=1), np.nan)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        if len(value) > 1:
+            raise InputError(_MULTI_LABEL.format(detail=f"one row has {len(value)} classes"))
+        return _text(value[0]) if len(value) else ""
+    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+        return ""
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace").strip()
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def _is_number(text: str) -> bool:
+    return bool(_WHOLE_NUMBER.fullmatch(text) or _FRACTION.fullmatch(text))
+
+
+def _whole(text: str) -> str:
+    """Spell 3, 03, +3 and 3.0 alike."""
+    return str(int(re.split("[.,]", text)[0])) if _WHOLE_NUMBER.fullmatch(text) else text
+
+
+def _named(texts: list[str], names: Sequence[str]) -> list[str]:
+    numbered = [text for text in texts if text not in ("", "-1")]
+    if not all(text.isdigit() for text in numbered):
+        return texts
+    numbers = [int(text) for text in numbered]
+    first = 1 if numbers and min(numbers) >= 1 and max(numbers) == len(names) else 0
+    if numbers and max(numbers) - first >= len(names):
+        raise InputError(f"A label is {max(numbers)}, but only {len(names)} classes are named.")
+    return [names[int(text) - first] if text in numbered else "" for text in texts]

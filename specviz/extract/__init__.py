@@ -1,0 +1,1 @@
+"""Images to features. Importing this package loads no torch; running an encoder does."""

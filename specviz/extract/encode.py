@@ -1,0 +1,96 @@
+"""Decoding images in parallel and encoding them, part by part."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image, UnidentifiedImageError
+from torch.utils.data import DataLoader, Dataset
+
+from specviz.arrays import Array
+from specviz.data.images import ImageSet
+from specviz.errors import InputError
+from specviz.extract.encoder import Runner
+from specviz.extract.parts import Part
+
+_Batch = tuple[torch.Tensor | None, dict[int, str]]
+
+
+class _Batches(Dataset[_Batch]):
+    def __init__(
+        self,
+        images: ImageSet,
+        preprocess: Callable[[Image.Image], torch.Tensor],
+        batches: list[range],
+    ) -> None:
+        self._images, self._preprocess, self._batches = images, preprocess, batches
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __getitem__(self, index: int) -> _Batch:
+        tensors, skipped = [], {}
+        for position in self._batches[index]:
+            try:
+                image = self._images.open(position)
+            except Exception as error:  # decoders raise many kinds, and any means "unreadable"
+                skipped[position] = _reason(error)
+            else:
+                tensors.append(self._preprocess(image))
+        return (torch.stack(tensors) if tensors else None), skipped
+
+
+def encode_parts(
+    images: ImageSet,
+    runner: Runner,
+    parts: Mapping[int, range],
+    half: bool,
+    workers: int | None,
+    advance: Callable[[int], None],
+) -> Iterator[Part]:
+    """Yield each part as it is done. `advance` is told how many more images were handled."""
+    size = runner.batch_size
+    batches = [
+        (index, positions[start : start + size])
+        for index, positions in parts.items()
+        for start in range(0, len(positions), size)
+    ]
+    loader: Any = DataLoader(
+        _Batches(images, runner.encoder.preprocess, [positions for _, positions in batches]),
+        batch_size=None,
+        num_workers=_default_workers(runner.device) if workers is None else workers,
+        pin_memory=runner.device.type == "cuda",
+    )
+    done: list[Array] = []
+    skipped: dict[int, str] = {}
+    for (index, positions), (pixels, unreadable) in zip(batches, loader, strict=True):
+        if pixels is not None:
+            done.append(runner(pixels))
+        skipped |= unreadable
+        if positions.stop == parts[index].stop:
+            yield Part(index, _stored(done, half), skipped)
+            done, skipped = [], {}
+        advance(len(positions))
+
+
+def _default_workers(device: torch.device) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # On a CPU the network needs the cores; on a GPU decoding is what holds things up.
+    return min((cores or 1) // 4, 4) if device.type == "cpu" else min(cores or 1, 16)
+
+
+def _stored(batches: list[Array], half: bool) -> Array:
+    features = np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
+    if half and np.abs(features).max(initial=0) > np.finfo(np.float16).max:
+        raise InputError("These features are too large for float16; extract them without --half.")
+    return features.astype(np.float16) if half else features
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return "not an image that Pillow can read"
+    if isinstance(error, FileNotFoundError | KeyError):
+        return "no such file"
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__

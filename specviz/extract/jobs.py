@@ -1,0 +1,156 @@
+"""Extractions that run in a process of their own, and outlive the page that started them.
+
+A job is a folder with its request and its status. Its process holds the folder's lock while it
+lives, so a job that was killed is told from one that runs without trusting a process id.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from specviz.data import library
+from specviz.data.atomic import write_json
+from specviz.data.home import home_folder
+from specviz.errors import InputError
+from specviz.extract.request import Request
+
+_START_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str = "starting"  # then running, and done, cancelled, failed or interrupted
+    done: int = 0
+    total: int = 0
+    seconds_left: float | None = None
+    message: str = ""
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("starting", "running")
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def request(self) -> Request:
+        return Request(**json.loads((self.folder / "request.json").read_text()))
+
+    def status(self) -> Status:
+        alive = self._is_locked()  # first, so that a job that ends just now is not "interrupted"
+        path = self.folder / "status.json"
+        status = Status(**json.loads(path.read_text()))
+        is_new = status.state == "starting" and time.time() - path.stat().st_mtime < _START_SECONDS
+        return (
+            replace(status, state="interrupted")
+            if status.is_active and not (alive or is_new)
+            else status
+        )
+
+    def launch(self) -> None:
+        """Start, or go on from the parts that are written."""
+        if self._is_locked():
+            return
+        (self.folder / "cancel").unlink(missing_ok=True)
+        self._report(Status())
+        # A checkout that is run without being installed must be found by the child too.
+        paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
+        with (self.folder / "log.txt").open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-m", __spec__.name, str(self.folder)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
+                start_new_session=True,
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+
+    def cancel(self) -> None:
+        (self.folder / "cancel").touch()
+
+    def discard(self) -> None:
+        """Forget the job and its unfinished parts. A finished feature set stays."""
+        out = home_folder("library") / self.name
+        shutil.rmtree(out.with_name(f"{out.name}.partial"), ignore_errors=True)
+        if self.name not in library.names():
+            shutil.rmtree(out, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def work(self) -> None:
+        """What the job's own process does."""
+        from specviz.extract.run import extract
+
+        status, first, reported = Status("running"), None, 0.0
+
+        def count(done: int, total: int) -> None:
+            nonlocal status, first, reported
+            now = time.monotonic()
+            first = first or (now, done)
+            left = (
+                (total - done) * (now - first[0]) / (done - first[1]) if done > first[1] else None
+            )
+            status = Status("running", done, total, left)
+            if now - reported > 0.5:
+                reported = now
+                self._report(status)
+
+        def watch() -> None:
+            while not (self.folder / "cancel").exists():
+                time.sleep(0.2)
+            # Parts are written whole, so stopping at any point is safe, even in a download.
+            self._report(replace(status, state="cancelled"))
+            os._exit(0)
+
+        with FileLock(self.folder / "lock", timeout=5):
+            self._report(status)
+            threading.Thread(target=watch, daemon=True).start()
+            try:
+                extract(self.request, count)
+                self._report(replace(status, state="done"))
+            except Exception as error:
+                self._report(replace(status, state="failed", message=str(error)))
+                if not isinstance(error, InputError):
+                    raise
+
+    def _report(self, status: Status) -> None:
+        write_json(self.folder / "status.json", asdict(status))
+
+    def _is_locked(self) -> bool:
+        try:
+            with FileLock(self.folder / "lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+
+
+def start(request: Request, name: str) -> Job:
+    """Extract into a new entry of the library."""
+    out = library.claim(name)
+    job = Job(home_folder("jobs") / out.name)
+    job.folder.mkdir(parents=True, exist_ok=True)
+    write_json(job.folder / "request.json", asdict(replace(request, out=str(out))))
+    job.launch()
+    return job
+
+
+def all_jobs() -> list[Job]:
+    return [Job(file.parent) for file in sorted(home_folder("jobs").glob("*/status.json"))]
+
+
+if __name__ == "__main__":
+    Job(Path(sys.argv[1])).work()

@@ -1,0 +1,78 @@
+"""From a model's name to a loaded encoder."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from specviz.extract.encoder import Encoder, Runner, UnreachableModel, choose_device
+from specviz.extract.presets import PIXELS, PRESETS
+from specviz.extract.request import Request
+
+
+def load_runner(request: Request) -> Runner:
+    device = choose_device(request.device)
+    return Runner(load_encoder(request), device, request.batch_size, request.full_precision)
+
+
+def load_encoder(request: Request) -> Encoder:
+    encoder = _load(request)
+    encoder.provenance["model"] = request.model
+    if request.weights is not None:
+        encoder.provenance["weights"] = _describe_weights(Path(request.weights))
+    return encoder
+
+
+def _load(request: Request) -> Encoder:
+    # Each library takes seconds to import, so only the one in use is loaded.
+    name, size, pooling = request.model, request.size, request.pooling
+    if name == PIXELS:
+        return _pixel_encoder(size or 28)
+    if name.startswith("hf:"):
+        from specviz.extract.transformers_models import load_transformers
+
+        return load_transformers(request.weights or name.removeprefix("hf:"), size, pooling)
+    from specviz.extract.timm_models import load_timm
+
+    preset = PRESETS.get(name)
+    try:
+        checkpoint = preset.checkpoint if preset else name
+        return load_timm(checkpoint, preset, size, pooling, request.weights)
+    except UnreachableModel:
+        if preset is None or not preset.mirror:
+            raise
+    from specviz.extract.transformers_models import load_transformers
+
+    return load_transformers(preset.mirror, size, pooling or preset.pooling, preset.crop_share)
+
+
+def _describe_weights(path: Path) -> dict[str, str]:
+    hasher = hashlib.sha256()
+    for part in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+        with part.open("rb") as file:
+            while block := file.read(1 << 20):
+                hasher.update(block)
+    return {"file": path.name, "sha256": hasher.hexdigest()}
+
+
+@dataclass(frozen=True)
+class _GreyPixels:
+    size: int
+
+    def __call__(self, image: Image.Image) -> torch.Tensor:
+        small = image.convert("L").resize((self.size, self.size), Image.Resampling.BICUBIC)
+        return torch.from_numpy(np.array(small, dtype=np.float32))[None]
+
+
+def _pixel_encoder(size: int) -> Encoder:
+    flatten = torch.nn.Flatten()
+    provenance = {
+        "checkpoint": "none (raw pixels)",
+        "pooling": "none",
+        "size": size,
+        "preprocessing": {"colour": "grey", "resize": "bicubic", "range": [0, 255]},
+    }
+    return Encoder(flatten, _GreyPixels(size), flatten, provenance)

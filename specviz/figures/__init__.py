@@ -1,0 +1,24 @@
+"""Plotly figures of results, for the dashboard, the report and notebooks alike."""
+
+from specviz.figures.compare import against_error, regularisation_paths, score_intervals
+from specviz.figures.drilldown import loss_by_class, margin_histogram
+from specviz.figures.phi import class_heat_map, complexity
+from specviz.figures.spectral import cumulative_variance, spectra
+from specviz.figures.totals import bounds, paper_waterfall, waterfall
+from specviz.figures.waterfilling import water_filling
+
+__all__ = [
+    "against_error",
+    "bounds",
+    "class_heat_map",
+    "complexity",
+    "cumulative_variance",
+    "loss_by_class",
+    "margin_histogram",
+    "paper_waterfall",
+    "regularisation_paths",
+    "score_intervals",
+    "spectra",
+    "water_filling",
+    "waterfall",
+]

@@ -1,0 +1,156 @@
+"""One HTML file that opens offline, made from results that already exist."""
+
+import json
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from html import escape
+from importlib import metadata
+from typing import Any
+
+from plotly.offline import get_plotlyjs
+
+from specviz.analysis import statements
+from specviz.analysis.comparison import Comparison
+from specviz.analysis.diagnosis import diagnose
+from specviz.analysis.document import strict
+from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.settings import Settings
+from specviz.data.featureset import FeatureSet
+from specviz.figures import compare, drilldown, tables
+from specviz.figures.phi import complexity
+from specviz.figures.spectral import spectra
+from specviz.figures.style import Colours, Figure
+from specviz.figures.totals import bounds, paper_waterfall, waterfall
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
+       padding: 0 1rem }
+h2 { margin-top: 2.5rem } table { border-collapse: collapse; font-size: 14px; width: 100% }
+th, td { border-bottom: 1px solid #ddd; padding: .3rem .6rem; text-align: left }
+pre { background: #f5f6f8; padding: 1rem; white-space: pre-wrap; overflow-wrap: anywhere }
+"""
+# Nothing may be fetched: the file is complete, and a name in it can call no one.
+_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
+)
+_PACKAGES = ("specviz", "numpy", "scipy", "scikit-learn", "plotly")
+_PAPER_NOTE = (
+    "<p>The paper formula (hatched) is an estimate and can lie below the true error. "
+    "Only the certificates are guarantees.</p>"
+)
+
+
+def analysis_report(
+    feature_set: FeatureSet, result: Analysis | Spectrum, settings: Settings
+) -> str:
+    name = feature_set.name
+    spectrum = result.spectrum if isinstance(result, Analysis) else result
+    parts = []
+    if isinstance(result, Analysis):
+        parts += [
+            _items(statements.warnings(result)),
+            "<h2>Bounds</h2>",
+            _PAPER_NOTE,
+            _figure(bounds(result)),
+            _table(tables.certificates(result)),
+            _statements(result),
+            _assumptions(),
+            "<h2>Where the deployed certificate comes from</h2>",
+            _figure(waterfall(result, "deployed")),
+            _items(f"{found.cause}: {found.message} {found.advice}" for found in diagnose(result)),
+            _figure(drilldown.margin_histogram(result, "deployed")),
+            _figure(drilldown.loss_by_class(result, "deployed")),
+            "<h2>Where the paper formula comes from</h2>",
+            "" if result.paper.bound is None else _figure(paper_waterfall(result)),
+            _figure(complexity(result)),
+        ]
+    parts += [
+        "<h2>Spectrum</h2>",
+        _figure(spectra({name: spectrum})),
+        _table(tables.spectra({name: spectrum})),
+        _reproduction([feature_set], settings),
+    ]
+    return _page(name, parts)
+
+
+def comparison_report(
+    feature_sets: Iterable[FeatureSet], comparison: Comparison, colours: Colours = None
+) -> str:
+    parts = [
+        _items(comparison.warnings),
+        "<h2>Encoders by S</h2>",
+        _table(tables.ranking_by_s(comparison)),
+        _figure(compare.against_error(comparison, "S", colours)),
+        _figure(compare.against_error(comparison, "d_eff", colours)),
+    ]
+    if comparison.score_keys:
+        parts += [
+            "<h2>All scores</h2>",
+            _figure(compare.score_intervals(comparison, colours)),
+            *(
+                _table(make(comparison))
+                for make in (tables.ranks, tables.scoreboard, tables.scores)
+            ),
+        ]
+    if comparison.settings.cross_validate:
+        parts += ["<h2>Choosing C</h2>", _figure(compare.regularisation_paths(comparison, colours))]
+    named = {encoder.name: encoder.spectrum for encoder in comparison.encoders}
+    parts += ["<h2>Spectra</h2>", _figure(spectra(named, colours=colours))]
+    parts += ["<h2>Bounds</h2>", _PAPER_NOTE]
+    for encoder in comparison.encoders:
+        if (analysis := encoder.analysis) is not None:
+            parts += [f"<h3>{escape(encoder.name)}</h3>", _items(statements.warnings(analysis))]
+            parts += [_figure(bounds(analysis)), _statements(analysis)]
+    parts += [_assumptions(), _reproduction(feature_sets, comparison.settings)]
+    return _page("a comparison of encoders", parts)
+
+
+def _page(subject: str, parts: Iterable[str]) -> str:
+    title = f"specviz report: {escape(subject)}"
+    return (
+        f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script></head>"
+        f"<body><h1>{title}</h1>{''.join(parts)}</body></html>"
+    )
+
+
+def _figure(figure: Figure) -> str:
+    config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
+    return str(figure.to_html(full_html=False, include_plotlyjs=False, config=config))
+
+
+def _table(table: tables.Table) -> str:
+    return table.map(tables.cell_text).to_html(index=False, border=0, escape=True) + "<br>"
+
+
+def _items(texts: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>"
+
+
+def _statements(analysis: Analysis) -> str:
+    return _items(f"{k}: {statements.statement(analysis, k)}" for k in analysis.certificates)
+
+
+def _assumptions() -> str:
+    return "<h3>Assumptions</h3>" + _items(statements.ASSUMPTIONS)
+
+
+def _reproduction(feature_sets: Iterable[FeatureSet], settings: Settings) -> str:
+    record: Mapping[str, Any] = {
+        "feature sets": [
+            {"name": each.name, "sha256": each.digest, "provenance": each.public_provenance}
+            for each in feature_sets
+        ],
+        "settings": asdict(settings),
+        "versions": {"python": platform.python_version()} | {p: _version(p) for p in _PACKAGES},
+    }
+    text = json.dumps(strict(record), indent=1, ensure_ascii=False)
+    return f"<h2>To reproduce this</h2><pre>{escape(text)}</pre>"
+
+
+def _version(package: str) -> str:
+    import specviz  # a checkout that is run without being installed has no metadata
+
+    return specviz.__version__ if package == "specviz" else metadata.version(package)

@@ -1,0 +1,55 @@
+"""A source and its targets."""
+
+import numpy as np
+
+from specviz.analysis.shift import ShiftStudy
+from specviz.figures import style
+from specviz.figures.spectral import spectrum_figure, spectrum_traces
+from specviz.figures.style import Colours, Figure, axis, figure, line, plain, points
+
+
+def _colours(study: ShiftStudy, given: Colours) -> dict[str, str]:
+    return style.colours_for([each.name for each in (study.source, *study.targets)], given)
+
+
+def overlaid_spectra(study: ShiftStudy, colours: Colours = None) -> Figure:
+    shades = _colours(study, colours)
+    every = study.source, *study.targets
+    traces = [
+        t for each in every for t in spectrum_traces(each.name, each.values, shades[each.name])
+    ]
+    traces[0]["line"]["width"] = 5
+    return spectrum_figure(traces)
+
+
+def principal_angles(study: ShiftStudy, colours: Colours = None) -> Figure:
+    shades, traces = _colours(study, colours), []
+    for target in study.targets:
+        angles = target.shift.angles
+        shown = np.unique(np.linspace(1, len(angles), 200).round().astype(int))
+        mode = "lines+markers" if len(angles) < 30 else "lines"
+        traces.append(
+            line(shown, angles[shown - 1], plain(target.name), shades[target.name], mode=mode)
+        )
+    x = axis(
+        "principal angle, smallest first", tickformat="d", nticks=len(study.source.shift.angles) + 1
+    )
+    return figure(traces, x, axis("degrees", range=[0, 92], dtick=15), height=440, showlegend=True)
+
+
+def against_shift(study: ShiftStudy, colours: Colours = None) -> Figure:
+    """The target's d_eff, its certificate and the source probe's error, each against the shift."""
+    shades, measures = _colours(study, colours), study.measures()
+    shifts = measures.pop("Δ_shift")
+    traces, axes = [], {}
+    for index, (title, values) in enumerate(measures.items()):
+        number = str(index + 1) if index else ""
+        traces += [
+            points([x], [y], plain(target.name), shades[target.name], size=13, showlegend=not index)
+            | {"xaxis": f"x{number}", "yaxis": f"y{number}", "legendgroup": target.name}
+            for target, x, y in zip(study.targets, shifts, values, strict=True)
+        ]
+        domain = [0.36 * index, 0.36 * index + 0.28]
+        axes[f"xaxis{number}"] = axis("misalignment Δ_shift", domain=domain, anchor=f"y{number}")
+        axes[f"yaxis{number}"] = axis(title, anchor=f"x{number}", rangemode="tozero")
+    return figure(traces, axes.pop("xaxis"), axes.pop("yaxis"), showlegend=True, **axes)

@@ -1,0 +1,103 @@
+"""Eigenspectra."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from specviz.analysis.results import Spectrum
+from specviz.analysis.workbench import Growth
+from specviz.arrays import Floats
+from specviz.figures import style
+from specviz.figures.style import Colours, Figure, Spec, axis, figure, line, plain, points
+from specviz.theory.powerlaw import fit_power_law
+from specviz.theory.spectrum import cumulative_share, effective_dimension, numerical_rank
+
+DIRECTION = "eigendirection, by rank"
+
+
+def spectra(
+    named: Mapping[str, Spectrum],
+    centered: bool = False,
+    ranks: tuple[int, int] | None = None,
+    colours: Colours = None,
+) -> Figure:
+    """Log-log eigenvalues, with the power law fitted over `ranks` and d_eff marked."""
+    colours = style.colours_for(named, colours)
+    traces = []
+    for name, spectrum in named.items():
+        values = spectrum.centered_values if centered else spectrum.values
+        traces += spectrum_traces(name, values, colours[name])
+        if (fit := fit_power_law(values, ranks)) is not None:
+            span = np.array([max(1, fit.first // 3), min(3 * fit.last, len(values))])
+            text = f"α = {fit.alpha:.2f}, R² = {fit.r_squared:.3f}<extra></extra>"
+            traces.append(
+                line(span, fit.at(span), plain(name), colours[name], "dash", hovertemplate=text)
+                | {"showlegend": False, "legendgroup": name}
+            )
+    first = next(iter(named.values()))
+    fit = fit_power_law(first.centered_values if centered else first.values, ranks)
+    band = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "line": {"width": 0}}
+    band |= {"fillcolor": style.faded(style.GREY, 0.13), "layer": "below"}
+    shapes = [band | {"x0": fit.first, "x1": fit.last}] if fit else []
+    return spectrum_figure(traces, shapes=shapes)
+
+
+def spectrum_figure(traces: list[Spec], **layout: object) -> Figure:
+    key = points([np.nan], [np.nan], "d_eff", style.GREY, "diamond")
+    # A cliff of near-zero eigenvalues would squash all the rest.
+    shown = np.concatenate([[1e-3], *(trace["y"] for trace in traces)])
+    lowest = max(np.log10(shown[shown > 0].min()) - 0.2, -7.5)
+    y = axis("eigenvalue (share of the variance)", log=True, range=[lowest, 0.2])
+    return figure([*traces, key], style.count_axis(DIRECTION), y, height=440, **layout)
+
+
+def spectrum_traces(name: str, values: Floats, colour: str) -> list[Spec]:
+    rank = numerical_rank(values)
+    if rank == 0:
+        return []
+    shown, d_eff = style.shown_ranks(rank), effective_dimension(values)
+    height = np.exp(np.interp(np.log(d_eff), np.log(shown), np.log(values[shown - 1])))
+    mark = points([d_eff], [height], plain(name), colour, "diamond", 13, showlegend=False)
+    return [
+        line(shown, values[shown - 1], plain(name), colour, legendgroup=name),
+        mark | {"legendgroup": name, "hovertemplate": "d_eff = %{x:.2f}"},
+    ]
+
+
+def cumulative_variance(
+    named: Mapping[str, Spectrum], centered: bool = False, colours: Colours = None
+) -> Figure:
+    colours = style.colours_for(named, colours)
+    traces = []
+    for name, spectrum in named.items():
+        shares = cumulative_share(spectrum.centered_values if centered else spectrum.values)
+        shown = style.shown_ranks(len(shares))
+        hover = "%{y:.1%} in the top %{x}"
+        traces.append(
+            line(shown, shares[shown - 1], plain(name), colours[name], hovertemplate=hover)
+        )
+    y = axis("variance held", tickformat=".0%", range=[0, 1.02])
+    return figure(traces, style.count_axis("top directions kept"), y)
+
+
+def centring(named: Mapping[str, Spectrum], colours: Colours = None) -> Figure:
+    """Each encoder's d_eff with and without its mean, and its d."""
+    colours = style.colours_for(named, colours)
+    kinds = {"uncentred d_eff": "diamond", "centred d_eff": "circle", "d": "square-open"}
+    traces = [points([np.nan], [np.nan], key, style.GREY, symbol) for key, symbol in kinds.items()]
+    for row, (name, spectrum) in enumerate(named.items()):
+        sizes = [spectrum.d_eff, spectrum.d_eff_centered, spectrum.d]
+        marker = {"symbol": list(kinds.values()), "size": 12, "color": colours[name]}
+        traces.append(
+            line(sizes, [row] * 3, plain(name), colours[name], "dot", mode="lines+markers")
+            | {"marker": marker, "showlegend": False, "text": list(kinds)}
+            | {"hovertemplate": "%{text} %{x:.4~g}"}
+        )
+    y = style.named_ticks(list(named), range=[len(named) - 0.5, -0.5])
+    return figure(traces, style.count_axis("dimensions"), y)
+
+
+def growth(named: Mapping[str, Growth], colours: Colours = None) -> Figure:
+    colours = style.colours_for(named, colours)
+    traces = [line(g.counts, g.d_eff, plain(name), colours[name]) for name, g in named.items()]
+    return figure(traces, style.count_axis("rows used"), axis("d_eff", rangemode="tozero"))

@@ -1,0 +1,179 @@
+"""One template and one palette, with colours that read on light and dark alike."""
+
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from specviz.arrays import Array, Floats, Ints
+
+Figure: TypeAlias = go.Figure
+Spec = dict[str, Any]
+Colours = Mapping[str, str] | None
+
+# Okabe and Ito's colour-blind-safe palette, with grey for its black and three of Paul Tol's.
+BLUE, SKY, GREEN, ORANGE = "#0072B2", "#56B4E9", "#009E73", "#E69F00"
+RED, PINK, GREY = "#D55E00", "#CC79A7", "#8A8F98"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, GREY, SKY, RED, "#999933", "#AA4499", "#44AA99")
+SEQUENTIAL = "Viridis"
+
+TERMS = {
+    "paper formula": RED,
+    "randomized": BLUE,
+    "deployed": SKY,
+    "deployed_gap": GREEN,
+    "anchored": PINK,
+    "holdout": ORANGE,
+    "error": GREY,
+    "train error": GREY,
+    "noise": ORANGE,
+    "below the mean margin": ORANGE,
+    "kl_mean": PINK,
+    "d_eff · Φ": PINK,
+    "kl_variance": GREEN,
+    "T": GREEN,
+    "confidence": "#999933",
+    "step to the probe": "#AA4499",
+    "prior": GREY,
+    "posterior": BLUE,
+}
+
+_AXIS = {"automargin": True, "gridcolor": "rgba(138,143,152,0.22)", "zeroline": False}
+_TEMPLATE = go.layout.Template(
+    layout={
+        "font": {"family": "Source Sans, system-ui, sans-serif", "size": 13},
+        "colorway": PALETTE,
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+        "hoverlabel": {"namelength": -1},
+    }
+)
+_MOST_POINTS = 300
+
+
+def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) -> Figure:
+    """A figure in the house style. An axis is its title, or a spec made by `axis`."""
+    base = {
+        "template": _TEMPLATE,
+        "height": 380,
+        "margin": {"l": 10, "r": 16, "t": 36, "b": 10},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "xaxis": axis(x) if isinstance(x, str) else x,
+        "yaxis": axis(y) if isinstance(y, str) else y,
+    }
+    return go.Figure(data=list(traces), layout=base | layout)
+
+
+def axis(title: str, log: bool = False, **more: Any) -> Spec:
+    spec = {"title": {"text": title, "font": {"size": 13}, "standoff": 8}}
+    return spec | ({"type": "log", "dtick": 1, "exponentformat": "power"} if log else {}) | more
+
+
+def count_axis(title: str, **more: Any) -> Spec:
+    """A log axis for ranks and row counts, which read better as plain numbers."""
+    ticks = [factor * 10**power for power in range(10) for factor in (1, 3)]
+    return axis(title, type="log", tickvals=ticks, tickformat="~s") | more
+
+
+def line(
+    x: ArrayLike, y: ArrayLike, name: str, colour: str, dash: str = "solid", **more: Any
+) -> Spec:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": compact(x),
+        "y": compact(y),
+        "name": name,
+        "line": {"color": colour, "dash": dash, "width": 2.2 if dash == "solid" else 1.6},
+        "marker": {"color": colour},
+        "hovertemplate": "%{y:.4g} at %{x:,.4~g}",
+    } | more
+
+
+def points(
+    x: ArrayLike,
+    y: ArrayLike,
+    name: str,
+    colour: str,
+    symbol: str = "circle",
+    size: int = 11,
+    **more: Any,
+) -> Spec:
+    marker = {"color": colour, "symbol": symbol, "size": size}
+    return line(x, y, name, colour, mode="markers", marker=marker) | more
+
+
+def bars(x: Any, y: Any, name: str, colour: Any, **more: Any) -> Spec:
+    return {"type": "bar", "x": x, "y": y, "name": name, "marker": {"color": colour}} | more
+
+
+def rule(
+    at: float,
+    name: str = "",
+    dash: str = "dash",
+    upright: bool = True,
+    colour: str = GREY,
+    **more: Any,
+) -> Spec:
+    """A line across the whole plot. If it is named, the legend explains it."""
+    along, across = ("x", "y") if upright else ("y", "x")
+    return {
+        "type": "line",
+        f"{along}0": at,
+        f"{along}1": at,
+        f"{across}ref": "paper",
+        f"{across}0": 0,
+        f"{across}1": 1,
+        "line": {"color": colour, "dash": dash, "width": 1.6},
+        "name": name,
+        "showlegend": bool(name),
+    } | more
+
+
+def hatched(colour: str) -> Spec:
+    """The look of a bar that is no guarantee."""
+    pattern = {"shape": "/", "fgcolor": colour, "bgcolor": "rgba(0,0,0,0)", "solidity": 0.35}
+    return {"color": colour, "pattern": pattern, "line": {"color": colour, "width": 1.5}}
+
+
+def faded(colour: str, opacity: float = 0.25) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def plain(name: str, longest: int = 40) -> str:
+    """A user's name as text. Plotly would otherwise render tags in it, links among them."""
+    half = longest // 2
+    short = name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"
+    return html.escape(short, quote=False)
+
+
+def named_ticks(names: Sequence[str], **more: Any) -> Spec:
+    """An axis of things by position, so that equal or numeric names are not merged or sorted."""
+    labels = [plain(name, 28) for name in names]
+    return axis("", tickvals=list(range(len(names))), ticktext=labels, showgrid=False) | more
+
+
+def colours_for(names: Iterable[str], given: Colours = None) -> dict[str, str]:
+    cycle = {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(names)}
+    return cycle | dict(given or {})
+
+
+def compact(values: ArrayLike) -> Array:
+    return np.asarray(values, dtype=np.float32)
+
+
+def shown_ranks(count: int, most: int = _MOST_POINTS) -> Ints:
+    """Ranks from 1, thinned evenly on a log axis so that charts stay light."""
+    if count <= most:
+        return np.arange(1, count + 1)
+    return np.unique(np.geomspace(1, count, most).round().astype(int))
+
+
+def binned(terms: Floats, ranks: Ints) -> Floats:
+    """Means along the last axis over the runs of directions that end at `ranks`."""
+    starts = np.concatenate([[0], ranks[:-1]])
+    return np.asarray(np.add.reduceat(terms, starts, axis=-1) / (ranks - starts))

@@ -1,0 +1,229 @@
+"""Results as tables, and tables as text and CSV."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from specviz.analysis import ablations
+from specviz.analysis.budget import Budget, Need
+from specviz.analysis.claims import Claim
+from specviz.analysis.comparison import Comparison, Ranking
+from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.scoring import SCORES
+from specviz.analysis.shift import ShiftStudy
+from specviz.analysis.statements import PAPER
+from specviz.data import demo
+from specviz.theory.powerlaw import fit_power_law
+
+Table = pd.DataFrame
+
+
+def to_csv(table: Table) -> bytes:
+    """With text that a spreadsheet would run as a formula made plain by a leading apostrophe."""
+
+    def inert(cell: Any) -> Any:
+        runs = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
+        return f"'{cell}" if runs else cell
+
+    return table.map(inert).rename(columns=inert).to_csv(index=False).encode("utf-8-sig")
+
+
+def cell_text(cell: Any) -> str:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return "–"
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, int | float):
+        return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
+    return str(cell)
+
+
+def certificates(analysis: Analysis) -> Table:
+    return Table(
+        {
+            "certificate": kind,
+            "bound": certificate.bound,
+            "vacuous": certificate.bound >= analysis.vacuous_at,
+            "probe": "trained on the bound" if kind in analysis.trained else "fitted",
+            "its train error": analysis.classifier(kind).train.error,
+            "its held-out error": analysis.classifier(kind).test_error,
+        }
+        for kind, certificate in analysis.certificates.items()
+    )
+
+
+def spectra(
+    named: Mapping[str, Spectrum], centered: bool = False, ranks: tuple[int, int] | None = None
+) -> Table:
+    rows = []
+    for name, spectrum in named.items():
+        fit = fit_power_law(spectrum.centered_values if centered else spectrum.values, ranks)
+        rows.append(
+            {
+                "encoder": name,
+                "rows": spectrum.rows,
+                "d": spectrum.d,
+                "d_eff": spectrum.d_eff,
+                "centred d_eff": spectrum.d_eff_centered,
+                "mean's share": spectrum.mean_share,
+                "α": fit and fit.alpha,
+                "R²": fit and fit.r_squared,
+                "fitted ranks": fit and f"{fit.first} to {fit.last}",
+            }
+        )
+    return Table(rows)
+
+
+def ablation_terms(before: Analysis, after: Analysis) -> Table:
+    changed = ablations.terms(after)
+    return Table(
+        {"under": group, "term": term, "before": value, "after": changed[group][term]}
+        for group, terms in ablations.terms(before).items()
+        for term, value in terms.items()
+    )
+
+
+def ablation_rows(analyses: Mapping[str, Analysis]) -> Table:
+    return Table(
+        {
+            "setting": title,
+            "d": analysis.d,
+            "d_eff of the prior": analysis.paper.d_eff,
+            "held-out error": analysis.test_error,
+            PAPER: analysis.paper.bound,
+            "randomized": analysis.randomized.bound,
+            "deployed": analysis.deployed.bound,
+            "fit converged": analysis.probe.converged,
+        }
+        for title, analysis in analyses.items()
+    )
+
+
+def ranking_by_s(comparison: Comparison) -> Table:
+    rows = []
+    for encoder in comparison.encoders:
+        row: dict[str, Any] = {"encoder": encoder.name, "S": None, "d_eff": encoder.spectrum.d_eff}
+        if (analysis := encoder.analysis) is not None:
+            row |= {
+                "S": encoder.s_score,
+                "margin γ": encoder.margin,
+                "C": analysis.probe.C,
+                "held-out error": analysis.test_error,
+                PAPER: analysis.paper.bound,
+                "randomized": analysis.randomized.bound,
+                "deployed": analysis.deployed.bound,
+                "holdout": analysis.holdout and analysis.holdout.bound,
+            }
+        rows.append(row)
+    return Table(rows).sort_values("S", ascending=False, ignore_index=True)
+
+
+def ranks(comparison: Comparison) -> Table:
+    """Each encoder's rank under each score."""
+    columns: dict[str, Any] = {"encoder": [encoder.name for encoder in comparison.encoders]}
+    columns["held-out error"] = comparison.errors
+    for key in comparison.score_keys:
+        ranking = comparison.ranking(key)
+        columns[SCORES[key].title] = [_rank(ranking, at) for at in range(len(ranking.ranks))]
+    return Table(columns).sort_values("held-out error", ignore_index=True)
+
+
+def scores(comparison: Comparison) -> Table:
+    names, rows = [encoder.name for encoder in comparison.encoders], []
+    for key in comparison.score_keys:
+        ranking = comparison.ranking(key)
+        rows += [
+            {
+                "score": SCORES[key].title,
+                "better": SCORES[key].better,
+                "encoder": name,
+                "value": ranking.values[at],
+                "± (95%)": ranking.half_widths[at],
+                "on shuffled labels": ranking.shuffled[at],
+                "tied with": ", ".join(names[other] for other in ranking.tied_with[at]),
+            }
+            for at, name in enumerate(names)
+        ]
+    return Table(rows)
+
+
+def scoreboard(comparison: Comparison) -> Table:
+    rankings = {key: comparison.ranking(key) for key in comparison.score_keys}
+    return Table(
+        {
+            "score": SCORES[key].title,
+            "better": SCORES[key].better,
+            "reads labels": SCORES[key].reads_labels,
+            "Spearman": round(ranking.spearman, 3),
+            "weighted Kendall": round(ranking.kendall, 3),
+            "worst resample": round(pd.Series(ranking.resampled_spearman).min(), 3),
+            "best resample": round(pd.Series(ranking.resampled_spearman).max(), 3),
+        }
+        for key, ranking in rankings.items()
+    ).sort_values("Spearman", ascending=False, kind="stable", ignore_index=True)
+
+
+def claims(found: list[Claim]) -> Table:
+    return Table(
+        {"claim": c.text, "verdict": c.verdict, "measured": c.evidence, "rule": c.rule}
+        for c in found
+    )
+
+
+def reported(which: str) -> Table:
+    """The paper's own "main" or "ablation" table: reported, not reproduced."""
+    titles = {"row": "", "kl_bound": "kl form", "bound": "formula", "paradigm": "training"}
+    titles["published_imagenet_error"] = "error published by the encoder's authors"
+    table = Table(demo.paper_table(which)).drop(columns="table").rename(columns=titles)
+    table = table.rename(columns={"": "as reported by the paper"})
+    return table.loc[:, (table != "").any()]
+
+
+def shift(study: ShiftStudy) -> Table:
+    return Table(
+        {
+            "feature set": each.name + (" (source)" if each is study.source else ""),
+            "Δ_shift": round(each.shift.delta_shift, 6) + 0.0,
+            "outside mass": each.shift.outside_mass,
+            "d_eff": each.shift.d_eff,
+            "implied c_T": each.shift.implied_c,
+            "train rows": each.analysis and each.analysis.n_train,
+            PAPER: each.analysis and each.analysis.paper.bound,
+            "randomized certificate": each.bound,
+            "source probe's error": each.source_probe_error,
+        }
+        for each in (study.source, *study.targets)
+    )
+
+
+def shift_correlations(study: ShiftStudy) -> Table:
+    return Table(study.correlations(), columns=["measure", "against", "Spearman", "targets"])
+
+
+def label_needs(budget: Budget, target: float) -> Table:
+    return Table(
+        {
+            "certificate": kind,
+            "now": bounds[-1],
+            "stops being vacuous at": need_text(budget, budget.need(kind, budget.vacuous_at)),
+            f"reaches {target:g} at": need_text(budget, budget.need(kind, target)),
+        }
+        for kind, bounds in budget.bounds.items()
+    )
+
+
+def need_text(budget: Budget, need: Need) -> str:
+    if need.labels is None:
+        return "no n in sight"
+    if need.labels <= budget.counts[0]:
+        return f"{need.labels:,.0f} labels or fewer"
+    rounded = f"about {float(f'{need.labels:.2g}'):,.0f} labels"
+    return f"{rounded} (extrapolated)" if need.extrapolated else rounded
+
+
+def _rank(ranking: Ranking, at: int) -> str | None:
+    if math.isnan(ranking.values[at]):
+        return None
+    return f"{ranking.ranks[at]}{' (tied)' if ranking.tied_with[at] else ''}"

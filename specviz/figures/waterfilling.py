@@ -1,0 +1,178 @@
+"""The water-filling as an animation that plays in the browser, beside the bound's landscape."""
+
+import numpy as np
+
+from specviz.analysis.breakdown import landscape_of
+from specviz.analysis.results import Analysis
+from specviz.figures import style
+from specviz.figures.spectral import DIRECTION
+from specviz.figures.style import TERMS, Figure, Spec, axis, compact, figure, line, points
+from specviz.theory.landscape import Landscape
+from specviz.theory.waterfilling import NUS
+
+_LEVELS = 1 / NUS
+_LEVEL_TITLE = "water level 1/ν"
+
+
+def water_filling(analysis: Analysis) -> Figure:
+    """The animation at the certificate's own beta."""
+    return animation(landscape_of(analysis, analysis.randomized.choice.beta))
+
+
+def animation(land: Landscape) -> Figure:
+    """One frame for each level, with t at its best for that level."""
+    best = land.bound.argmin(axis=1)
+    each = np.arange(len(NUS))
+    curves = {
+        "kl_mean": land.kl_mean[best],
+        "kl_variance": np.maximum(land.kl_variance, 1e-3),
+        "loss": land.loss[each, best],
+        "bound": land.bound[each, best],
+    }
+    ranks = style.shown_ranks(len(land.prior_noise), 120)
+    prior = np.maximum(land.prior_noise[ranks - 1], 1e-12)
+    posterior = np.maximum(land.posterior_noise[:, ranks - 1], 1e-12)
+
+    def moving(at: int) -> list[Spec]:
+        level = float(_LEVELS[at])
+        now = {name: float(values[at]) for name, values in curves.items()}
+        return [
+            {"y": compact(posterior[at])},
+            {"y": [level, level]},
+            {"x": [float(land.scales[best[at]])], "y": [level]},
+            {"x": [level, level], "y": [now["kl_mean"], now["kl_variance"]]},
+            {"x": [level, level], "y": [now["loss"], now["bound"]]},
+        ]
+
+    def caption(at: int) -> Spec:
+        cut = land.directions_above(at)
+        kl = curves["kl_mean"][at] + curves["kl_variance"][at]
+        text = (
+            f"{cut} of {len(land.prior_noise)} directions above the level  ·  KL {kl:,.0f} nats"
+            f"  ·  loss {curves['loss'][at]:.3f}  ·  <b>bound {curves['bound'][at]:.3f}</b>"
+        )
+        return {"text": text, "x": 0.5, "xanchor": "center", "y": 0.985, "font": {"size": 15}}
+
+    start = land.minimum[0]
+    fixed = _fixed_traces(land, ranks, prior, curves)
+    animated = [look | at for look, at in zip(_moving_looks(ranks), moving(start), strict=True)]
+    made = figure(
+        fixed + animated,
+        style.count_axis(DIRECTION, domain=[0, 0.45], range=[0, np.log10(max(ranks[-1], 2))]),
+        axis("score noise in the direction", True, domain=[0.46, 1], range=[-8.3, 0.3], dtick=2),
+        xaxis2=axis("weight scale t", domain=[0.56, 1], anchor="y2", type="log", dtick="D2")
+        | {"range": np.log10(land.scales[[0, -1]]).tolist(), "showgrid": False},
+        yaxis2=axis(_LEVEL_TITLE, True, domain=[0.46, 1], anchor="x2", range=[-8.3, 0.3], dtick=2),
+        xaxis3=axis(_LEVEL_TITLE, True, domain=[0, 0.45], anchor="y3", range=[0.1, -8.1], dtick=2),
+        yaxis3=axis("KL (nats)", True, domain=[0, 0.27], anchor="x3")
+        | {"range": [0, 0.3 + np.log10(max(10, land.kl_variance.max(), curves["kl_mean"].max()))]},
+        xaxis4=axis(_LEVEL_TITLE, True, domain=[0.56, 1], anchor="y4", range=[0.1, -8.1], dtick=2),
+        yaxis4=axis("error rate", domain=[0, 0.27], anchor="x4", range=[0, 1.05]),
+        legend=_legend(0, 1),
+        legend2=_legend(0.56, 1),
+        legend3=_legend(0, 0.27),
+        legend4=_legend(0.56, 0.27),
+        title=caption(start),
+        height=620,
+        margin={"l": 10, "r": 10, "t": 70, "b": 110},
+        **_controls(start),
+    )
+    numbers = list(range(len(fixed), len(fixed) + len(animated)))
+    made.frames = [
+        {"name": str(at), "data": moving(at), "traces": numbers, "layout": {"title": caption(at)}}
+        for at in range(len(NUS))
+    ]
+    return made
+
+
+def _fixed_traces(
+    land: Landscape, ranks: np.ndarray, prior: np.ndarray, curves: dict[str, np.ndarray]
+) -> list[Spec]:
+    nu, scale = land.minimum
+    surface = {
+        "type": "heatmap",
+        "x": _edges(land.scales),
+        "y": _edges(_LEVELS),
+        "z": compact(land.bound),
+        "colorscale": style.SEQUENTIAL,
+        "reversescale": True,
+        "colorbar": {
+            "title": {"text": "bound"},
+            "len": 0.56,
+            "y": 1,
+            "yanchor": "top",
+            "thickness": 12,
+        },
+        "hovertemplate": "bound %{z:.3f} at t = %{x:.3g}, level %{y:.2g}<extra></extra>",
+    }
+    budget = np.where(np.isfinite(land.budget_scales), land.budget_scales, np.nan)
+    star = {"symbol": "star", "size": 15, "color": "white", "line": {"color": "black", "width": 1}}
+    return [
+        line(ranks, prior, "prior", TERMS["prior"], fill="tozeroy")
+        | {"fillcolor": style.faded(TERMS["prior"], 0.18)},
+        surface | _panel(2, legend=False),
+        line(budget, _LEVELS, "paper's margin budget", TERMS["paper formula"], **_panel(2)),
+        points([land.scales[scale]], [_LEVELS[nu]], "minimum", "white", marker=star, **_panel(2)),
+        line(_LEVELS, curves["kl_mean"], "kl_mean", TERMS["kl_mean"], **_panel(3)),
+        line(_LEVELS, curves["kl_variance"], "kl_variance", TERMS["kl_variance"], **_panel(3)),
+        line(_LEVELS, curves["loss"], "loss with noise", TERMS["noise"], **_panel(4)),
+        line(_LEVELS, curves["bound"], "bound", TERMS["randomized"], **_panel(4)),
+    ]
+
+
+def _moving_looks(ranks: np.ndarray) -> list[Spec]:
+    def dots(panel: int, *terms: str) -> Spec:
+        marker = {"color": [TERMS[term] for term in terms], "size": 11}
+        return points([], [], "now", "", marker=marker, line={}, showlegend=False, **_panel(panel))
+
+    ring = {"symbol": "circle-open", "size": 20, "color": style.SKY, "line": {"width": 3}}
+    return [
+        line(ranks, [], "posterior", TERMS["posterior"], fill="tozeroy")
+        | {"fillcolor": style.faded(TERMS["posterior"], 0.4)},
+        line([1, max(ranks[-1], 2)], [], "water level", style.SKY, "dash"),
+        points([], [], "now", style.SKY, marker=ring, **_panel(2)),
+        dots(3, "kl_mean", "kl_variance"),
+        dots(4, "noise", "randomized"),
+    ]
+
+
+def _controls(start: int) -> Spec:
+    def go_to(frames: object, duration: int) -> list[object]:
+        # The heat map never changes, but the caption is only drawn anew on a redraw.
+        timing = {"frame": {"duration": duration, "redraw": True}, "transition": {"duration": 0}}
+        return [frames, {"mode": "immediate", "fromcurrent": True, **timing}]
+
+    buttons = [
+        {"label": "▶ Play", "method": "animate", "args": go_to(None, 160)},
+        {"label": "❚❚ Pause", "method": "animate", "args": go_to([None], 0)},
+    ]
+    menu = {"type": "buttons", "direction": "left", "buttons": buttons, "showactive": False}
+    menu |= {"x": 0, "xanchor": "left", "y": -0.14, "yanchor": "top"}
+    menu |= {"bgcolor": "#E8F1F8", "bordercolor": style.BLUE, "font": {"color": style.BLUE}}
+    steps = [
+        {
+            "label": f"{level:.0e}".replace("e-0", "e-"),
+            "method": "animate",
+            "args": go_to([str(at)], 0),
+        }
+        for at, level in enumerate(_LEVELS)
+    ]
+    slider = {"steps": steps, "active": start, "x": 0.2, "len": 0.8, "y": -0.14, "yanchor": "top"}
+    slider |= {"currentvalue": {"visible": False}, "pad": {"t": 6}, "minorticklen": 0}
+    slider |= {"bgcolor": style.SKY, "bordercolor": style.BLUE, "tickcolor": style.GREY}
+    return {"updatemenus": [menu], "sliders": [slider]}
+
+
+def _panel(number: int, legend: bool = True) -> Spec:
+    axes = {"xaxis": f"x{number}", "yaxis": f"y{number}"}
+    return axes | {"legend": f"legend{number}"} if legend else axes
+
+
+def _legend(x: float, y: float) -> Spec:
+    return {"orientation": "h", "x": x, "y": y + 0.005, "yanchor": "bottom", "font": {"size": 12}}
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
+    """Cell borders for a heat map on a log axis."""
+    half = np.sqrt(centres[1] / centres[0])
+    return np.append(centres / half, centres[-1] * half)

@@ -1,0 +1,76 @@
+"""The paper's formula, as printed. It is an estimate and can lie below the true error."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from specviz.arrays import Floats
+from specviz.theory.confidence import kl_inverse
+from specviz.theory.spectrum import cumulative_share, directions_for, effective_dimension
+from specviz.theory.waterfilling import EIGENVALUE_FLOOR, nu_for_budget, variance_cost, water_fill
+
+
+@dataclass(frozen=True)
+class PaperEstimate:
+    """Deliberately not a `Certificate`. `bound` and `kl_bound` are None where gamma <= 0."""
+
+    margin_loss: float  # L
+    d_eff: float  # of the prior rows
+    phi_terms: Floats  # (d,)
+    variance_term: float  # T
+    confidence: float  # ln(2 k sqrt(n) / delta)
+    bound: float | None
+    kl_bound: float | None
+
+    @property
+    def phi(self) -> float:
+        return float(np.sum(self.phi_terms))
+
+    @property
+    def share_beyond_d_eff(self) -> float:
+        head = min(directions_for(self.d_eff), len(self.phi_terms))
+        return max(0.0, 1 - float(cumulative_share(self.phi_terms)[head - 1]))
+
+
+def paper_formula(
+    values: Floats,
+    energy: Floats,
+    margins: Floats,
+    classes: int,
+    delta: float,
+    isotropic: bool = False,
+    water_filled: bool = True,
+) -> PaperEstimate:
+    """L + sqrt((d_eff Phi + T + ln(2 k sqrt(n) / delta)) / (2 (n - 1)))."""
+    count, gamma = len(margins), float(np.mean(margins, dtype=np.float64))
+    floored = np.full(len(values), 1 / len(values)) if isotropic else values + EIGENVALUE_FLOOR
+    d_eff = float(len(values)) if isotropic else effective_dimension(values)
+    phi_terms = energy / classes / floored / d_eff
+    # With water-filling the paper's search ends at T = 0. With p_j = eps for all j instead,
+    # the best sigma^2 is the one that makes the ratios p_j / s_j average 1.
+    flat_cost = variance_cost(floored * np.mean(1 / floored), np.ones_like(floored))
+    variance_term = 0.0 if water_filled else float(flat_cost.sum())
+    margin_loss = float(np.mean(margins < gamma))
+    confidence = math.log(2 * classes * math.sqrt(count) / delta)
+    budget = (d_eff * float(phi_terms.sum()) + variance_term + confidence) / (count - 1)
+    bound = margin_loss + math.sqrt(budget / 2) if gamma > 0 else None
+    kl_bound = kl_inverse(margin_loss, budget) if gamma > 0 else None
+    return PaperEstimate(margin_loss, d_eff, phi_terms, variance_term, confidence, bound, kl_bound)
+
+
+def margin_budget(gamma: float, classes: int, count: int) -> float:
+    """The most score noise that the paper allows: gamma^2 / (8 ln(2 k n))."""
+    return gamma**2 / (8 * math.log(2 * classes * count))
+
+
+def variance_term_at(values: Floats, budget: float, sigma_squared: float) -> float:
+    """T at one point (eps, sigma^2) of the paper's grid."""
+    prior = sigma_squared * (values + EIGENVALUE_FLOOR) / effective_dimension(values)
+    posterior = water_fill(values, prior, nu_for_budget(values, prior, budget))
+    return float(variance_cost(prior, posterior).sum())
+
+
+def paper_rate(d_eff: float, classes: int, gamma: float, counts: Floats) -> Floats:
+    """sqrt(d_eff k / (n gamma^2)): the paper's rate, which has no constant and is no bound."""
+    return np.sqrt(d_eff * classes / (counts * gamma**2))

@@ -1,0 +1,145 @@
+"""The transferability scores that S is compared with. All read unit-length rows F."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from specviz.arrays import Floats, Ints
+from specviz.theory import probe
+from specviz.theory.powerlaw import fit_power_law
+from specviz.theory.rows import Rows
+from specviz.theory.spectrum import cumulative_share, effective_dimension, eigenbasis
+from specviz.theory.spectrum import numerical_rank as rank_of
+
+_NLEEP_MOST_WORK = 2e10  # rows x components x width^2, for one step of the mixture's fit
+
+
+@dataclass(frozen=True)
+class _Decomposition:
+    """F = left diag(sqrt(squares)) right^T, without the zero singular values."""
+
+    left: Floats  # (n, r)
+    squares: Floats  # (r,)
+
+
+def _decompose(features: Floats) -> _Decomposition:
+    count, width = features.shape
+    basis = eigenbasis(features @ features.T if count <= width else features.T @ features)
+    rank = rank_of(basis.values / count)
+    squares, vectors = basis.values[:rank], basis.vectors[:, :rank]
+    left = vectors if count <= width else features @ (vectors / np.sqrt(squares))
+    return _Decomposition(left, squares)
+
+
+class Scorer:
+    """Scores one set of rows. What needs no label is done once, however many labellings follow."""
+
+    def __init__(self, features: Floats, classes: int, seed: int = 0) -> None:
+        self._features = np.asarray(features, dtype=np.float64)
+        self._centred = self._features - self._features.mean(axis=0)
+        self._count, self._width = features.shape
+        self._classes, self._seed = classes, seed
+
+    @cached_property
+    def _plain(self) -> _Decomposition:
+        return _decompose(self._features)
+
+    @cached_property
+    def _principal(self) -> _Decomposition:
+        return _decompose(self._centred)
+
+    def d_eff(self) -> float:
+        return effective_dimension(self._plain.squares)
+
+    def rankme(self) -> float:
+        """exp of the entropy of the normalised singular values."""
+        singular = np.sqrt(self._plain.squares)
+        return float(np.exp(special.entr(singular / singular.sum()).sum()))
+
+    def alpha_req(self) -> float:
+        """The power-law exponent of the centred spectrum."""
+        squares = self._principal.squares
+        fit = fit_power_law(squares / self._count) if len(squares) else None
+        return np.nan if fit is None else fit.alpha
+
+    def logme(self, labels: Ints) -> float:
+        """The best log evidence of regressing each class's indicator on F, per row and class."""
+        targets, count = _indicators(labels), self._count
+        squares = self._plain.squares[:, None]
+        explained = (self._plain.left.T @ targets) ** 2
+        outside = np.maximum(targets.sum(axis=0) - explained.sum(axis=0), 0)
+        if len(squares) == count:
+            outside = np.zeros_like(outside)
+        ratio = np.ones(targets.shape[1])  # a / b
+        for _ in range(1000):  # MacKay's updates
+            kept = squares / (squares + ratio)
+            weight_norm = np.sum(kept**2 * explained / squares, axis=0)
+            residual = np.sum((ratio / (squares + ratio)) ** 2 * explained, axis=0) + outside
+            spare = count - len(squares) + np.sum(ratio / (squares + ratio), axis=0)
+            updated = kept.sum(axis=0) * residual / np.maximum(weight_norm * spare, 1e-300)
+            before, ratio = ratio, np.clip(updated, 1e-10, 1e10)
+            if np.allclose(ratio, before, rtol=1e-6, atol=0):
+                break
+        # The targets are N(0, (I + F F^T / ratio) / b). Written so, zero eigenvalues add nothing,
+        # which is the same as running the log-determinant over all d of them.
+        misfit = np.sum(explained * ratio / (squares + ratio), axis=0) + outside
+        log_determinant = np.log1p(squares / ratio).sum(axis=0)
+        evidence = -(np.log(2 * np.pi * misfit / count) + 1 + log_determinant / count) / 2
+        return float(evidence.mean())
+
+    def hscore(self, labels: Ints) -> float:
+        """(1 - s) tr(shrunk(Cov F)^-1 Cov G), with Ledoit and Wolf's shrinkage s."""
+        values = self._principal.squares / self._count
+        mean_value, squared_norm = values.sum() / self._width, float(np.sum(values**2))
+        fourth_moment = np.mean(np.sum(self._centred**2, axis=1) ** 2)
+        distance = squared_norm - self._width * mean_value**2
+        noise = max(float(fourth_moment - squared_norm) / self._count, 0)
+        shrinkage = min(noise / distance, 1) if distance > 0 else 0
+        targets = _indicators(labels)
+        between = values * np.sum((self._principal.left.T @ targets) ** 2 / targets.sum(0), axis=1)
+        shrunk = (1 - shrinkage) * values + shrinkage * mean_value
+        return float((1 - shrinkage) * np.sum(between / shrunk))
+
+    def nleep(self, labels: Ints) -> float:
+        """The mean log likelihood of the labels under a mixture. NaN where that is too large."""
+        memberships = self._memberships
+        if memberships is None:
+            return np.nan
+        targets = _indicators(labels)
+        given_component = memberships.T @ targets / (memberships.sum(axis=0)[:, None] + 1e-300)
+        return float(np.log(np.sum(memberships @ given_component * targets, axis=1)).mean())
+
+    @cached_property
+    def _memberships(self) -> Floats | None:
+        from sklearn.exceptions import ConvergenceWarning  # slow to import, and only needed here
+        from sklearn.mixture import GaussianMixture
+
+        squares = self._principal.squares
+        width = int(np.searchsorted(cumulative_share(squares), 0.8, side="right")) + 1
+        components = max(1, min(5 * self._classes, self._count // 5))
+        if not len(squares) or self._count * components * width**2 > _NLEEP_MOST_WORK:
+            return None
+        reduced = self._principal.left[:, :width] * np.sqrt(squares[:width])
+        mixture = GaussianMixture(components, covariance_type="full", random_state=self._seed)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            return np.asarray(mixture.fit(reduced).predict_proba(reduced))
+
+    def pactran(self, labels: Ints) -> float:
+        """PACTran-Gaussian with b = 10 n and s = 100. Lower is better."""
+        present, codes = np.unique(labels, return_inverse=True)
+        classes, b = len(present), 10 * self._count
+        padded = np.column_stack([self._centred, np.ones(self._count)])
+        fit = probe.fit(Rows.of(padded), codes, classes, C=10, tolerance=1e-6, last_is_bias=True)
+        shares = special.softmax(padded @ fit.weights, axis=1)
+        trace = np.sum(shares * (1 - shares), axis=1) @ np.sum(padded**2, axis=1)
+        flatness = np.log1p(b * trace / (classes * self._width))
+        return float(fit.objective + classes * 100 / (2 * b) * flatness)
+
+
+def _indicators(labels: Ints) -> Floats:
+    """(n, classes present) of zeros and ones."""
+    return np.equal.outer(labels, np.unique(labels)).astype(np.float64)

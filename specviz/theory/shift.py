@@ -1,0 +1,28 @@
+"""How far a target's spectrum has moved from the source's. The definitions are ours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from specviz.arrays import Floats
+from specviz.theory.spectrum import Eigenbasis, directions_for, effective_dimension
+
+
+@dataclass(frozen=True)
+class Shift:
+    angles: Floats  # (r,) principal angles between the top-r subspaces, in degrees, ascending
+    delta_shift: float  # 1 - |U_r^T V_r|_F^2 / r
+    outside_mass: float  # the target's variance outside the source's top r directions
+    d_eff: float
+    implied_c: float  # (d_eff_T - d_eff_S) / delta_shift; NaN if nothing moved
+
+
+def measure_shift(source: Eigenbasis, target: Eigenbasis) -> Shift:
+    source_d_eff, d_eff = effective_dimension(source.values), effective_dimension(target.values)
+    top = directions_for(source_d_eff)
+    overlap = source.vectors[:, :top].T @ target.vectors
+    cosines = np.clip(np.linalg.svd(overlap[:, :top], compute_uv=False), 0, 1)
+    delta_shift = 1 - float(np.sum(cosines**2)) / top
+    inside = float(np.sum(overlap**2 @ target.values) / target.values.sum())
+    implied_c = (d_eff - source_d_eff) / delta_shift if delta_shift > 1e-9 else np.nan
+    return Shift(np.degrees(np.arccos(cosines)), delta_shift, max(1 - inside, 0), d_eff, implied_c)

@@ -1,0 +1,97 @@
+"""The second moment of the rows, its eigenpairs and its effective dimension."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from specviz.arrays import Floats
+from specviz.theory.backend import NUMPY, Backend, DeviceArray
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over rows, in float64. Those of disjoint rows add."""
+
+    count: int
+    total: Floats  # (d,) sum of z
+    outer: Floats  # (d, d) sum of z z^T
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(self.count + other.count, self.total + other.total, self.outer + other.outer)
+
+    @property
+    def mean(self) -> Floats:
+        return self.total / self.count
+
+    @property
+    def second_moment(self) -> Floats:
+        return self.outer / self.count
+
+    @property
+    def covariance(self) -> Floats:
+        return self.second_moment - np.outer(self.mean, self.mean)
+
+
+def moments_of(blocks: Iterable[DeviceArray], width: int, backend: Backend = NUMPY) -> Moments:
+    """One pass over blocks of rows that are on the backend's device."""
+    xp = backend.xp
+    if backend.wide != xp.float64:
+        return moments_of(map(backend.get, blocks), width)
+    count = 0
+    total = xp.zeros(width, dtype=xp.float64, device=backend.device)
+    outer = xp.zeros((width, width), dtype=xp.float64, device=backend.device)
+    for block in blocks:
+        wide = xp.astype(block, xp.float64, copy=False)
+        count += wide.shape[0]
+        total += xp.ones(wide.shape[0], dtype=xp.float64, device=backend.device) @ wide
+        outer += wide.T @ wide
+    return Moments(count, backend.get(total), backend.get(outer))
+
+
+@dataclass(frozen=True)
+class Eigenbasis:
+    values: Floats  # (d,) descending
+    vectors: Floats  # (d, d), one direction a column
+
+
+def eigenbasis(matrix: Floats) -> Eigenbasis:
+    values, vectors = np.linalg.eigh(matrix)
+    return Eigenbasis(np.maximum(values[::-1], 0), np.ascontiguousarray(vectors[:, ::-1]))
+
+
+def eigenvalues(matrix: Floats) -> Floats:
+    return np.asarray(np.maximum(np.linalg.eigvalsh(matrix)[::-1], 0))
+
+
+def effective_dimension(values: Floats) -> float:
+    """The participation ratio (sum lam)^2 / sum lam^2; 0 if there is no variance at all."""
+    squares = float(np.sum(values**2))
+    return float(np.sum(values)) ** 2 / squares if squares > 0 else 0.0
+
+
+def directions_for(d_eff: float) -> int:
+    """ceil(d_eff), not misled by rounding just above a whole number."""
+    return max(1, int(np.ceil(d_eff - 1e-9)))
+
+
+def numerical_rank(values: Floats) -> int:
+    # The floor is for centred spectra, whose rounding error is that of the uncentred trace of 1.
+    return int(np.sum(values > max(values[0] * len(values), 8) * np.finfo(np.float64).eps))
+
+
+def cumulative_share(terms: Floats) -> Floats:
+    total = np.sum(terms)
+    return np.cumsum(terms) / total if total > 0 else np.zeros_like(terms)
+
+
+def d_eff_by_rows(rows: Floats, counts: Iterable[int]) -> Floats:
+    """d_eff of the first m rows for each m. It is trace^2 / |Sigma|_F^2: no eigenvalues needed."""
+    outer = np.zeros((rows.shape[1], rows.shape[1]))
+    found, start = [], 0
+    for count in counts:
+        more = rows[start:count].astype(np.float64)
+        outer += more.T @ more
+        found.append(np.trace(outer) ** 2 / np.vdot(outer, outer))
+        start = count
+    return np.array(found)

@@ -1,0 +1,1 @@
+"""The dashboard's shell, caches and jobs: the only Streamlit in the package."""

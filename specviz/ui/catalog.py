@@ -1,0 +1,90 @@
+"""The feature sets that one visitor can choose from, and the caches behind them."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+from cachetools import LRUCache, cached
+
+from specviz.analysis.cache import ResultCache
+from specviz.analysis.workbench import Workbench
+from specviz.data import demo, library
+from specviz.data.featureset import FeatureSet
+from specviz.data.home import home_folder
+from specviz.data.load import load
+from specviz.data.synthetic import Synthetic
+from specviz.figures.style import PALETTE
+
+SYNTHETIC = "Synthetic"
+_LIBRARY = "library:"
+_OPEN_SETS = 16
+
+
+@dataclass(frozen=True)
+class Source:
+    """A feature set that may not have been opened yet."""
+
+    title: str
+    address: str = ""
+    private: FeatureSet | None = None  # an upload that only this visitor's session holds
+
+    @property
+    def library_name(self) -> str | None:
+        return self.address.removeprefix(_LIBRARY) if self.address.startswith(_LIBRARY) else None
+
+    @property
+    def key(self) -> object:
+        """Changes when the content does."""
+        if self.private is not None:
+            return self.title, self.private.digest
+        return self.title, self.address, self.library_name and library.stamp(self.library_name)
+
+    def open(self) -> FeatureSet:
+        return self.private if self.private is not None else _open(self)
+
+    def bench(self) -> Workbench:
+        results = _results(home_folder("results"))
+        return Workbench(self.open(), results, on_disk=self.private is None)
+
+
+@cache
+def _results(folder: Path) -> ResultCache:
+    return ResultCache(folder)
+
+
+@cached(LRUCache(_OPEN_SETS), key=lambda source: source.key, condition=threading.Condition())
+def _open(source: Source) -> FeatureSet:
+    name = source.library_name
+    return replace(
+        load(source.address) if name is None else library.open_entry(name), name=source.title
+    )
+
+
+def private_uploads() -> dict[str, FeatureSet]:
+    uploads: dict[str, FeatureSet] = st.session_state.setdefault("_private_uploads", {})
+    return uploads
+
+
+def sources(synthetic: Synthetic) -> dict[str, Source]:
+    """By title. Titles stand in links, so they must not depend on what else is listed."""
+    found = [Source(title, address) for address, title in demo.ENCODERS.items()]
+    found += [Source(library_title(name), _LIBRARY + name) for name in library.names()]
+    found += [Source(title, private=upload) for title, upload in private_uploads().items()]
+    found.append(Source(SYNTHETIC, synthetic.address))
+    found += [Source(title, address) for address, title in demo.TARGETS.items()]
+    return {source.title: source for source in found}
+
+
+def library_title(name: str) -> str:
+    shipped = {*demo.ENCODERS.values(), *demo.TARGETS.values(), SYNTHETIC}
+    return f"{name} [library]" if name in shipped else name
+
+
+def colours(titles: list[str]) -> dict[str, str]:
+    """A colour for each title that is the same on every page."""
+    targets = list(demo.TARGETS.values())
+    own = [title for title in titles if title not in targets]
+    found = {title: PALETTE[index % len(PALETTE)] for index, title in enumerate(own)}
+    return found | dict(zip(targets, PALETTE[1:], strict=False))  # beside the source's blue

@@ -1,0 +1,70 @@
+"""The Debugger's two lists: the worst rows, and the remedies."""
+
+from dataclasses import asdict
+from html import escape as html
+
+import streamlit as st
+
+from specviz.analysis.breakdown import WorstRow
+from specviz.analysis.remedies import Remedy
+from specviz.analysis.statements import rounded_up
+from specviz.data.featureset import FeatureSet
+from specviz.data.images.thumbnails import thumbnails
+from specviz.figures import tables
+from specviz.ui import escape, show, sidebar
+
+_WIDTHS = (3.2, 1.5, 1.3, 1.5, 2, 1.2)
+
+
+def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
+    if not rows:
+        st.info("This class has no train rows.")
+        return
+    table = tables.Table(map(asdict, rows))
+    if feature_set.ids is not None:
+        table["id"] = feature_set.ids[table["row"]]
+    pictures = thumbnails(feature_set, [row.row for row in rows])
+    if not pictures:
+        show.table(table, "worst-rows")
+        return
+    cards = (
+        '<div style="width:6.8rem;font-size:.8rem;line-height:1.3;overflow-wrap:anywhere">'
+        + (
+            f'<img src="{pictures[row.row]}" alt="" style="width:100%">'
+            if row.row in pictures
+            else ""
+        )
+        + f"<b>{html(row.label)}</b><br>taken for {html(row.predicted)}<br>"
+        f"row {row.row}, margin {row.margin:.1f}</div>"
+        for row in rows
+    )
+    st.html(f'<div style="display:flex;flex-wrap:wrap;gap:.8rem">{"".join(cards)}</div>')
+    show.csv_button(table, "worst-rows")
+
+
+def remedy_list(found: list[Remedy], kind: str, now: float) -> None:
+    titles = "Remedy", "Certificate", "Change", "Held-out error", "Picking it is covered"
+    table = tables.Table(
+        [
+            (r.title, r.bounds[kind], r.bounds[kind] - now, r.test_errors[kind], r.is_covered(kind))
+            for r in found
+        ],
+        columns=titles,
+    )
+    for column, title in zip(st.columns(_WIDTHS), titles, strict=False):
+        column.markdown(f"**{title}**")
+    for remedy, (title, bound, change, error, covered) in zip(found, table.values, strict=True):
+        colour = "blue" if change < -5e-4 else "gray"
+        texts = escape.markdown(title), rounded_up(bound), f":{colour}[{change:+.3f}]"
+        *cells, last = st.columns(_WIDTHS, vertical_alignment="center")
+        for cell, text in zip(
+            cells, (*texts, *map(tables.cell_text, (error, covered))), strict=True
+        ):
+            cell.markdown(text)
+        last.button("Apply", key=f"_apply_{title}", on_click=sidebar.apply, args=(remedy.settings,))
+    show.csv_button(table, "remedies")
+    st.caption(
+        "Each line is a whole new analysis. Where picking is not covered, the figure is a "
+        "certificate only if you had chosen that change beforehand; to pick the best of m such "
+        "lines, divide δ by m, or confirm on new rows."
+    )

@@ -1,0 +1,109 @@
+"""Starting extractions from the dashboard, and watching them."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from specviz.errors import InputError
+from specviz.extract import jobs
+from specviz.extract.presets import PIXELS, PRESETS
+from specviz.extract.request import ENCODER_POOLINGS, Request
+from specviz.ui import catalog, escape, intake
+from specviz.ui.shell import explained
+
+
+def form() -> None:
+    with st.form("extract", border=False):
+        images = st.text_input(
+            "Images", placeholder="a folder, a zip or an IDX file on this machine"
+        )
+        left, right = st.columns(2)
+        model = left.selectbox(
+            "Encoder",
+            [*PRESETS, PIXELS],
+            accept_new_options=True,
+            help="A preset, or type any timm name or hf:OWNER/MODEL.",
+        )
+        name = right.text_input("Name", placeholder="folder and encoder", max_chars=80)
+        with st.expander("Labels, local weights, size"):
+            left, right = st.columns(2)
+            labels = left.text_input("Table of file names and labels", placeholder="class folders")
+            weights = right.text_input("Local weights", placeholder="download them")
+            size = left.number_input("Size in pixels", 8, 4096, None, placeholder="the encoder's")
+            pooling = right.selectbox(
+                "Pooling", ENCODER_POOLINGS, None, placeholder="the encoder's"
+            )
+            limit = left.number_input("At most this many images", 1, value=None, placeholder="all")
+            device = right.text_input("Device", "auto")
+        submitted = st.form_submit_button("Extract", type="primary")
+    if submitted:
+        with explained(stop=False):
+            if not images.strip():
+                raise InputError("Give the path of the images.")
+            source = str(_path(images))
+            request = Request(
+                source,
+                model,
+                "",
+                _path(labels),
+                None,
+                _path(weights),
+                size,
+                pooling,
+                limit,
+                device=device,
+            )
+            with st.spinner("Listing the images"):
+                request.find_images()
+            jobs.start(request, name.strip() or f"{Path(source).stem} {model.rpartition('/')[2]}")
+
+
+def job_list() -> None:
+    """Jobs belong to the machine, not to the page, so they show again after a reload."""
+    active = {job: job.status().is_active for job in jobs.all_jobs()}
+
+    @st.fragment(run_every=1 if any(active.values()) else None)
+    def watch() -> None:
+        statuses = {job: job.status() for job in jobs.all_jobs()}
+        if {job: status.is_active for job, status in statuses.items()} != active:
+            st.rerun()  # the sidebar's list or choice may have changed too
+        for job, status in statuses.items():
+            _card(job, status)
+
+    watch()
+
+
+def _card(job: jobs.Job, status: jobs.Status) -> None:
+    with st.container(border=True):
+        st.markdown(f"**{escape.markdown(job.name)}**: {status.state}")
+        if status.state != "done":
+            st.progress(status.done / max(status.total, 1), _progress_text(status))
+        if status.message:
+            st.error(escape.markdown(status.message))
+        row = st.container(horizontal=True)
+        if status.is_active:
+            row.button("Cancel", key=f"_stop_{job.name}", on_click=job.cancel)
+        elif status.state == "done":
+            row.button("Use it", key=f"_use_{job.name}", on_click=_use, args=(job,), type="primary")
+        else:
+            row.button("Resume", key=f"_resume_{job.name}", on_click=job.launch, type="primary")
+            row.button("Discard", key=f"_discard_{job.name}", on_click=job.discard)
+
+
+def _use(job: jobs.Job) -> None:
+    intake.use(catalog.library_title(job.name))
+    job.discard()
+
+
+def _progress_text(status: jobs.Status) -> str:
+    if not status.total:
+        return "Loading the encoder" if status.is_active else "No image was encoded yet"
+    text = f"{status.done:,} of {status.total:,} images"
+    if not status.is_active or status.seconds_left is None:
+        return text
+    minutes, seconds = divmod(round(status.seconds_left), 60)
+    return f"{text}, about {f'{minutes} min ' if minutes else ''}{seconds} s left"
+
+
+def _path(text: str) -> str | None:
+    return str(Path(text.strip()).expanduser().absolute()) if text.strip() else None

@@ -1,0 +1,67 @@
+"""The list of feature sets, and the details of the chosen one."""
+
+import streamlit as st
+
+from specviz.data import demo, library
+from specviz.errors import InputError
+from specviz.figures import tables
+from specviz.ui import catalog, escape, intake, show, sidebar
+from specviz.ui.access import is_read_only
+from specviz.ui.shell import App
+from specviz.ui.waiting import wait_for
+
+
+def listing(app: App) -> None:
+    listed = [source for source in app.sources.values() if source.address not in demo.TARGETS]
+    key = "listing", [source.key for source in listed]
+    show.table(wait_for(key, lambda progress: tables.Table(map(_row, listed))), "library")
+
+
+def details(app: App) -> None:
+    source = app.source
+    st.subheader(f"About {app.name}", anchor=False)
+    if source.private is not None or (source.library_name and not is_read_only()):
+        with st.popover("Remove it"):
+            st.write("Stored features are deleted for good. Files that were linked are left alone.")
+            st.button("Remove", type="primary", on_click=_remove, args=(source,))
+    if source.title == catalog.SYNTHETIC and not is_read_only():
+        kept = app.features().provenance["synthetic"]
+        name = "Synthetic " + ", ".join(f"{key} {value:g}" for key, value in kept.items())
+        st.button(
+            "Keep it in the library",
+            help="So that several synthetic sets can be compared.",
+            on_click=intake.add_link,
+            args=(name, {"path": source.address}),
+        )
+    feature_set = app.features()
+    provenance = dict(feature_set.public_provenance if is_read_only() else feature_set.provenance)
+    for note in feature_set.notes:
+        st.caption(escape.markdown(note))
+    if skipped := provenance.pop("skipped", None):
+        st.warning(f"{len(skipped):,} images could not be read and were skipped.")
+        show.table(tables.Table(skipped), "skipped")
+    st.json(provenance | {"classes": feature_set.classes}, expanded=1)
+
+
+def _row(source: catalog.Source) -> dict[str, object]:
+    kind = "demo" if source.address in demo.ENCODERS else "library"
+    row: dict[str, object] = {"name": source.title, "kind": "yours" if source.private else kind}
+    try:
+        feature_set = source.open()
+    except InputError:
+        return row | {"kind": "cannot be opened"}
+    return row | {
+        "kind": "synthetic" if feature_set.is_synthetic else row["kind"],
+        "rows": feature_set.n,
+        "d": feature_set.d,
+        "classes": len(feature_set.classes),
+        "checkpoint": feature_set.provenance.get("checkpoint"),
+        "pooling": feature_set.provenance.get("pooling"),
+    }
+
+
+def _remove(source: catalog.Source) -> None:
+    if source.library_name in library.names():
+        library.remove(str(source.library_name))
+    catalog.private_uploads().pop(source.title, None)
+    st.session_state[sidebar.SET_KEY] = demo.ENCODERS[demo.DEFAULT]

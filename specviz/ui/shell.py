@@ -1,0 +1,116 @@
+"""What every page starts with."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from specviz.analysis import statements
+from specviz.analysis.results import Analysis
+from specviz.analysis.settings import Settings
+from specviz.analysis.workbench import Workbench
+from specviz.data import demo
+from specviz.data.featureset import FeatureSet
+from specviz.data.home import dashboard_folder
+from specviz.errors import InputError
+from specviz.ui import catalog, escape, navigation, sidebar
+from specviz.ui.waiting import wait_for
+
+Result = TypeVar("Result")
+
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 4.2rem 2.2rem 4rem; max-width: 78rem }
+[data-testid="stElementContainer"]:has(> [data-testid="stEmpty"]) { display: none }
+.st-key-answer p { font-size: 1.15rem }
+</style>"""
+
+
+@dataclass(frozen=True)
+class App:
+    source: catalog.Source
+    sources: dict[str, catalog.Source]
+    settings: Settings
+
+    @property
+    def name(self) -> str:
+        """The chosen feature set's name, safe in Markdown."""
+        return escape.markdown(self.source.title)
+
+    @property
+    def colours(self) -> dict[str, str]:
+        return catalog.colours(list(self.sources))
+
+    def features(self, source: catalog.Source | None = None) -> FeatureSet:
+        chosen = source or self.source
+        with explained():
+            return wait_for(("open", chosen.key), lambda progress: chosen.open())
+
+    def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """`work(bench, *arguments, progress=...)` on the chosen feature set."""
+        return self._wait(work, [self.source], arguments, lambda benches: benches[0])
+
+    def run_on(
+        self, sources: Sequence[catalog.Source], work: Callable[..., Result], *arguments: Any
+    ) -> Result:
+        """`work(benches, *arguments, progress=...)` on several."""
+        return self._wait(work, sources, arguments, lambda benches: benches)
+
+    def analysis(self, settings: Settings | None = None) -> Analysis:
+        return self.run(Workbench.analysis, settings or self.settings)
+
+    def with_others(
+        self, label: str, key: str, suggested: Sequence[str], suits: Collection[str] = demo.ENCODERS
+    ) -> list[catalog.Source]:
+        """The chosen set, then those picked here: at first `suggested`, if it is in `suits`."""
+        is_demo = self.source.address in suits
+        # Two keys, so that the demo's picks do not follow the user to their own data.
+        options = sidebar.linked(key if is_demo else f"{key}_own")
+        picked = st.multiselect(label, list(self.sources), suggested if is_demo else [], **options)
+        return [self.source, *(self.sources[t] for t in picked if t != self.source.title)]
+
+    def _wait(
+        self,
+        work: Callable[..., Result],
+        sources: Sequence[catalog.Source],
+        arguments: tuple[Any, ...],
+        given: Callable[[list[Workbench]], Any],
+    ) -> Result:
+        with explained():
+            key = work.__module__, work.__qualname__, [s.key for s in sources], arguments
+            return wait_for(
+                key,
+                lambda progress: work(
+                    given([s.bench() for s in sources]), *arguments, progress=progress
+                ),
+            )
+
+
+def open_page(stem: str, question: str) -> App:
+    assets = dashboard_folder() / "assets"
+    st.set_page_config(f"{navigation.PAGES[stem]} · specviz", ":material/ssid_chart:", "wide")
+    # A link to a page of a fresh server skips app.py, so the page sets up the navigation too.
+    navigation.navigation()
+    st.logo(str(assets / "logo.svg"), size="large")
+    st.html(_STYLE)
+    st.title(question, anchor=False)
+    with explained():
+        chosen = sidebar.draw()
+    return App(chosen.source, chosen.sources, chosen.settings)
+
+
+@contextmanager
+def explained(stop: bool = True) -> Iterator[None]:
+    """Show bad input as a message."""
+    try:
+        yield
+    except InputError as error:
+        st.error(escape.markdown(error))
+        if stop:
+            st.stop()
+
+
+def show_warnings(analysis: Analysis) -> None:
+    for warning in statements.warnings(analysis):
+        st.warning(escape.markdown(warning))

@@ -1,0 +1,60 @@
+"""Answers, charts, tables and downloads, the same way on every page."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from specviz.figures import tables
+from specviz.figures.style import Figure
+from specviz.ui import escape
+from specviz.ui.sidebar import FORMAT_KEY, linked
+
+_LONG_TABLE = 45
+
+
+def answer(sentence: str) -> None:
+    """The one sentence that answers the page's question. Names in it must be escaped."""
+    st.container(key="answer").markdown(sentence)
+
+
+def chart(figure: Figure, name: str) -> None:
+    """The camera button saves it in the browser, in the format that the sidebar names."""
+    kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
+    config = {
+        "displaylogo": False,
+        "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
+        "toImageButtonOptions": {"format": kind, "filename": name, "scale": 1 + (kind == "png")},
+    }
+    st.plotly_chart(figure, key=f"chart_{name}", config=config)
+
+
+def table(rows: tables.Table, name: str) -> None:
+    if len(rows) > _LONG_TABLE:
+        st.dataframe(rows, hide_index=True)
+    else:
+        texts = rows.map(lambda cell: escape.markdown(tables.cell_text(cell)))
+        st.table(texts.rename(columns=escape.markdown), hide_index=True, border="horizontal")
+    csv_button(rows, name)
+
+
+def csv_button(rows: tables.Table, name: str) -> None:
+    download("CSV", lambda: tables.to_csv(rows), f"{name}.csv", type="tertiary")
+
+
+def download(label: str, content: Callable[[], bytes | str], file_name: str, **more: Any) -> None:
+    """`content` is called on the click, and the page does not run again."""
+    more |= {"on_click": "ignore", "icon": ":material/download:", "key": f"download_{file_name}"}
+    st.download_button(label, content, file_name, **more)
+
+
+def tab_of(labels: Sequence[str]) -> tuple[str, Any]:
+    """The open tab and its container. The others are not computed."""
+    containers = st.tabs(labels, key="tab", on_change="rerun", bind="query-params")
+    at = next((index for index, container in enumerate(containers) if container.open), 0)
+    return labels[at], containers[at]
+
+
+def pick(label: str, options: Sequence[Any], key: str, default: Any = None, **more: Any) -> Any:
+    first = options[0] if default is None else default
+    return st.segmented_control(label, options, default=first, required=True, **linked(key), **more)

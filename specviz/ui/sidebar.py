@@ -1,0 +1,129 @@
+"""The sidebar that all pages share. Every control lives in the page's address."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from specviz.analysis.remedies import PRIOR_SHARES, TRUNCATIONS
+from specviz.analysis.settings import Settings
+from specviz.data import demo
+from specviz.data.synthetic import RANGES, Synthetic
+from specviz.theory.crossvalidation import CANDIDATES
+from specviz.theory.waterfilling import BETAS
+from specviz.ui import catalog
+
+SET_KEY = "set"
+FORMAT_KEY = "figures"
+_SEARCHED, _ALL = "search", "all"
+_SYNTHETIC_CONTROLS: dict[str, tuple[str, float]] = {
+    "alpha": ("Decay α of the spectrum", 0.1),
+    "d": ("Dimensions d", 16),
+    "k": ("Classes k", 1),
+    "n": ("Rows n", 500),
+    "separation": ("Class separation", 0.1),
+    "label_noise": ("Label noise", 0.05),
+    "seed": ("Seed of the draw", 1),
+}
+
+
+def linked(key: str) -> dict[str, Any]:
+    """Arguments that keep a widget's value in the address, and so through switches and reloads."""
+    return {"key": key, "bind": "query-params", "persist_state": "session"}
+
+
+@dataclass(frozen=True)
+class Chosen:
+    source: catalog.Source
+    sources: dict[str, catalog.Source]
+    settings: Settings
+
+
+def draw() -> Chosen:
+    with st.sidebar:
+        titles = list(catalog.sources(Synthetic()))
+        wanted = st.query_params.get(SET_KEY)
+        title = st.selectbox("Feature set", titles, **linked(SET_KEY))
+        if wanted is not None and wanted not in titles:
+            st.warning("The link names a feature set that is not here, so another is shown.")
+        synthetic = _synthetic(shown=title == catalog.SYNTHETIC)
+        sources = catalog.sources(synthetic)
+        if sources[title].address.startswith(demo.PREFIX):
+            origin = "scikit-learn's digits" if title.endswith("digits") else "Fashion-MNIST"
+            st.caption(f"A demo: real features of {origin}.")
+        return Chosen(sources[title], sources, _settings())
+
+
+def apply(settings: Settings) -> None:
+    """Set the controls to `settings`. For use as a callback."""
+    st.session_state.update(
+        C=settings.C,
+        cv=settings.cross_validate,
+        center=settings.center,
+        on_bound=settings.train_on_bound,
+        beta=_SEARCHED if settings.beta is None else settings.beta,
+        prior_share=settings.prior_share,
+        top=settings.top_r if "top-r" in settings.ablate else _ALL,
+    )
+
+
+def _settings() -> Settings:
+    default = Settings()
+    C = st.select_slider(
+        "C (larger means less penalty)",
+        CANDIDATES.tolist(),
+        default.C,
+        format_func="{:g}".format,
+        help="The probe's inverse l2 strength, as in scikit-learn.",
+        **linked("C"),
+    )
+    cross_validate = st.toggle("Choose C by cross-validation", **linked("cv"))
+    center = st.toggle(
+        "Centre the features", help="Subtract the prior rows' mean and rescale.", **linked("center")
+    )
+    on_bound = st.toggle(
+        "Train on the bound",
+        help="Give each spectral certificate a probe of its own, fitted by minimising it.",
+        **linked("on_bound"),
+    )
+    with st.expander("More settings"):
+        delta = st.selectbox(
+            "δ, the chance that a certificate fails", (0.001, 0.01, 0.05, 0.1), 2, **linked("delta")
+        )
+        betas: list[Any] = [_SEARCHED, *BETAS]
+        beta = st.selectbox("Prior's shape β (1 is the paper's)", betas, **linked("beta"))
+        kept: list[Any] = [_ALL, *TRUNCATIONS]
+        top = st.selectbox("Directions kept", kept, **linked("top"))
+        share = st.selectbox("Prior's share of the rows", PRIOR_SHARES, 1, **linked("prior_share"))
+        seed = st.number_input("Seed of the split", 0, 2**31, **linked("seed"))
+        st.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
+    st.caption(
+        "Keeping the best of several seeds or transforms is not covered by any certificate, and "
+        "tuning while watching the held-out error voids those that use test rows."
+    )
+    return Settings(
+        C=C,
+        cross_validate=cross_validate,
+        delta=delta,
+        seed=seed,
+        ablate=() if top == _ALL else ("top-r",),
+        top_r=default.top_r if top == _ALL else top,
+        center=center,
+        beta=None if beta == _SEARCHED else beta,
+        prior_share=share,
+        train_on_bound=on_bound,
+    )
+
+
+def _synthetic(shown: bool) -> Synthetic:
+    """The controls are always there, so that a link keeps them when the set is only compared."""
+    default, values = Synthetic(), {}
+    with st.expander("Synthetic data", expanded=shown):
+        st.caption(f"Made-up Gaussian classes, listed as “{catalog.SYNTHETIC}”.")
+        for name, (label, step) in _SYNTHETIC_CONTROLS.items():
+            kind = type(getattr(default, name))
+            low, high = map(kind, RANGES[name])
+            values[name] = st.number_input(
+                label, low, high, getattr(default, name), kind(step), **linked(f"syn_{name}")
+            )
+    return Synthetic(**values)

@@ -1,0 +1,71 @@
+"""Computations on threads of their own, shared by all who wait for the same one.
+
+A rerun or a reload only stops the watching, so long work survives both.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from specviz.errors import Cancelled
+from specviz.progress import Progress
+
+_AT_ONCE = threading.Semaphore(4)  # bounds the rows held in memory
+_UNWATCHED_SECONDS = 4
+_WORTH_FINISHING_SECONDS = 15
+
+_running: dict[str, "Task"] = {}
+_lock = threading.Lock()
+
+
+class Task:
+    def __init__(self, key: str, work: Callable[[Progress], Any]) -> None:
+        self.stage, self.share = "Waiting for other work to finish", 0.0
+        self._key, self._work = key, work
+        self._finished, self._cancelled = threading.Event(), threading.Event()
+        self._started = self._watched = time.monotonic()
+        self._result: Any = None
+        self._error: BaseException | None = None
+
+    def wait(self, seconds: float) -> bool:
+        self._watched = time.monotonic()
+        return self._finished.wait(seconds)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def result(self) -> Any:
+        if self._error is not None:
+            raise self._error
+        return self._result
+
+    def _report(self, stage: str, share: float) -> None:
+        # Dragging a slider starts work for values that nobody waits for.
+        abandoned = time.monotonic() - self._watched > _UNWATCHED_SECONDS
+        if self._cancelled.is_set() or (
+            abandoned and self._watched - self._started < _WORTH_FINISHING_SECONDS
+        ):
+            raise Cancelled
+        self.stage, self.share = stage, max(self.share, share)
+
+    def _run(self) -> None:
+        try:
+            with _AT_ONCE:
+                self.stage = "Opening the features"
+                self._result = self._work(self._report)
+        except BaseException as error:
+            self._error = error
+        finally:
+            with _lock:
+                del _running[self._key]
+            self._finished.set()
+
+
+def submit(key: str, work: Callable[[Progress], Any]) -> Task:
+    """The running task of this key, or a new one."""
+    with _lock:
+        if key not in _running:
+            _running[key] = Task(key, work)
+            threading.Thread(target=_running[key]._run, daemon=True).start()
+        return _running[key]

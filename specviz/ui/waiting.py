@@ -1,0 +1,47 @@
+"""Waiting for a task, with a progress bar and a way to cancel."""
+
+import hashlib
+from collections.abc import Callable
+from typing import TypeVar
+
+import streamlit as st
+
+from specviz.errors import Cancelled
+from specviz.progress import Progress
+from specviz.ui import escape, tasks
+
+Result = TypeVar("Result")
+_QUIET_SECONDS = 0.6
+
+
+def wait_for(key: object, work: Callable[[Progress], Result]) -> Result:
+    """`repr(key)` must spell out all that the result depends on. Stops the page if cancelled."""
+    name = hashlib.sha256(repr(key).encode()).hexdigest()
+    cancelled: set[str] = st.session_state.setdefault("_cancelled", set())
+    slot = st.empty()  # always, so that what follows keeps its place and is not drawn anew
+    if name in cancelled:
+        with slot.container():
+            st.info("This computation was cancelled.")
+            st.button("Start it again", on_click=cancelled.discard, args=(name,))
+        st.stop()
+
+    def cancel() -> None:
+        cancelled.add(name)
+        task.cancel()
+
+    bar = None
+    while True:
+        task = tasks.submit(name, work)
+        while not task.wait(_QUIET_SECONDS if bar is None else 0.25):
+            if bar is None:
+                row = slot.container(horizontal=True, vertical_alignment="bottom")
+                bar = row.empty()
+                row.button("Cancel", key=f"_cancel_{name}", on_click=cancel)
+            bar.progress(min(task.share, 1.0), escape.markdown(task.stage))
+        try:
+            result: Result = task.result()
+        except Cancelled:  # by another visitor, and this one still wants it
+            continue
+        if bar is not None:
+            slot.empty()
+        return result
