@@ -76,7 +76,10 @@ def _weak_features(analysis: Analysis) -> Diagnosis | None:
 
 
 def _tail_weights(analysis: Analysis) -> Diagnosis | None:
-    values, energy = analysis.family.values, analysis.energy
+    # The train rows' own variance, so that a prior of too few rows is not blamed on the weights.
+    values = analysis.sample.squares.mean(axis=0)
+    order = np.argsort(-values)
+    values, energy = values[order], analysis.energy[order]
     if len(values) < 4 or energy.sum() <= 0:
         return None
     # The first direction is left out of the variance, since a shared mean can take nearly all.

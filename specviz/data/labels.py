@@ -95,7 +95,9 @@ def _text(value: Any) -> str:
         if len(value) > 1:
             raise InputError(_MULTI_LABEL.format(detail=f"one row has {len(value)} classes"))
         return _text(value[0]) if len(value) else ""
-    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+    if value is None or type(value).__name__ == "NAType":  # pandas' own missing value
+        return ""
+    if isinstance(value, float | np.floating) and np.isnan(value):
         return ""
     if isinstance(value, bytes):
         return value.decode("utf-8", "replace").strip()

@@ -8,6 +8,7 @@ from specviz.figures import style
 from specviz.figures.spectral import DIRECTION
 from specviz.figures.style import TERMS, Figure, axis, binned, figure, line, rule
 from specviz.theory.spectrum import cumulative_share
+from specviz.theory.waterfilling import EIGENVALUE_FLOOR
 
 MOST_CLASSES = 40
 
@@ -24,7 +25,7 @@ def complexity(analysis: Analysis) -> Figure:
         | {"fillcolor": style.faded(colour)},
         line(ranks, binned(energy, ranks), "weight energy", style.ORANGE, xaxis="x3", yaxis="y3")
         | {"showlegend": False},
-        line(ranks, np.maximum(values[ranks - 1], 1e-9), "eigenvalue", TERMS["prior"])
+        line(ranks, values[ranks - 1] + EIGENVALUE_FLOOR, "eigenvalue", TERMS["prior"])
         | {"xaxis": "x4", "yaxis": "y4", "showlegend": False},
     ]
     traces += [

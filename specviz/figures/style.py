@@ -68,7 +68,7 @@ def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) 
 
 
 def axis(title: str, log: bool = False, **more: Any) -> Spec:
-    spec = {"title": {"text": title, "font": {"size": 13}, "standoff": 8}}
+    spec = {"title": {"text": title, "font": {"size": 13}, "standoff": 14}}
     return spec | ({"type": "log", "dtick": 1, "exponentformat": "power"} if log else {}) | more
 
 
@@ -127,7 +127,7 @@ def rule(
         f"{across}ref": "paper",
         f"{across}0": 0,
         f"{across}1": 1,
-        "line": {"color": colour, "dash": dash, "width": 1.6},
+        "line": {"color": colour, "dash": dash, "width": 2},
         "name": name,
         "showlegend": bool(name),
     } | more

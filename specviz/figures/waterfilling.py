@@ -11,6 +11,7 @@ from specviz.theory.landscape import Landscape
 from specviz.theory.waterfilling import NUS
 
 _LEVELS = 1 / NUS
+_SCALE_TICKS = [float(f"{digit}e{power}") for power in range(-8, 9) for digit in (1, 3)]
 _LEVEL_TITLE = "water level 1/ν"
 
 
@@ -49,7 +50,7 @@ def animation(land: Landscape) -> Figure:
         kl = curves["kl_mean"][at] + curves["kl_variance"][at]
         text = (
             f"{cut} of {len(land.prior_noise)} directions above the level  ·  KL {kl:,.0f} nats"
-            f"  ·  loss {curves['loss'][at]:.3f}  ·  <b>bound {curves['bound'][at]:.3f}</b>"
+            f"  ·  loss {curves['loss'][at]:.3f}  ·  <b>bound ≈ {curves['bound'][at]:.3f}</b>"
         )
         return {"text": text, "x": 0.5, "xanchor": "center", "y": 0.985, "font": {"size": 15}}
 
@@ -60,7 +61,9 @@ def animation(land: Landscape) -> Figure:
         fixed + animated,
         style.count_axis(DIRECTION, domain=[0, 0.45], range=[0, np.log10(max(ranks[-1], 2))]),
         axis("score noise in the direction", True, domain=[0.46, 1], range=[-8.3, 0.3], dtick=2),
-        xaxis2=axis("weight scale t", domain=[0.56, 1], anchor="y2", type="log", dtick="D2")
+        xaxis2=axis(
+            "weight scale t", domain=[0.56, 1], anchor="y2", type="log", tickvals=_SCALE_TICKS
+        )
         | {"range": np.log10(land.scales[[0, -1]]).tolist(), "showgrid": False},
         yaxis2=axis(_LEVEL_TITLE, True, domain=[0.46, 1], anchor="x2", range=[-8.3, 0.3], dtick=2),
         xaxis3=axis(_LEVEL_TITLE, True, domain=[0, 0.45], anchor="y3", range=[0.1, -8.1], dtick=2),
@@ -151,7 +154,7 @@ def _controls(start: int) -> Spec:
     menu |= {"bgcolor": "#E8F1F8", "bordercolor": style.BLUE, "font": {"color": style.BLUE}}
     steps = [
         {
-            "label": f"{level:.0e}".replace("e-0", "e-"),
+            "label": f"{level:.0e}".replace("e-0", "e-").removesuffix("e+00"),
             "method": "animate",
             "args": go_to([str(at)], 0),
         }

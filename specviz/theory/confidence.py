@@ -9,11 +9,6 @@ from scipy import special
 from specviz.arrays import Floats
 
 
-def bernoulli_kl(q: ArrayLike, p: ArrayLike) -> Floats:
-    q, p = np.asarray(q, float), np.asarray(p, float)
-    return np.asarray(special.rel_entr(q, p) + special.rel_entr(1 - q, 1 - p))
-
-
 def kl_inverse(q: float, budget: float) -> float:
     """The largest p with kl(q || p) <= budget, by a bisection that errs upward."""
     if q >= 1:

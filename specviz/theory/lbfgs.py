@@ -33,16 +33,19 @@ def minimize(
 ) -> Minimum:
     """Stop once the decrease that the quadratic model still expects is below `tolerance`, relative.
 
-    `preconditioner(iteration)` gives a function that applies a rough inverse Hessian.
+    The objective must be positive. `preconditioner(iteration)` gives a function that applies a
+    rough inverse Hessian.
     """
     point = start
     value, gradient = objective(point)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_HISTORY)
     share = 0.0
     for iteration in range(max_iterations):
+        if value < _NOISE:  # float32 cannot tell this from 0, so there is nothing left to go by
+            return Minimum(point, value, iteration, False)
         direction = -_inverse_hessian_times(gradient, history, preconditioner(iteration))
         slope = float(np.vdot(gradient, direction))
-        remaining = -slope / max(abs(value), 1e-300)
+        remaining = -slope / value
         if remaining <= tolerance:
             return Minimum(point, value, iteration, True)
         share = max(share, iteration / max_iterations, np.log(remaining) / np.log(tolerance))
@@ -91,7 +94,7 @@ def _line_search(
         new_value, gradient = objective(point + move)
         fell = new_value < value + 1e-4 * length * slope
         # Where the values are too close to compare, the slope still tells if the step was sane.
-        level = new_value <= value + _NOISE * abs(value)
+        level = new_value <= value + _NOISE * value
         if fell or (level and abs(np.vdot(gradient, direction)) < 0.9 * -slope):
             return move, new_value, gradient
         vertex = -slope * length / (2 * max(new_value - value - slope * length, 1e-300))

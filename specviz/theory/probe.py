@@ -9,7 +9,7 @@ from specviz.arrays import Floats, Ints
 from specviz.progress import Progress, silent
 from specviz.theory.lbfgs import minimize
 from specviz.theory.rows import Rows
-from specviz.theory.spectrum import eigenbasis
+from specviz.theory.spectrum import eigenbasis, row_space
 
 DEFAULT_C = 0.316
 TOLERANCE = 1e-8
@@ -69,7 +69,7 @@ class _Problem:
         sampled = np.unique(np.linspace(0, rows.count - 1, max(2048, 4 * rows.width)).astype(int))
         self._sample = rows.take(sampled)
         self._weights: Floats = np.zeros((rows.width, classes))
-        self._features = eigenbasis((self._sample.T @ self._sample) / len(sampled))
+        self._features = row_space(self._sample)
         self._precondition: Callable[[Floats], Floats] = lambda gradient: gradient
 
     def on_step(self, share: float) -> None:
@@ -105,7 +105,7 @@ class _Problem:
             shares = np.exp(scores - scores.max(axis=1, keepdims=True))
             shares /= shares.sum(axis=1, keepdims=True)
             mixing = eigenbasis(np.diag(shares.mean(axis=0)) - shares.T @ shares / len(shares))
-            curvature = np.outer(self._features.values, mixing.values)
+            curvature = np.outer(self._features.values / len(shares), mixing.values)
             curvature += max(self._penalty, 1e-6 * curvature[0, 0], 1e-12)
             left, right = self._features.vectors, mixing.vectors
 

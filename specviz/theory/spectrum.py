@@ -60,6 +60,19 @@ def eigenbasis(matrix: Floats) -> Eigenbasis:
     return Eigenbasis(np.maximum(values[::-1], 0), np.ascontiguousarray(vectors[:, ::-1]))
 
 
+def row_space(rows: Floats) -> Eigenbasis:
+    """The eigenpairs of rows^T rows. With fewer rows than columns, only those above zero."""
+    if len(rows) >= rows.shape[1]:
+        return eigenbasis(rows.T @ rows)
+    wide = rows.astype(np.float64)
+    small = eigenbasis(wide @ wide.T)
+    rank = max(numerical_rank(small.values), 1)
+    values = np.maximum(small.values[:rank], 1e-300)
+    return Eigenbasis(
+        values, (wide.T @ small.vectors[:, :rank] / np.sqrt(values)).astype(rows.dtype)
+    )
+
+
 def eigenvalues(matrix: Floats) -> Floats:
     return np.asarray(np.maximum(np.linalg.eigvalsh(matrix)[::-1], 0))
 

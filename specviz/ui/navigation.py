@@ -19,10 +19,12 @@ PAGES = {
 }
 
 
-def page(stem: str) -> StreamlitPage:
-    path = dashboard_folder() / "pages" / f"{stem}.py"
-    return st.Page(path, title=PAGES[stem], url_path=stem, default=stem == "overview")
-
-
 def navigation() -> StreamlitPage:
-    return st.navigation([page(stem) for stem in PAGES], position="top")
+    folder = dashboard_folder() / "pages"
+    pages = [
+        st.Page(folder / f"{stem}.py", title=title, url_path=stem) for stem, title in PAGES.items()
+    ]
+    # The default page answers only at the root, so a hidden twin keeps /overview working.
+    pages[0] = st.Page(folder / "overview.py", title="Overview", url_path="home", default=True)
+    twin = st.Page(folder / "overview.py", title="Overview", visibility="hidden")
+    return st.navigation([*pages, twin], position="top")

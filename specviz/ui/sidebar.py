@@ -46,12 +46,18 @@ def draw() -> Chosen:
         title = st.selectbox("Feature set", titles, **linked(SET_KEY))
         if wanted is not None and wanted not in titles:
             st.warning("The link names a feature set that is not here, so another is shown.")
-        synthetic = _synthetic(shown=title == catalog.SYNTHETIC)
-        sources = catalog.sources(synthetic)
+        above = st.container()
+        settings = _settings()
+        with above if title == catalog.SYNTHETIC else st.container():
+            sources = catalog.sources(_synthetic(shown=title == catalog.SYNTHETIC))
+        st.caption(
+            "Keeping the best of several seeds or transforms is not covered by any certificate, "
+            "and tuning while watching the held-out error voids those that use test rows."
+        )
         if sources[title].address.startswith(demo.PREFIX):
             origin = "scikit-learn's digits" if title.endswith("digits") else "Fashion-MNIST"
-            st.caption(f"A demo: real features of {origin}.")
-        return Chosen(sources[title], sources, _settings())
+            above.caption(f"A demo: real features of {origin}.")
+        return Chosen(sources[title], sources, settings)
 
 
 def apply(settings: Settings) -> None:
@@ -97,10 +103,6 @@ def _settings() -> Settings:
         share = st.selectbox("Prior's share of the rows", PRIOR_SHARES, 1, **linked("prior_share"))
         seed = st.number_input("Seed of the split", 0, 2**31, **linked("seed"))
         st.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
-    st.caption(
-        "Keeping the best of several seeds or transforms is not covered by any certificate, and "
-        "tuning while watching the held-out error voids those that use test rows."
-    )
     return Settings(
         C=C,
         cross_validate=cross_validate,

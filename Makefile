@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench demo
+
+run: .venv/.runs
+	$(BIN)/specviz $(ARGS)
+
+# One thread for each test process, since their BLAS threads would only fight for the cores.
+test: .venv/.develops
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/.develops
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.develops
+	$(BIN)/python -m benchmarks $(ARGS)
+
+demo: .venv/.runs
+	$(BIN)/python scripts/make_demo.py /usr/share/datasets/fashion-mnist
+
+.venv/.runs: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -r requirements.txt
+	touch $@
+
+.venv/.develops: .venv/.runs
+	$(BIN)/pip install -e '.[dev,ray]'
+	touch $@

@@ -1,0 +1,77 @@
+"""Extraction against the bare forward pass and a plain DataLoader loop."""
+
+import itertools
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import timm.data
+import torch
+from PIL import Image
+from sklearn.datasets import load_sample_images
+from torch.utils.data import DataLoader
+
+from benchmarks.measure import Options, report
+from specviz.extract.request import Request
+from specviz.extract.run import extract
+
+_MODELS = {"resnet18.a1_in1k": 512, "resnet50.a1_in1k": 256}
+
+
+def run(options: Options) -> None:
+    for name, count in _MODELS.items():
+        count *= 1 if options.device == "cpu" else 32
+        _compare(name, _photos(options.scratch / name, count), count, options)
+
+
+def _photos(folder: Path, count: int) -> Path:
+    """JPEGs of ImageNet's usual 500 x 375."""
+    (folder / "photos").mkdir(parents=True)
+    photos, generator = load_sample_images().images, np.random.default_rng(0)
+    for index in range(count):
+        top, left = generator.integers(50), generator.integers(140)
+        crop = photos[index % 2][top : top + 375, left : left + 500]
+        Image.fromarray(crop).save(folder / "photos" / f"{index}.jpg", quality=90)
+    return folder
+
+
+def _compare(name: str, folder: Path, count: int, options: Options) -> None:
+    device, on_cpu = torch.device(options.device), options.device == "cpu"
+    model = timm.create_model(name, pretrained=True, num_classes=0).eval().to(device)
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    dataset = timm.data.ImageDataset(str(folder), transform=transform)
+    size, runs = 8 if on_cpu else 128, itertools.count()
+
+    @torch.inference_mode()
+    def forward(batches: Any) -> float:
+        start = time.perf_counter()
+        for batch, _ in batches:
+            with torch.autocast(device.type, torch.float16, enabled=not on_cpu):
+                model(batch.to(device)).cpu()
+        return count / (time.perf_counter() - start)
+
+    def ours() -> float:
+        started: list[float] = []  # from the first image on, as for the others: no model loading
+        request = Request(
+            str(folder), name, str(options.scratch / f"{name}-{next(runs)}"), device=options.device
+        )
+        extract(request, lambda done, total: started.append(time.perf_counter()))
+        return count / (time.perf_counter() - started[0])
+
+    ready = [next(iter(DataLoader(dataset, size)))] * (count // size)
+    rivals = {
+        "ours": ours,
+        "bare": lambda: forward(ready),
+        "loop": lambda: forward(DataLoader(dataset, size)),
+        "workers": lambda: forward(DataLoader(dataset, size, num_workers=2 if on_cpu else 8)),
+    }
+    rounds = [{key: work() for key, work in rivals.items()} for _ in range(3)]
+    speed = {key: statistics.median(each[key] for each in rounds) for key in rivals}
+    loop = max(speed["loop"], speed["workers"])
+    for against, theirs, least in (("bare forward pass", speed["bare"], 0.9), ("loop", loop, 1)):
+        ratio = speed["ours"] / theirs
+        measured = f"{speed['ours']:.1f} images/s against {theirs:.1f}: {ratio:.2f}"
+        report(f"{name} against the {against}", measured, f"at least {least}", ratio >= least)

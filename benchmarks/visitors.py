@@ -1,0 +1,100 @@
+"""Twenty visitors at once on a loopback server, speaking the protocol that a browser speaks."""
+
+import random
+import statistics
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+import psutil
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.sync.client import connect
+
+from benchmarks.measure import Options, report
+from benchmarks.server import serving
+from specviz import cli
+from specviz.analysis.pipeline import Pipeline
+from specviz.ui.navigation import PAGES
+
+VISITORS, INTERACTIONS = 20, 50
+_TOGGLES = ("Centre the features", "isotropic prior", "hard PCA")
+_MARK = "analysed"
+
+
+def run(options: Options) -> None:
+    command = sys.executable, "-m", "benchmarks.visitors", "--read-only", "--port"
+    root = {"PYTHONPATH": str(Path(__file__).parent.parent)}
+    with serving(options.scratch, command, root) as server, ThreadPoolExecutor(VISITORS) as pool:
+        visits = [pool.submit(_visit, server.url, seed) for seed in range(VISITORS)]
+        memory = []
+        while wait(visits, timeout=0.25).not_done:
+            used = psutil.Process(server.pid).memory_info()
+            memory.append((used.rss - getattr(used, "shared", 0)) / 1e6)
+        results = [visit.result() for visit in visits]
+        log = server.log.read_text()
+    waits = [seconds for own, _ in results for seconds in own]
+    errors = sum(count for _, count in results) + log.count("Traceback")
+    measured = f"{errors} errors; median wait {statistics.median(waits):.2f} s"
+    report(f"{len(waits):,} interactions", measured, "no error", errors == 0)
+    half = len(memory) // 2
+    early, late = max(memory[:half]), max(memory[half:])
+    measured = f"peak {early:.0f} MB in the first half and {late:.0f} MB in the second"
+    report("memory", measured, "no growth beyond a quarter", late <= 1.25 * early)
+    analyses = [line for line in log.splitlines() if line.startswith(_MARK)]
+    measured = f"{len(analyses)} run, {len(set(analyses))} distinct"
+    report("analyses", measured, "each once", 0 < len(analyses) == len(set(analyses)))
+
+
+def _visit(url: str, seed: int) -> tuple[list[float], int]:
+    generator, page = random.Random(seed), ""
+    waits, errors = [], 0
+    shown: list[str] = []
+    switched: dict[str, bool] = {}
+    stream = url.replace("http", "ws") + "/_stcore/stream"
+    with connect(stream, max_size=None, proxy=None, ping_interval=None) as socket:
+        for _ in range(INTERACTIONS):
+            if shown and generator.random() < 0.4:
+                toggle = generator.choice(shown)
+                switched[toggle] = not switched.get(toggle, False)
+            else:
+                page = generator.choice(list(PAGES))
+            request = BackMsg()
+            request.rerun_script.page_name = page
+            for toggle, on in switched.items():
+                request.rerun_script.widget_states.widgets.add(id=toggle, bool_value=on)
+            start = time.perf_counter()
+            socket.send(request.SerializeToString())
+            elements = _elements(socket)
+            waits.append(time.perf_counter() - start)
+            shown = [each.checkbox.id for each in elements if each.checkbox.label in _TOGGLES]
+            failed = any(
+                e.HasField("exception") or e.alert.format == e.alert.ERROR for e in elements
+            )
+            errors += failed or not shown
+    return waits, errors
+
+
+def _elements(socket: Any) -> list[Any]:
+    elements = []
+    while not (message := ForwardMsg.FromString(socket.recv(600))).HasField("script_finished"):
+        elements.append(message.delta.new_element)
+    return elements
+
+
+def _serve_and_log_analyses() -> None:
+    analyse = Pipeline.run
+
+    def logged(self: Pipeline, settings: Any, progress: Any) -> Any:
+        result = analyse(self, settings, progress)
+        sys.stderr.write(f"{_MARK} {result.digest} {settings}\n")
+        return result
+
+    Pipeline.run = logged  # type: ignore[assignment,method-assign]
+    cli.main()
+
+
+if __name__ == "__main__":
+    _serve_and_log_analyses()

@@ -1,0 +1,64 @@
+"""The reference values of docs/method.md. The data is not shipped, so these may skip."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import specviz
+from specviz.theory import certificates, probe
+from specviz.theory.margins import predict
+from specviz.theory.rows import Rows, unit_length
+from specviz.theory.waterfilling import NUS, Choice
+from tests.helpers import fitted_certifier
+
+FOLDER = Path(os.environ.get("SPECVIZ_REFERENCE_DATA") or "unset")
+pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="SPECVIZ_REFERENCE_DATA is not set")
+
+
+def analyze(**settings):
+    files = {role: FOLDER / f"{role}.npz" for role in ("test", "prior")}
+    return specviz.analyze(specviz.load(FOLDER / "train.npz", **files), **settings)
+
+
+def test_the_default_analysis():
+    found = analyze()
+    spectrum, paper = found.spectrum, found.paper
+    values = spectrum.d_eff, spectrum.d_eff_centered, spectrum.alpha
+    assert values == pytest.approx((7.0326, 55.47, 0.893), 1e-3)
+    values = found.train_error, found.test_error, found.mean_margin, found.score
+    assert values == pytest.approx((0.2303, 0.2408, 1.1944, 0.2029), 1e-3)
+    assert (paper.margin_loss, paper.phi, paper.bound) == pytest.approx((0.5170, 9636, 2.051), 1e-3)
+    assert found.holdout.bound == pytest.approx(0.2512, 1e-3)
+    assert found.randomized.bound <= 0.434
+    assert found.deployed.bound <= 0.634
+    assert found.to_dict()["diagnoses"] == []
+
+
+def test_a_fixed_posterior_and_the_anchor_in_file_order():
+    prior, train, test = (specviz.load(FOLDER / f"{n}.npz") for n in ("prior", "train", "test"))
+    rows = [each.features.astype(np.float32) for each in (prior, train, test)]
+    certifier, weights = fitted_certifier(rows[0], rows[1], train.labels, 10)
+    plain = certifier.randomized(weights, Choice(0.5, NUS[22], 0.35))
+    values = plain.kl_mean, plain.kl_variance, plain.empirical_loss, plain.bound
+    assert values == pytest.approx((464.73, 388.17, 0.26597, 0.43369), 1e-3)
+    wide = certifier.deployed(weights, Choice(0.5, NUS[22], 0.35, 1.5))
+    assert (wide.empirical_loss, wide.bound) == pytest.approx((0.49100, 0.70757), 1e-3)
+
+    anchor = probe.fit(certifier.train.head(11520), train.labels[:11520], 10, 0.316 / 0.8).weights
+    margins = predict(certifier.train, anchor, train.labels).margins[11520:]
+    tops = (predict(Rows.of(unit_length(rows[2])), w, test.labels).top for w in (anchor, weights))
+    assert certificates.anchored(margins, *tops, 0.05).bound == pytest.approx(0.301, abs=5e-4)
+
+
+@pytest.mark.parametrize(("beta", "best"), [(0, 0.454), (0.5, 0.432), (1, 0.442)])
+def test_each_prior_shape(beta, best):
+    assert analyze(beta=beta).randomized.bound == pytest.approx(best, abs=1e-3)
+
+
+def test_training_on_the_bound():
+    found = analyze(train_on_bound=True)
+    assert found.randomized.bound <= 0.42
+    assert found.deployed.bound <= 0.605
+    assert found.deployed_gap.bound <= 0.55

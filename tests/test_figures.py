@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import specviz
+from specviz import figures
+from specviz.analysis.pipeline import Pipeline
+from specviz.analysis.statements import ASSUMPTIONS, statement
+from specviz.data.load import from_arrays
+from specviz.figures import report, tables
+from specviz.figures.style import binned, shown_ranks
+from specviz.theory.waterfilling import Family
+from tests.helpers import blobs
+
+
+def test_the_paper_formula_is_never_drawn_as_a_certificate(analysis):
+    paper, certificates = figures.bounds(analysis).data
+    assert paper.marker.pattern.shape and not certificates.marker.pattern.shape
+    assert list(paper.x) == [analysis.paper.bound]
+    assert list(certificates.x) == [c.bound for c in analysis.certificates.values()]
+
+
+def test_each_frame_lowers_the_level_and_keeps_the_posterior_under_it(analysis):
+    frames = figures.water_filling(analysis).frames
+    levels = [frame.data[1].y[0] for frame in frames]
+    assert len(frames) == 50 and np.all(np.diff(levels) < 0)
+    assert all(max(f.data[0].y) <= level * 1.0001 for f, level in zip(frames, levels, strict=True))
+
+
+def test_the_histogram_holds_every_train_row(analysis):
+    wrong, *others = figures.margin_histogram(analysis, "deployed").data
+    assert sum(wrong.y) == analysis.fitted.train.mistakes
+    assert sum(wrong.y) + sum(sum(trace.y) for trace in others) == analysis.n_train
+
+
+def test_thinning_keeps_the_total():
+    terms, ranks = np.random.default_rng(0).random(4096), shown_ranks(4096)
+    assert len(ranks) <= 300
+    assert binned(terms, ranks) @ np.diff([0, *ranks]) == pytest.approx(terms.sum())
+
+
+def test_charts_stay_light_at_4096_dimensions_and_1000_classes(analysis):
+    generator, d, k = np.random.default_rng(0), 4096, 1000
+    values = 0.1 / np.arange(1, d + 1)
+    weights = generator.standard_normal((d, k), np.float32)
+    sample = replace(
+        analysis.sample, scores=weights[:8], labels=np.arange(8), squares=np.tile(values, (8, 1))
+    )
+    large = replace(
+        analysis,
+        classes=tuple(map(str, range(k))),
+        spectrum=replace(analysis.spectrum, values=values, centered_values=values),
+        family=Family(values, k),
+        prior_vectors=np.eye(d, dtype=np.float32),
+        fitted=replace(analysis.fitted, weights=weights),
+        paper=replace(analysis.paper, phi_terms=generator.random(d)),
+        sample=sample,
+    )
+    makers = (
+        figures.complexity,
+        figures.class_heat_map,
+        figures.water_filling,
+        figures.loss_by_class,
+    )
+    for figure in (*(make(large) for make in makers), figures.spectra({"x": large.spectrum})):
+        assert len(figure.to_json()) < 150_000
+
+
+def test_names_stay_text_in_exported_tables():
+    table = tables.Table({"=name": ["=1+1", "@x", " -2", "plain"], "value": [-1.5, 2, 3, 4]})
+    lines = tables.to_csv(table).decode("utf-8-sig").splitlines()
+    assert lines == ["'=name,value", "'=1+1,-1.5", "'@x,2.0", "' -2,3.0", "plain,4.0"]
+
+
+def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
+    rows, labels = blobs(300)
+    names = np.array(["</script><script>x()", "<img src=x>", "c", "d"])
+    features = replace(from_arrays(rows, names[labels]), name="<b>mine")
+    analysis = specviz.analyze(features, seed=7)
+    monkeypatch.delattr(Pipeline, "run")
+    body = report.analysis_report(features, analysis, analysis.settings).partition("<body>")[2]
+    assert all(markup not in body for markup in ("<b>mine", "<img src=x", "<script>x()"))
+    assert features.digest in body and "&quot;seed&quot;: 7" in body and np.__version__ in body
+    assert ASSUMPTIONS[1] in body and statement(analysis, "deployed") in body

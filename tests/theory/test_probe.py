@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import specviz
+from specviz.theory import probe
+from specviz.theory.crossvalidation import CANDIDATES, cross_validate
+from specviz.theory.margins import predict, s_score
+from specviz.theory.rows import Rows, unit_length
+from tests.helpers import blobs
+
+
+def reference(rows, labels, C, intercept=False):
+    model = LogisticRegression(C=C, fit_intercept=intercept, solver="newton-cg", tol=1e-10)
+    return model.fit(unit_length(rows.astype(float)), labels)
+
+
+@pytest.mark.parametrize("C", [0.01, 0.316, 100])
+@pytest.mark.parametrize(("n", "d"), [(600, 20), (40, 100)])
+def test_weights_are_scikit_learns(C, n, d):
+    rows, labels = blobs(n, d, 5)
+    fitted = specviz.fit_probe(rows, labels, C=C)
+    expected = reference(rows, labels, C).coef_.T
+    assert fitted.converged
+    assert np.linalg.norm(fitted.weights - expected) < 1e-3 * np.linalg.norm(expected)
+
+
+def test_two_classes_have_two_columns_and_match_twice_the_C():
+    rows, labels = blobs(400, 10, 2)
+    weights = specviz.fit_probe(rows, labels, C=1).weights
+    assert weights.shape == (10, 2)
+    expected = reference(rows, labels, 2).coef_[0]
+    np.testing.assert_allclose(weights[:, 1] - weights[:, 0], expected, atol=2e-3)
+
+
+def test_predictions_are_class_names():
+    rows, labels = blobs(300, 10, 2, separation=9)
+    names = np.array(["z", "a"])[labels]
+    np.testing.assert_array_equal(specviz.fit_probe(rows, names).predict(rows), names)
+
+
+def test_an_absent_class_keeps_its_column_and_is_never_predicted():
+    rows, labels = blobs(300, 8, 3, separation=3)
+    rows = Rows.of(unit_length(rows))
+    weights = probe.fit(rows, labels, 4, 1).weights
+    assert weights.shape == (8, 4)
+    assert 3 not in predict(rows, weights, labels).top
+
+
+def test_separable_rows_without_a_penalty_do_not_claim_to_converge():
+    rows, labels = blobs(30, 100, 3)
+    fitted = specviz.fit_probe(rows, labels, C=np.inf)
+    assert not fitted.converged
+    assert fitted.iterations <= probe.MAX_ITERATIONS_UNPENALISED
+    assert np.isfinite(fitted.weights).all()
+
+
+def test_overlapping_rows_without_a_penalty_converge():
+    assert specviz.fit_probe(*blobs(2000, 5, 3), C=np.inf).converged
+
+
+def test_margins_and_ties():
+    rows = Rows.of(np.array([[1.0, 0], [0, 1], [1, 1]]))
+    found = predict(rows, np.array([[3.0, 1, 0], [0, 2, 1]]), np.array([0, 0, 1]))
+    np.testing.assert_allclose(found.margins, [2, -2, 0])
+    assert found.mistakes == 2
+
+
+def test_s_is_zero_without_a_positive_margin():
+    assert (s_score(2, 8), s_score(-2, 8)) == (0.5, 0)
+
+
+def test_cross_validation_finds_a_signal_that_needs_a_large_C():
+    generator = np.random.default_rng(0)
+    labels = generator.integers(2, size=600)
+    loud = generator.standard_normal(600) + 0.5 * (2 * labels - 1)
+    rows = Rows.of(unit_length(np.column_stack([loud, np.ones(600), 0.01 * (2 * labels - 1)])))
+    path = cross_validate(rows, labels, 2, seed=0)
+    assert path.best >= 10
+    assert path.errors[0] > 0.2 > 0.02 > path.errors.min()
+    assert path.errors.shape == CANDIDATES.shape

@@ -1,0 +1,173 @@
+"""The pages without a browser."""
+
+import io
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import specviz
+from specviz.analysis.statements import rounded_up
+from specviz.data import library
+from specviz.data.load import from_arrays
+from specviz.ui import access
+from specviz.ui.navigation import PAGES
+from tests.helpers import ROOT, blobs
+
+SYNTHETIC = {"set": "Synthetic", "syn_n": "500", "syn_d": "16", "syn_k": "3"}
+TABS = {
+    "spectrum": ["Centred or not", "d_eff against rows"],
+    "compare": ["All scores", "Choosing C", "The paper's claims", "The paper's table"],
+    "ablations": ["The paper's five rows, measured here"],
+    "debugger": ["Directions, classes, rows", "Remedies", "Label budget"],
+    "shift": ["Spectra", "Principal angles"],
+    "features": ["Upload", "Open a path", "Extract from images"],
+}
+VIEWS = [(stem, None) for stem in PAGES] + [(s, tab) for s, tabs in TABS.items() for tab in tabs]
+
+
+@pytest.fixture(autouse=True)
+def trusted(home, monkeypatch):
+    monkeypatch.setenv("SPECVIZ_READ_ONLY", "0")
+
+
+def visit(stem, **query):
+    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=240)
+    app.switch_page(f"pages/{stem}.py")
+    app.query_params.update({key: value for key, value in query.items() if value is not None})
+    return checked(app.run())
+
+
+def checked(app):
+    assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def text_of(app):
+    return " ".join(each.value for each in app.markdown)
+
+
+def press(app, label):
+    return checked(next(button for button in app.button if button.label == label).click().run())
+
+
+@pytest.mark.parametrize(("stem", "tab"), VIEWS)
+def test_every_view_works_on_synthetic_data(stem, tab):
+    library.add_copy(from_arrays(*blobs(500, 16, 3, separation=1)), "other")
+    app = visit(stem, tab=tab, with_own="other", targets_own="other", **SYNTHETIC)
+    assert not app.error and app.title
+    assert stem == "features" or app.get("plotly_chart") or app.table or tab == "Remedies"
+
+
+AWKWARD = {
+    "unlabelled": lambda: from_arrays(blobs(100)[0]),
+    "one class": lambda: from_arrays(blobs(100)[0], np.zeros(100)),
+    "tiny": lambda: from_arrays(*blobs(14, 2, 2)),
+    "wide noise": lambda: from_arrays(*blobs(60, 200, 20, separation=0)),
+    "no test labels": lambda: from_arrays(*blobs(200), test=(blobs(50, seed=1)[0], None)),
+    "no margin": lambda: from_arrays(*blobs(900, 2, 9, separation=0)),
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_awkward_features_get_a_page_or_a_message_and_never_a_traceback(kind):
+    for name in ("odd", "twin"):
+        library.add_copy(AWKWARD[kind](), name)
+    for stem, tab in VIEWS:
+        if stem not in ("learn", "features") and tab != "Remedies":
+            app = visit(stem, tab=tab, set="odd", with_own="twin", targets_own="twin")
+            assert not app.error or kind in ("unlabelled", "one class"), (stem, app.error[0].value)
+    assert not visit("spectrum", set="odd").error
+
+
+@pytest.mark.parametrize("stem", ["overview", "spectrum", "compare", "shift"])
+def test_the_demo_opens_with_no_click(stem):
+    app = visit(stem)
+    assert not app.error and not app.warning and app.get("plotly_chart")
+
+
+def test_the_overview_shows_what_the_library_computes():
+    expected = specviz.analyze("synthetic:n=500,d=16,k=3", C=10, center=True, delta=0.01)
+    app = visit("overview", C="10", center="true", delta="0.01", **SYNTHETIC)
+    metrics = {metric.label: metric.value for metric in app.metric}
+    assert metrics["Held-out error"] == f"{expected.test_error:.3f}"
+    assert metrics["True error (synthetic)"] == f"{expected.fitted.true_error:.3f}"
+    assert (
+        f"99% confidence, that it errs on at most **{rounded_up(100 * expected.deployed.bound, 1)}%"
+        in text_of(app)
+    )
+
+
+def test_a_link_to_a_set_that_is_not_here_says_so():
+    assert "not here" in visit("learn", set="gone").warning[0].value
+
+
+def test_each_remedy_gives_the_bound_that_it_promised():
+    first = visit("debugger", tab="Remedies", **SYNTHETIC)
+    titles = [button.key.removeprefix("_apply_") for button in first.button]
+    assert len(titles) >= 7
+    for title in [t for t in titles if t.split()[0] in ("Raise", "Pin", "Centre", "Keep", "Give")]:
+        app = visit("debugger", tab="Remedies", **SYNTHETIC)
+        texts = [each.value.replace("\\", "") for each in app.markdown]
+        promised = texts[texts.index(title) + 1]
+        app.session_state["tab"] = "Where it comes from"
+        checked(app.button(key=f"_apply_{title}").click().run())
+        assert f"certificate is **{promised}**" in text_of(app)
+
+
+def test_the_lesson_from_start_to_end():
+    app = visit("learn", draws="20")
+    for _ in range(7):
+        assert len(app.get("plotly_chart")) == len(app.latex) == 1
+        assert len(app.main.slider) + len(app.main.select_slider) >= 1
+        checked(app.main.button[0].click().run())
+    assert "says **0.695**, which is false" in text_of(app)
+    assert not app.main.button
+
+
+def test_a_path_is_reviewed_chosen_from_and_linked(tmp_path):
+    rows, labels = blobs(100)
+    np.savez(tmp_path / "two.npz", early=rows, late=rows[:, :9], labels=labels)
+    app = visit("features", tab="Open a path")
+    checked(app.main.text_input[0].set_value(str(tmp_path / "two.npz")).run())
+    assert "Several arrays" in app.error[0].value
+    checked(app.main.selectbox[0].select("late").run())
+    assert "100 rows of 9 features" in app.success[0].value
+    assert press(app, "Add and use it").sidebar.selectbox[0].value == "two"
+    assert library.open_entry("two").d == 9
+
+
+def test_an_upload_cannot_point_at_the_servers_images():
+    stored = dict(np.load(ROOT / "tests" / "stored" / "version-1.npz"))
+    file = io.BytesIO()
+    np.savez(file, **stored)
+    app = visit("features", tab="Upload")
+    checked(app.file_uploader[0].upload("mine.npz", file.getvalue()).run())
+    press(app, "Add and use it")
+    assert "path" not in library.open_entry("mine").provenance["images"]
+
+
+def test_read_only_has_no_paths_no_extraction_and_no_removal(monkeypatch):
+    library.add_copy(from_arrays(*blobs(100)), "the teacher's")
+    assert [b.label for b in visit("features", set="the teacher's").button] == ["Remove"]
+    monkeypatch.setenv("SPECVIZ_READ_ONLY", "1")
+    app = visit("features", tab="Open a path", set="the teacher's")
+    assert [tab.label for tab in app.tabs] == ["Library", "Upload"]
+    assert not app.main.text_input and not app.button
+
+
+@pytest.mark.parametrize(
+    ("address", "read_only"),
+    [
+        ("127.0.0.1", False),
+        ("::1", False),
+        ("localhost", False),
+        ("0.0.0.0", True),
+        ("lab.example", True),
+        (None, True),
+    ],
+)
+def test_any_address_but_loopback_is_read_only(address, read_only, monkeypatch):
+    monkeypatch.delenv("SPECVIZ_READ_ONLY")
+    monkeypatch.setattr("streamlit.get_option", lambda name: address)
+    assert access.is_read_only() == read_only
