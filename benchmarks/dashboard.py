@@ -30,7 +30,8 @@ _WATCH = f"""() => {{
                 ? done((performance.now() - event.timeStamp) / 1000) : requestAnimationFrame(look);
             look();
         }};
-        for (const kind of ['click', 'keydown']) addEventListener(kind, start, {{once: true, capture: true}});
+        for (const kind of ['click', 'keydown'])
+            addEventListener(kind, start, {{once: true, capture: true}});
     }});
 }}"""
 _IDLE = '[data-testid=stApp][data-test-script-state="notRunning"]'

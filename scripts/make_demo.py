@@ -83,6 +83,8 @@ def main() -> None:
             target = write_idx(DEMO / "shift", name, *targets[name])
             out = DEMO / "shift" / f"{name}.npz"
             extract(target, ENCODERS["dinov2-small"], out, named=name != "digits")
+            for idx_file in target.parent.glob(f"{name}-*-ubyte.gz"):  # too large to ship
+                idx_file.unlink()
 
 
 if __name__ == "__main__":

@@ -107,6 +107,12 @@ def warnings(analysis: Analysis) -> list[str]:
             f"{len(absent)} of {analysis.k} classes have no train row, "
             f"such as {analysis.classes[absent[0]]}."
         )
+    spellings = {name.casefold(): name for name in analysis.classes}
+    if twins := [name for name in analysis.classes if spellings[name.casefold()] != name]:
+        found.append(
+            f"{twins[0]} and {spellings[twins[0].casefold()]} differ only in letter case, "
+            "and count as two classes."
+        )
     if analysis.test_error is None:
         found.append("The test rows have no labels, so there is no held-out error or holdout.")
     return found

@@ -9,7 +9,7 @@ import numpy as np
 from specviz.arrays import Array, Ints, Matrix
 from specviz.data import pick
 from specviz.data.featureset import FeatureSet, Role
-from specviz.data.labels import decode_labels, encode_labels, label_names
+from specviz.data.labels import decode_labels, encode_labels, label_names, plain_number
 from specviz.data.limits import check_shape
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.keys import Kind
@@ -40,6 +40,7 @@ class Piece:
     notes: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
     classes: tuple[str, ...] = ()  # known even if no row has them
+    columns: list[str] = field(default_factory=list)  # the features' titles, if from a table
 
     @classmethod
     def of(cls, stored: FeatureSet) -> "Piece":
@@ -63,11 +64,8 @@ class Piece:
         """`beside` holds the arrays that came with the labels, among which there may be ids."""
         id_key = pick.pick_by_kind(beside, Kind.IDS, len(names))
         if id_key is not None and self.ids is not None:
-            ours, theirs = self.ids.tolist(), _as_ids(beside[id_key]).tolist()
-            by_id = dict(zip(theirs, names.tolist(), strict=True))
-            if ours != theirs and len(by_id) == len(names) and by_id.keys() >= set(ours):
-                names = np.array([by_id[name] for name in ours], dtype=str)
-                self.notes.append(f"Labels were matched to rows by {id_key!r}.")
+            names, note = _matched_by_id(self.ids, _as_ids(beside[id_key]), names)
+            self.notes += [note] if note else []
         if len(names) != self.features.shape[0]:
             raise InputError(
                 f"The lengths do not match: {own_name} has {self.features.shape[0]:,} rows, "
@@ -118,6 +116,9 @@ def combine(name: str, pieces: Sequence[Piece]) -> FeatureSet:
                 f"{piece.source} has {piece.features.shape[1]} features a row and {first.source} "
                 f"has {first.features.shape[1]}; they must come from one encoder."
             )
+        if piece.columns != first.columns and set(piece.columns) == set(first.columns):
+            position = {title: index for index, title in enumerate(piece.columns)}
+            piece.features = piece.features[:][:, [position[title] for title in first.columns]]
     features = first.features if len(pieces) == 1 else Stacked([p.features for p in pieces])
     check_shape(*features.shape)
     roles = np.concatenate([piece.roles for piece in pieces])
@@ -155,6 +156,8 @@ def _piece(
     notes = [f"From {source}: features {key!r} {entry.shape}{pooled}{labels}."]
     notes += [entry.note] if entry.note else []
     piece = Piece(source, features, np.full(rows, ""), np.zeros(rows, np.int8), None, notes)
+    if isinstance(entry.read, WideColumns):
+        piece.columns = entry.read.titles_without(label_key)
     for group in (beside, _next_to(beside, key)):  # the features' own file has the last word
         if (id_key := pick.pick_by_kind(group, Kind.IDS, rows)) is not None:
             piece.ids = _as_ids(entries[id_key])
@@ -173,6 +176,23 @@ def _piece(
     return piece
 
 
+def _matched_by_id(our_ids: Array, their_ids: Array, names: Array) -> tuple[Array, str]:
+    """The labels in the order of our rows, and what the user should know of that."""
+    if np.array_equal(our_ids, their_ids):
+        return names, ""
+    ours, theirs = ([plain_number(text) for text in ids.tolist()] for ids in (our_ids, their_ids))
+    by_id = dict(zip(theirs, names.tolist(), strict=True))
+    missing = sum(name not in by_id for name in ours)
+    # Row numbers from 0 and from 1 overlap almost wholly, yet mean nothing to each other.
+    counting = ([str(row + base) for row in range(len(ours))] for base in (0, 1))
+    are_row_numbers = missing > 0 and ours in counting and len(ours) == len(theirs)
+    if len(by_id) < len(theirs) or 2 * missing > len(ours) or are_row_numbers:
+        return names, "The labels' ids differ from the rows', so they were matched by position."
+    rest = f"; {missing:,} rows have none and count as unlabelled" if missing else ""
+    matched = np.array([by_id.get(name, "") for name in ours], dtype=str)
+    return matched, f"Labels were matched to rows by id{rest}."
+
+
 def _next_to(entries: Entries, key: str) -> Entries:
     """The entries of the same file or group as `key`."""
     group = key.rpartition("/")[0]
@@ -186,7 +206,7 @@ def _read_features(
     check_shape(shape[0], shape[2 if len(shape) == 3 else 1])
     if len(shape) == 2:
         if isinstance(entry.read, WideColumns):
-            return entry.read(without=label_key and label_key.rpartition("/")[2]), ""
+            return entry.read(without=label_key), ""
         return entry.read(), ""
     if (len(shape) == 3 and shape[1] == 1) or shape[2:] == (1, 1):
         return pool(entry.read(), "mean"), ""  # one token or one cell: nothing to choose

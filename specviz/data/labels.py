@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,7 @@ from specviz.data.featureset import UNLABELLED
 from specviz.data.limits import check_classes
 from specviz.errors import InputError
 
-_WHOLE_NUMBER = re.compile(r"[+-]?\d+([.,]0*)?")
-_FRACTION = re.compile(r"[+-]?\d*[.,]\d+([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]\d{1,2})?")
 _MULTI_LABEL = (
     "These labels are multi-label: {detail}. The bounds need one class a row; "
     "keep one label for each row, or analyse one yes/no label at a time."
@@ -34,14 +34,14 @@ def label_names(raw: Any, names: Sequence[str] | None = None) -> Array:
         values = np.array([_text(value) for value in values], dtype=str)
     distinct, inverse = np.unique(values, return_inverse=True)
     texts = [_text(value) for value in distinct]
-    if values.dtype.kind == "f" or all(_is_number(text) for text in texts if text):
-        fraction = next((t for t in texts if t and not _WHOLE_NUMBER.fullmatch(t)), None)
+    if values.dtype.kind == "f" or all(_NUMBER.fullmatch(text) for text in texts if text):
+        texts = [plain_number(text) for text in texts]
+        fraction = next((text for text in texts if text and not text.lstrip("-").isdigit()), None)
         if fraction is not None and (values.dtype.kind == "f" or len(texts) > len(values) / 2):
             raise InputError(
                 f"The labels hold {fraction}, which is not a whole number. "
                 "They must name classes; regression targets cannot be analysed."
             )
-        texts = [_whole(text) for text in texts]
     if names is not None:
         texts = _named(texts, names)
     return np.array(texts, dtype=str)[inverse]
@@ -63,6 +63,14 @@ def encode_labels(names: Array, known: Iterable[str] = ()) -> tuple[Ints, tuple[
 def decode_labels(codes: Ints, classes: Sequence[str]) -> Array:
     """The inverse of `encode_labels`."""
     return np.array([*classes, ""], dtype=str)[codes]
+
+
+def plain_number(text: str) -> str:
+    """Spell 3, 03, +3, 3.0 and 3e+00 alike. Other text is left as it is."""
+    if not _NUMBER.fullmatch(text):
+        return text
+    number = Decimal(text.replace(",", "."))
+    return str(int(number)) if number == int(number) else text
 
 
 def _one_per_row(raw: Any) -> Array:
@@ -104,15 +112,6 @@ def _text(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).strip()
-
-
-def _is_number(text: str) -> bool:
-    return bool(_WHOLE_NUMBER.fullmatch(text) or _FRACTION.fullmatch(text))
-
-
-def _whole(text: str) -> str:
-    """Spell 3, 03, +3 and 3.0 alike."""
-    return str(int(re.split("[.,]", text)[0])) if _WHOLE_NUMBER.fullmatch(text) else text
 
 
 def _named(texts: list[str], names: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ NO_LABELS = "none"
 
 def describe(entries: Entries, keys: Iterable[str]) -> str:
     listed = [f"{key!r} {entries[key].shape}" for key in keys]
-    return ", ".join(listed[:12]) + (", ..." if len(listed) > 12 else "")
+    return ", ".join(listed[:12]) + (", ..." if len(listed) > 12 else "") or "nothing else"
 
 
 def could_be_features(entry: Entry) -> bool:
@@ -88,8 +88,8 @@ def pick_labels(entries: Entries, rows: int, source: str, required: bool = False
         unknown = [key for key in shaped if kind_of(key) is Kind.UNKNOWN]
         candidates = [key for key in unknown if key in fitting and _repeats(entries[key])]
         candidates = candidates or [key for key in unknown if key.endswith("arr_1")]
-    if not candidates and required and len(shaped) == 1:
-        candidates = shaped
+    if not candidates and required:
+        candidates = [key for key in shaped if kind_of(key) is not Kind.IDS]
     if len(candidates) > 1:
         raise InputError(
             f"Several arrays in {source} could be the labels: {describe(entries, candidates)}. "

@@ -63,9 +63,10 @@ def test_fewer_labels_widen_the_intervals_and_none_leave_the_label_free_scores()
 
 def test_different_rows_are_not_compared_silently():
     rows, labels = blobs(700, 40, 3, 0.5)
-    origin = lambda digest: Workbench(
-        replace(FAIR.feature_set, provenance={"images": {"digest": digest}})
-    )
+
+    def origin(digest):
+        return Workbench(replace(FAIR.feature_set, provenance={"images": {"digest": digest}}))
+
     others = {
         "numbers of rows": bench("x", rows[:600], labels[:600]),
         "labels": bench("x", rows, labels[::-1]),

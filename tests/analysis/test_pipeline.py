@@ -209,3 +209,8 @@ def test_a_synthetic_set_knows_its_true_error():
     noisy = specviz.analyze("synthetic:d=32,k=4,n=2000,separation=20,label_noise=0.4")
     assert noisy.fitted.true_error == pytest.approx(0.4 * 3 / 4, abs=0.01)
     assert specviz.analyze(ROWS, LABELS).fitted.true_error is None
+
+
+def test_classes_that_differ_only_in_case_get_a_warning():
+    warnings = specviz.analyze(ROWS, np.array(["dog", "Dog", "cat"])[LABELS]).to_dict()["warnings"]
+    assert warnings == ["Dog and dog differ only in letter case, and count as two classes."]

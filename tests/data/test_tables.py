@@ -38,6 +38,7 @@ SAME = {
     "an id under another name": CLEAN.replace("id,", "specimen,"),
     "numeric metadata": "\n".join([LINES[0] + ",age", *(line + ",0.5" for line in LINES[1:])]),
     "no header": "\n".join(line.partition(",")[2] for line in LINES[1:]),
+    "reversed columns": "\n".join(",".join(line.split(",")[::-1]) for line in LINES),
     "named columns": CLEAN.replace("f0,f1,f2", "width,x,depth"),
 }
 REFUSED = {
@@ -97,3 +98,29 @@ def test_labels_in_a_second_table_follow_its_ids(content, tmp_path):
     for loaded in (load(features, labels=labels), load([features, labels])):
         assert (loaded.classes, loaded.labels.tolist()) == (("a", "b b"), [0, 1, 0, 1])
         np.testing.assert_array_equal(loaded.features, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("ids", "content", "labels"),
+    [
+        ("7394", "id,label\n4.0,b\n9.0,a\n7.0,a\n3.0,b\n", [0, 1, 0, 1]),
+        ("7394", "id,label\n4,b\n9,a\n7,a\n5,b\n", [0, -1, 0, 1]),
+        ("0123", "id,label\n1,a\n2,b\n3,a\n4,b\n", [0, 1, 0, 1]),
+    ],
+    ids=["spelt otherwise", "one is missing", "row numbers from 0 and from 1"],
+)
+def test_ids_that_do_not_quite_agree(ids, content, labels, tmp_path):
+    rows = [f"{name},{x},{y}" for name, (x, y, _) in zip(ids, ROWS, strict=True)]
+    features = table(tmp_path, "\n".join(["id,f0,f1", *rows]))
+    assert load(features, labels=table(tmp_path, content, "y.csv")).labels.tolist() == labels
+
+
+def test_an_id_column_is_not_taken_for_missing_labels(tmp_path):
+    with pytest.raises(InputError, match="has no labels"):
+        load(table(tmp_path, CLEAN), labels=table(tmp_path, "id\n7\n3\n9\n4\n", "y.csv"))
+
+
+def test_a_test_table_with_its_columns_in_another_order(tmp_path):
+    test = table(tmp_path, "depth,width,label\n2.5,1.5,a\n4.5,3.5,b\n", "test.csv")
+    loaded = load(table(tmp_path, "width,depth,label\n1.5,2.5,a\n3.5,4.5,b\n"), test=test)
+    assert loaded.features[:].tolist() == [[1.5, 2.5], [3.5, 4.5]] * 2

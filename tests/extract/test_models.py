@@ -95,7 +95,7 @@ def test_another_size(tmp_path):
     ours = extracted(tmp_path, "hf:facebook/dinov2-small", size=112)
     assert ours.provenance["preprocessing"]["size"]["shortest_edge"] == 128
     assert ours.provenance["preprocessing"]["crop_size"]["height"] == 112
-    with pytest.raises(InputError, match="multiple of .* 14"):
+    with pytest.raises(InputError, match=r"multiple of .* 14"):
         load_transformers("facebook/dinov2-small", 100, None)
 
 

@@ -76,7 +76,10 @@ def upload(page, path):
 def test_the_animation_plays_pauses_and_scrubs(server, visitor):
     page = visitor(f"{server.url}/water_filling")  # a deep link to a fresh server
     expect(page.get_by_role("link", name="Water-filling")).to_be_visible()
-    level = "document.querySelector('.js-plotly-plot')._fullData.find(t => t.name == 'water level').y[0]"
+    level = (
+        "document.querySelector('.js-plotly-plot')"
+        "._fullData.find(t => t.name == 'water level').y[0]"
+    )
     page.get_by_text("Play").first.click()
     page.wait_for_function(f"{level} > 0.01")
     page.wait_for_function(f"{level} < 0.01")

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from specviz.arrays import Array
+from specviz.data.labels import natural_key
 from specviz.data.limits import check_shape
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.keys import Kind, kind_of, numbered_stem
@@ -28,8 +29,12 @@ class WideColumns:
         self.titles = list(columns)
         self._columns, self._faults, self._name, self._lines = columns, faults, name, lines
 
+    def titles_without(self, key: str | None) -> list[str]:
+        """`key` may be led by the name of its file."""
+        return [title for title in self.titles if not f"/{key}".endswith(f"/{title}")]
+
     def __call__(self, without: str | None = None) -> Array:
-        titles = [title for title in self.titles if title != without]
+        titles = self.titles_without(without)
         check_shape(len(self._columns[titles[0]]), len(titles))
         for title in titles:
             if title in self._faults:
@@ -89,7 +94,7 @@ def _numbered_series(titles: list[str]) -> list[list[str]]:
     for title in titles:
         by_stem[numbered_stem(title)].append(title)
     return [
-        group
+        sorted(group, key=natural_key)
         for stem, group in by_stem.items()
         if stem is not None and len(group) > 1 and kind_of(stem) not in (Kind.LABELS, Kind.OTHER)
     ]
