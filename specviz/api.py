@@ -16,7 +16,7 @@ from specviz.analysis.workbench import Workbench
 from specviz.arrays import Array, Floats
 from specviz.data.featureset import FeatureSet
 from specviz.data.load import from_arrays, load
-from specviz.data.scan import scan
+from specviz.data.scan import row_lengths
 from specviz.errors import InputError
 from specviz.progress import Progress, silent
 from specviz.theory import probe
@@ -86,16 +86,19 @@ def fit_probe(
     labels: Any,
     C: float = probe.DEFAULT_C,
     *,
-    tolerance: float = probe.TOLERANCE,
+    tolerance: float = 3e-6,
     device: str = "auto",
 ) -> FittedProbe:
-    """Fit the probe on all labelled rows, scaled to unit length. `weights` is (d, k)."""
+    """Fit the probe on all labelled rows, scaled to unit length. `weights` is (d, k).
+
+    `tolerance` is roughly how far above its minimum the objective may stop, relative.
+    """
     feature_set = from_arrays(features, labels)
     check_labels(feature_set)
     used, classes = np.flatnonzero(feature_set.labels >= 0), feature_set.classes
     shape = len(used), feature_set.d
     backend = choose_backend(device, shape[0] * shape[1] * len(classes))
-    blocks = Reader(feature_set, scan(feature_set).lengths).blocks(used)
+    blocks = Reader(feature_set, row_lengths(feature_set)).blocks(used)
     rows = Rows(blocks, shape, backend, backend.has_room_for(4 * shape[0] * shape[1]))
     fitted = probe.fit(
         rows, feature_set.labels[used], len(classes), Settings(C=C).C, tolerance=tolerance

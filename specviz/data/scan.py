@@ -44,6 +44,17 @@ def scan(feature_set: FeatureSet, progress: Progress = silent) -> Scan:
     return Scan(lengths, _repeats(feature_set, _groups(fingerprints, tolerance)))
 
 
+def row_lengths(feature_set: FeatureSet) -> Floats:
+    """The checked lengths alone, which is quicker than a whole scan."""
+    lengths = np.empty(feature_set.n)
+    with np.errstate(all="ignore"):
+        for rows in row_slices(feature_set.n, feature_set.d):
+            block = as_float(feature_set.features[rows])
+            lengths[rows] = np.sqrt(np.vecdot(block, block))
+    # Beyond these, squares leave float32's range, or there is a fault that a scan will name.
+    return lengths if np.all((lengths > 1e-15) & (lengths < 1e15)) else scan(feature_set).lengths
+
+
 _HALF_TO_SINGLE = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from specviz.arrays import Floats, Ints
 from specviz.progress import Progress, silent
+from specviz.theory.curvature import Curvature
 from specviz.theory.lbfgs import minimize
 from specviz.theory.rows import Rows
-from specviz.theory.spectrum import eigenbasis, row_space
 
 DEFAULT_C = 0.316
 TOLERANCE = 1e-8
@@ -61,15 +61,13 @@ class _Problem:
         last_is_bias: bool,
         progress: Progress,
     ) -> None:
-        self._rows, self._classes, self._penalty = rows, classes, penalty
+        self._rows, self._classes = rows, classes
         self._labels = rows.backend.put(labels, rows.backend.xp.int64)
         self._penalties = np.full((rows.width, 1), penalty)
         self._penalties[-1] *= not last_is_bias
         self._progress, self._share = progress, 0.0
-        sampled = np.unique(np.linspace(0, rows.count - 1, max(2048, 4 * rows.width)).astype(int))
-        self._sample = rows.take(sampled)
-        self._weights: Floats = np.zeros((rows.width, classes))
-        self._features = row_space(self._sample)
+        self._curvature = Curvature(rows, classes, penalty)
+        self._weights: Floats = np.zeros((rows.width, classes))  # the last that were evaluated
         self._precondition: Callable[[Floats], Floats] = lambda gradient: gradient
 
     def on_step(self, share: float) -> None:
@@ -99,19 +97,6 @@ class _Problem:
         return value, mean_gradient - mean_gradient.mean(axis=1, keepdims=True) + pull
 
     def preconditioner(self, iteration: int) -> Callable[[Floats], Floats]:
-        """Invert Sigma (x) A + penalty, where A is the mean of diag(p) - p p^T over a sample."""
-        if iteration & (iteration - 1) == 0:  # A settles, so renew it at 0, 1, 2, 4, 8, ...
-            scores = self._sample @ self._weights.astype(np.float32)
-            shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-            shares /= shares.sum(axis=1, keepdims=True)
-            mixing = eigenbasis(np.diag(shares.mean(axis=0)) - shares.T @ shares / len(shares))
-            curvature = np.outer(self._features.values / len(shares), mixing.values)
-            curvature += max(self._penalty, 1e-6 * curvature[0, 0], 1e-12)
-            left, right = self._features.vectors, mixing.vectors
-
-            def precondition(gradient: Floats) -> Floats:
-                rotated = left.T @ gradient.astype(np.float32) @ right
-                return (left @ (rotated / curvature) @ right.T).astype(np.float64)
-
-            self._precondition = precondition
+        if iteration != 1 and iteration & (iteration - 1) == 0:  # it settles: 0, 2, 4, 8, ...
+            self._precondition = self._curvature.inverse_at(self._weights)
         return self._precondition

@@ -19,15 +19,24 @@ def reference(rows, labels, C, intercept=False):
 @pytest.mark.parametrize(("n", "d"), [(600, 20), (40, 100)])
 def test_weights_are_scikit_learns(C, n, d):
     rows, labels = blobs(n, d, 5)
-    fitted = specviz.fit_probe(rows, labels, C=C)
+    fitted = specviz.fit_probe(rows, labels, C=C, tolerance=probe.TOLERANCE)
     expected = reference(rows, labels, C).coef_.T
     assert fitted.converged
     assert np.linalg.norm(fitted.weights - expected) < 1e-3 * np.linalg.norm(expected)
 
 
+@pytest.mark.parametrize("C", [0.316, 10])
+def test_the_default_tolerance_reaches_the_optimum_to_1e_5(C):
+    demo = specviz.load("demo:resnet18")
+    quick, exact = (
+        specviz.fit_probe(demo.features, demo.labels, C, **t) for t in ({}, {"tolerance": 1e-10})
+    )
+    assert quick.objective <= exact.objective * (1 + 1e-5)
+
+
 def test_two_classes_have_two_columns_and_match_twice_the_C():
     rows, labels = blobs(400, 10, 2)
-    weights = specviz.fit_probe(rows, labels, C=1).weights
+    weights = specviz.fit_probe(rows, labels, C=1, tolerance=1e-8).weights
     assert weights.shape == (10, 2)
     expected = reference(rows, labels, 2).coef_[0]
     np.testing.assert_allclose(weights[:, 1] - weights[:, 0], expected, atol=2e-3)
