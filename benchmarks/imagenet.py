@@ -6,7 +6,7 @@ from specviz.data.synthetic import Synthetic
 
 
 def run(options: Options) -> None:
-    source = Synthetic(d=768, k=1000, alpha=1.0, separation=0.4)
+    source = Synthetic(d=768, k=1000, alpha=1.0, separation=0.28)
     folder = mapped.write(options.scratch / "imagenet", 1_281_167, source)
     cost = mapped.cost_of(folder, options.device)
     report(

@@ -54,12 +54,10 @@ class Job:
         alive = self._is_locked()  # first, so that a job that ends just now is not "interrupted"
         path = self.folder / "status.json"
         status = Status(**json.loads(path.read_text()))
+        if alive:  # whatever it said last, it cannot be resumed or discarded until it has ended
+            return status if status.is_active else replace(status, state="running")
         is_new = status.state == "starting" and time.time() - path.stat().st_mtime < _START_SECONDS
-        return (
-            replace(status, state="interrupted")
-            if status.is_active and not (alive or is_new)
-            else status
-        )
+        return replace(status, state="interrupted") if status.is_active and not is_new else status
 
     def launch(self) -> None:
         """Start, or go on from the parts that are written."""

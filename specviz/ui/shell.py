@@ -89,7 +89,7 @@ class App:
 
 def open_page(stem: str, question: str) -> App:
     assets = dashboard_folder() / "assets"
-    st.set_page_config(f"{navigation.PAGES[stem]} · specviz", ":material/ssid_chart:", "wide")
+    st.set_page_config(f"{navigation.PAGES[stem]} · specviz", str(assets / "icon.svg"), "wide")
     # A link to a page of a fresh server skips app.py, so the page sets up the navigation too.
     navigation.navigation()
     st.logo(str(assets / "logo.svg"), size="large")

@@ -84,10 +84,14 @@ def test_a_preset_falls_back_on_the_same_weights_for_transformers(tmp_path, monk
         "facebook/vit-mae-base",
         "mean",
     )
-    crop = timm.data.create_transform(224, interpolation="bicubic", crop_pct=0.875)
+    crop = transformers.BitImageProcessor(
+        size={"shortest_edge": 256},
+        image_mean=timm.data.IMAGENET_DEFAULT_MEAN,
+        image_std=timm.data.IMAGENET_DEFAULT_STD,
+    )
     model = transformers.ViTMAEModel.from_pretrained("facebook/vit-mae-base", mask_ratio=0.0)
     with torch.no_grad():
-        tokens = model(torch.stack([crop(photo) for photo in PHOTOS])).last_hidden_state
+        tokens = model(**crop(PHOTOS, return_tensors="pt")).last_hidden_state
     assert_same(ours.features, tokens[:, 1:].mean(dim=1))
 
 

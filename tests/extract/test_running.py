@@ -157,10 +157,9 @@ def test_a_job_is_cancelled_then_killed_and_ends_with_the_same_features(network)
             if child.status() != "zombie" and str(job.folder) in child.cmdline()
         ]
 
-    wait_until(lambda: not own_processes())
     job.launch()
     wait_until(lambda: job.status().done > reached)
-    own_processes()[0].kill()
+    own_processes()[-1].kill()
     wait_until(lambda: job.status().state == "interrupted")
     assert jobs.all_jobs() == [job]
 

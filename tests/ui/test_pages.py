@@ -148,10 +148,10 @@ def test_an_upload_cannot_point_at_the_servers_images():
 
 
 def test_read_only_has_no_paths_no_extraction_and_no_removal(monkeypatch):
-    library.add_copy(from_arrays(*blobs(100)), "the teacher's")
-    assert [b.label for b in visit("features", set="the teacher's").button] == ["Remove"]
+    library.add_copy(from_arrays(*blobs(100)), "the course")
+    assert [b.label for b in visit("features", set="the course").button] == ["Remove"]
     monkeypatch.setenv("SPECVIZ_READ_ONLY", "1")
-    app = visit("features", tab="Open a path", set="the teacher's")
+    app = visit("features", tab="Open a path", set="the course")
     assert [tab.label for tab in app.tabs] == ["Library", "Upload"]
     assert not app.main.text_input and not app.button
 
