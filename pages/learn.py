@@ -129,10 +129,9 @@ def confidence() -> None:
         draws.append(lesson.draw(seed, delta))
         if seed % 5 == 4:
             tally.markdown(
-                f"In {len(draws)} experiments, holdout failed "
-                f"**{lesson.failures(draws, 'holdout')}** "
-                f"times and deployed **{lesson.failures(draws, 'deployed')}** times. On average, "
-                f"up to {delta * len(draws):.3g} failures are allowed."
+                f"Failures in {len(draws)} experiments: **{lesson.failures(draws, 'holdout')}** of "
+                f"holdout and **{lesson.failures(draws, 'deployed')}** of deployed. On average, "
+                f"up to {delta * len(draws):.3g} are allowed."
             )
     show.chart(pictures.draws(draws), "draws")
 

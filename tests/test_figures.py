@@ -71,6 +71,7 @@ def test_names_stay_text_in_exported_tables():
     table = tables.Table({"=name": ["=1+1", "@x", " -2", "plain"], "value": [-1.5, 2, 3, 4]})
     lines = tables.to_csv(table).decode("utf-8-sig").splitlines()
     assert lines == ["'=name,value", "'=1+1,-1.5", "'@x,2.0", "' -2,3.0", "plain,4.0"]
+    assert "<td>&lt;b&gt;</td>" in tables.to_html(tables.Table({"name": ["<b>"]}))
 
 
 def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):

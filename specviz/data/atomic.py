@@ -1,5 +1,6 @@
 """Writes that either happen whole or leave the old file alone."""
 
+import glob
 import json
 import os
 import uuid
@@ -21,6 +22,12 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what killed writers of `path` left behind. No writer of it may be running."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"):
+        draft.unlink()
 
 
 def write_json(path: Path, document: Any) -> None:

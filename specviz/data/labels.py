@@ -115,7 +115,7 @@ def _text(value: Any) -> str:
 
 
 def _named(texts: list[str], names: Sequence[str]) -> list[str]:
-    numbered = [text for text in texts if text not in ("", "-1")]
+    numbered = set(texts) - {"", "-1"}
     if not all(text.isdigit() for text in numbered):
         return texts
     numbers = [int(text) for text in numbered]

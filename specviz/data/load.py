@@ -53,7 +53,9 @@ def load(
     if prior is not None:
         unlabelled = _open(prior, replace(keys, labels="none"), None)
         pieces = _with_role(pieces, _as_pieces(unlabelled), Role.PRIOR)
-    return combine(main.name if isinstance(main, FeatureSet) else _name(path), pieces)
+    if isinstance(main, FeatureSet):
+        return replace(combine(main.name, pieces), folder=main.folder)
+    return combine(_name(path), pieces)
 
 
 def from_arrays(

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from specviz.arrays import Array
 from specviz.data import store
-from specviz.data.atomic import atomic_file, write_json
+from specviz.data.atomic import atomic_file, remove_drafts, write_json
 from specviz.data.featureset import FeatureSet
 from specviz.data.images import ImageSet
 from specviz.data.views import Stacked
@@ -81,16 +81,20 @@ class Workspace:
 
     def finish(self) -> bool:
         """Merge the parts into OUT if all are there. They are deleted only after OUT is whole."""
-        if self.is_finished():
-            return True
-        with FileLock(self.folder / "merge.lock"):
-            if self.is_finished():
-                return True
-            if self.missing():
-                return False
-            store.save(self._merged(), self.out)
+        if not self.is_finished():
+            with FileLock(self.folder / "merge.lock"):
+                if not self.is_finished():
+                    if self.missing():
+                        return False
+                    self._merge()
         shutil.rmtree(self.folder, ignore_errors=True)
         return True
+
+    def _merge(self) -> None:
+        # A merge that was killed leaves a draft as large as the features.
+        for target in (self.out, self.out / "features.npy"):
+            remove_drafts(target)
+        store.save(self._merged(), self.out)
 
     @cached_property
     def _identity(self) -> dict[str, Any]:

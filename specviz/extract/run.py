@@ -36,10 +36,9 @@ def extract(
     out = Path(request.out).expanduser().resolve()
     workspace = Workspace(out, images, _provenance(request, images, runner, out))
     try:
-        if workspace.is_finished():
-            return Outcome(True, 0)
-        workspace.open()
-        _fill(workspace, request, images, runner, count, shard, ray_address)
+        if not workspace.is_finished():
+            workspace.open()
+            _fill(workspace, request, images, runner, count, shard, ray_address)
         finished = workspace.finish()
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

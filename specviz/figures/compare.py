@@ -28,11 +28,13 @@ def score_intervals(comparison: Comparison, colours: Colours = None) -> Figure:
     order = np.argsort(comparison.errors)
     keys, columns = comparison.score_keys, 4
     rows = -(-len(keys) // columns)
-    panel_height = 100 + 24 * len(names)
+    panel_height, gap = 20 + 26 * len(names), 75
+    total = rows * (panel_height + gap) - gap
     traces, axes = [], {}
     for index, key in enumerate(keys):
         ranking, number = comparison.ranking(key), str(index + 1) if index else ""
         row, column = divmod(index, columns)
+        top = 1 - row * (panel_height + gap) / total
         marker = {"color": [colours[names[at]] for at in order], "size": 10}
         spread = {"array": ranking.half_widths[order], "color": style.GREY, "thickness": 1.5}
         traces.append(
@@ -49,14 +51,14 @@ def score_intervals(comparison: Comparison, colours: Colours = None) -> Figure:
         )
         axes[f"yaxis{number}"] = style.named_ticks(
             [names[at] for at in order],
-            domain=[1 - (row + 1 - 75 / panel_height * (row + 1 < rows)) / rows, 1 - row / rows],
+            domain=[max(0, top - panel_height / total), top],
             anchor=f"x{number}",
             range=[len(names) - 0.5, -0.5],
             showticklabels=column == 0,
             showgrid=True,
         )
     x, y = axes.pop("xaxis"), axes.pop("yaxis")
-    return figure(traces, x, y, height=rows * panel_height + 30, **axes)
+    return figure(traces, x, y, height=total + 100, **axes)
 
 
 def regularisation_paths(comparison: Comparison, colours: Colours = None) -> Figure:

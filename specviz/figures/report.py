@@ -27,6 +27,7 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
        padding: 0 1rem }
 h2 { margin-top: 2.5rem } table { border-collapse: collapse; font-size: 14px; width: 100% }
+table { margin: 1rem 0 }
 th, td { border-bottom: 1px solid #ddd; padding: .3rem .6rem; text-align: left }
 pre { background: #f5f6f8; padding: 1rem; white-space: pre-wrap; overflow-wrap: anywhere }
 """
@@ -53,7 +54,7 @@ def analysis_report(
             "<h2>Bounds</h2>",
             _PAPER_NOTE,
             _figure(bounds(result)),
-            _table(tables.certificates(result)),
+            tables.to_html(tables.certificates(result)),
             _statements(result),
             _assumptions(),
             "<h2>Where the deployed certificate comes from</h2>",
@@ -68,7 +69,7 @@ def analysis_report(
     parts += [
         "<h2>Spectrum</h2>",
         _figure(spectra({name: spectrum})),
-        _table(tables.spectra({name: spectrum})),
+        tables.to_html(tables.spectra({name: spectrum})),
         _reproduction([feature_set], settings),
     ]
     return _page(name, parts)
@@ -80,7 +81,7 @@ def comparison_report(
     parts = [
         _items(comparison.warnings),
         "<h2>Encoders by S</h2>",
-        _table(tables.ranking_by_s(comparison)),
+        tables.to_html(tables.ranking_by_s(comparison)),
         _figure(compare.against_error(comparison, "S", colours)),
         _figure(compare.against_error(comparison, "d_eff", colours)),
     ]
@@ -89,7 +90,7 @@ def comparison_report(
             "<h2>All scores</h2>",
             _figure(compare.score_intervals(comparison, colours)),
             *(
-                _table(make(comparison))
+                tables.to_html(make(comparison))
                 for make in (tables.ranks, tables.scoreboard, tables.scores)
             ),
         ]
@@ -119,10 +120,6 @@ def _page(subject: str, parts: Iterable[str]) -> str:
 def _figure(figure: Figure) -> str:
     config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
     return str(figure.to_html(full_html=False, include_plotlyjs=False, config=config))
-
-
-def _table(table: tables.Table) -> str:
-    return table.map(tables.cell_text).to_html(index=False, border=0, escape=True) + "<br>"
 
 
 def _items(texts: Iterable[str]) -> str:

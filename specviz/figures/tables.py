@@ -1,7 +1,8 @@
 """Results as tables, and tables as text and CSV."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -38,6 +39,16 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, int | float):
         return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
     return str(cell)
+
+
+def to_html(table: Table) -> str:
+    """Every cell escaped, so that a name is never markup."""
+
+    def row(cells: Iterable[Any], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell_text(cell))}</{tag}>" for cell in cells)
+
+    body = "".join(row(cells, "td") for cells in table.itertuples(index=False))
+    return f'<table class="results"><thead>{row(table.columns, "th")}<tbody>{body}</table>'
 
 
 def certificates(analysis: Analysis) -> Table:

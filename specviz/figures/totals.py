@@ -104,21 +104,17 @@ def _waterfall(steps: Mapping[str, float], total: Spec, vacuous_at: float) -> Fi
 def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
     """Error and certificates on the left and the paper formula on the right, for each setting."""
     names = list(analyses)
-    series = {
-        "held-out error": [a.test_error for a in analyses.values()],
-        "randomized": [a.randomized.bound for a in analyses.values()],
-        "deployed": [a.deployed.bound for a in analyses.values()],
-    }
-    shared = {"texttemplate": "%{y:.3f}", "textposition": "outside", "cliponaxis": False}
-    shared |= {"hovertemplate": "%{y:.4f}"}
-    traces = [
-        bars(names, values, name, TERMS.get(name, style.GREY), **shared)
-        for name, values in series.items()
-    ]
+    shared = {"textposition": "outside", "cliponaxis": False, "hovertemplate": "%{y:.4f}"}
+    errors = [a.test_error for a in analyses.values()]
+    traces = [bars(names, errors, "held-out error", style.GREY, texttemplate="%{y:.3f}", **shared)]
+    for kind in ("randomized", "deployed"):
+        values = [a.spectral(kind).bound for a in analyses.values()]
+        texts = [rounded_up(value) for value in values]
+        traces.append(bars(names, values, kind, TERMS[kind], text=texts, **shared))
     paper = [a.paper.bound for a in analyses.values()]
     traces.append(
         bars(names, paper, f"{PAPER} (no guarantee)", None, xaxis="x2", yaxis="y2", **shared)
-        | {"marker": style.hatched(TERMS[PAPER]), "texttemplate": "%{y:.3~g}"}
+        | {"marker": style.hatched(TERMS[PAPER]), "texttemplate": "%{y:.4~g}"}
     )
     return figure(
         traces,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import streamlit as st
 from cachetools import LRUCache, cached
 
@@ -19,7 +20,7 @@ from specviz.figures.style import PALETTE
 
 SYNTHETIC = "Synthetic"
 _LIBRARY = "library:"
-_OPEN_SETS = 16
+_OPEN_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,17 @@ def _results(folder: Path) -> ResultCache:
     return ResultCache(folder)
 
 
-@cached(LRUCache(_OPEN_SETS), key=lambda source: source.key, condition=threading.Condition())
+def _weight(feature_set: FeatureSet) -> float:
+    """Roughly its memory, but such that at least two sets and at most 32 stay open."""
+    size = feature_set.n * feature_set.d * feature_set.features.dtype.itemsize
+    if isinstance(feature_set.features, np.memmap):
+        size = 0
+    return min(max(size, _OPEN_BYTES / 32), _OPEN_BYTES / 2)
+
+
+@cached(
+    LRUCache(_OPEN_BYTES, _weight), key=lambda source: source.key, condition=threading.Condition()
+)
 def _open(source: Source) -> FeatureSet:
     name = source.library_name
     return replace(

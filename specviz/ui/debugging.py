@@ -35,7 +35,7 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
             else ""
         )
         + f"<b>{html(row.label)}</b><br>taken for {html(row.predicted)}<br>"
-        f"row {row.row}, margin {row.margin:.1f}</div>"
+        f"margin {row.margin:.1f}<br>row {row.row}</div>"
         for row in rows
     )
     st.html(f'<div style="display:flex;flex-wrap:wrap;gap:.8rem">{"".join(cards)}</div>')

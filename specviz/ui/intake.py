@@ -100,6 +100,7 @@ def _review(files: dict[str, Any], form: str, limit: int) -> tuple[dict[str, Any
     options = files | _choices(entries, labels, form)
 
     def checked(progress: Any) -> FeatureSet:
+        progress("Reading the files", 0)
         feature_set = load(**options)
         scan(feature_set, progress)
         return feature_set
@@ -169,7 +170,7 @@ def _add_upload(feature_set: FeatureSet, name: str) -> None:
     # What an upload says of itself must not lead to files on this machine.
     provenance = {k: v for k, v in feature_set.public_provenance.items() if k != "synthetic"}
     feature_set = replace(feature_set, provenance=provenance, folder=None)
-    with explained(stop=False):
+    with explained(stop=False), st.spinner("Storing the features"):
         if not is_read_only():
             use(catalog.library_title(library.add_copy(feature_set, name)))
             return

@@ -12,7 +12,7 @@ from specviz.ui.waiting import wait_for
 
 
 def listing(app: App) -> None:
-    listed = [source for source in app.sources.values() if source.address not in demo.TARGETS]
+    listed = list(app.sources.values())
     key = "listing", [source.key for source in listed]
     show.table(wait_for(key, lambda progress: tables.Table(map(_row, listed))), "library")
 
@@ -44,7 +44,7 @@ def details(app: App) -> None:
 
 
 def _row(source: catalog.Source) -> dict[str, object]:
-    kind = "demo" if source.address in demo.ENCODERS else "library"
+    kind = "demo" if source.address.startswith(demo.PREFIX) else "library"
     row: dict[str, object] = {"name": source.title, "kind": "yours" if source.private else kind}
     try:
         feature_set = source.open()

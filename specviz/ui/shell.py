@@ -24,6 +24,9 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.2rem 4rem; max-width: 78rem }
 [data-testid="stElementContainer"]:has(> [data-testid="stEmpty"]) { display: none }
 .st-key-answer p { font-size: 1.15rem }
+.results { width: 100%; border-collapse: collapse; font-size: .93rem }
+.results th, .results td { padding: .3rem .5rem; text-align: left; border-bottom: 1px solid #8884 }
+.results th { font-weight: 600; vertical-align: bottom }
 </style>"""
 
 

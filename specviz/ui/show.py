@@ -7,7 +7,6 @@ import streamlit as st
 
 from specviz.figures import tables
 from specviz.figures.style import Figure
-from specviz.ui import escape
 from specviz.ui.sidebar import FORMAT_KEY, linked
 
 _LONG_TABLE = 45
@@ -33,8 +32,8 @@ def table(rows: tables.Table, name: str) -> None:
     if len(rows) > _LONG_TABLE:
         st.dataframe(rows, hide_index=True)
     else:
-        texts = rows.map(lambda cell: escape.markdown(tables.cell_text(cell)))
-        st.table(texts.rename(columns=escape.markdown), hide_index=True, border="horizontal")
+        # Not st.table: it renders each cell as Markdown, which is slow and would follow links.
+        st.html(f'<div style="overflow-x:auto">{tables.to_html(rows)}</div>')
     csv_button(rows, name)
 
 

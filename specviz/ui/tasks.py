@@ -19,9 +19,17 @@ _running: dict[str, "Task"] = {}
 _lock = threading.Lock()
 
 
+class _MustCompute(Exception):
+    pass
+
+
+def _refuse(stage: str, share: float) -> None:
+    raise _MustCompute
+
+
 class Task:
     def __init__(self, key: str, work: Callable[[Progress], Any]) -> None:
-        self.stage, self.share = "Waiting for other work to finish", 0.0
+        self.stage, self.share = "Preparing", 0.0
         self._key, self._work = key, work
         self._finished, self._cancelled = threading.Event(), threading.Event()
         self._started = self._watched = time.monotonic()
@@ -49,11 +57,18 @@ class Task:
             raise Cancelled
         self.stage, self.share = stage, max(self.share, share)
 
+    def _work_in_turn(self) -> Any:
+        """What is cached reports no progress, and so never queues behind long work."""
+        try:
+            return self._work(_refuse)
+        except _MustCompute:
+            self.stage = "Waiting for other work to finish"
+        with _AT_ONCE:
+            return self._work(self._report)
+
     def _run(self) -> None:
         try:
-            with _AT_ONCE:
-                self.stage = "Opening the features"
-                self._result = self._work(self._report)
+            self._result = self._work_in_turn()
         except BaseException as error:
             self._error = error
         finally:

@@ -113,6 +113,18 @@ def test_a_full_disk_loses_nothing(where, pixels, monkeypatch, tmp_path):
     assert not (tmp_path / "out.partial").exists()
 
 
+def test_a_killed_merge_leaves_nothing_behind(pixels, tmp_path):
+    extract(pixels, shard=(0, 2))
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / ".features.npy.0123abcd.tmp").touch()
+    assert extract(pixels).finished
+    assert {file.name for file in (tmp_path / "out").iterdir()} == {
+        "features.npy",
+        "manifest.json",
+        "rows.npz",
+    }
+
+
 def test_nothing_else_is_overwritten(pixels, tmp_path):
     (tmp_path / "mine.npz").write_text("precious")
     extract(pixels)

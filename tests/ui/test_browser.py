@@ -80,7 +80,7 @@ def test_the_animation_plays_pauses_and_scrubs(server, visitor):
         "document.querySelector('.js-plotly-plot')"
         "._fullData.find(t => t.name == 'water level').y[0]"
     )
-    page.get_by_text("Play").first.click()
+    page.get_by_text("▶ Play").click()
     page.wait_for_function(f"{level} > 0.01")
     page.wait_for_function(f"{level} < 0.01")
     page.get_by_text("Pause").click()

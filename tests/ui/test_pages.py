@@ -56,7 +56,7 @@ def test_every_view_works_on_synthetic_data(stem, tab):
     library.add_copy(from_arrays(*blobs(500, 16, 3, separation=1)), "other")
     app = visit(stem, tab=tab, with_own="other", targets_own="other", **SYNTHETIC)
     assert not app.error and app.title
-    assert stem == "features" or app.get("plotly_chart") or app.table or tab == "Remedies"
+    assert stem == "features" or app.get("plotly_chart") or app.get("download_button")
 
 
 AWKWARD = {

@@ -33,3 +33,12 @@ def test_work_stops_at_its_next_report(how, monkeypatch):
     assert task.wait(60)
     with pytest.raises(Cancelled):
         task.result()
+
+
+def test_a_cached_result_does_not_queue_behind_long_work():
+    released = threading.Event()
+    long_ones = [tasks.submit(f"long {index}", until(released)) for index in range(6)]
+    cached = tasks.submit("cached", lambda progress: "at hand")
+    assert cached.wait(3) and not any(task.wait(0) for task in long_ones)
+    released.set()
+    assert all(task.wait(60) for task in long_ones)
