@@ -44,7 +44,7 @@ def run(options: Options) -> None:
             base = _timings(browser, server.url, ["Overview", "Complexity"])
         with serving(options.scratch) as server:
             ours = _timings(browser, server.url, _TIMED_PAGES)
-    targets = {"first chart": 3.0, "toggle that refits": 1.5}
+    targets = {"first chart": 3.0, "first chart, scripts cached": 3.0, "toggle that refits": 1.5}
     for name, seconds in ours.items():
         theirs = base.get(name, base["switch to Complexity"])
         limit = targets.get(name, 0.3)
@@ -56,10 +56,8 @@ def run(options: Options) -> None:
 def _timings(browser: Browser, url: str, titles: list[str]) -> dict[str, float]:
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.set_default_timeout(120_000)
-    start = time.perf_counter()
-    page.goto(url, wait_until="commit")
-    page.wait_for_function(_DRAWING, polling=50)
-    found = {"first chart": time.perf_counter() - start}
+    found = {"first chart": _opened(page, url)}
+    found["first chart, scripts cached"] = statistics.median(_opened(page, url) for _ in range(3))
 
     toggle = page.get_by_text("Centre the features")
     found["toggle that refits"] = _timed(page, toggle)
@@ -77,6 +75,15 @@ def _timings(browser: Browser, url: str, titles: list[str]) -> dict[str, float]:
     found |= {f"first visit to {title}": tours[0][title] for title in titles[1:]}
     page.close()
     return found
+
+
+def _opened(page: Page, url: str) -> float:
+    page.goto("about:blank")
+    page.wait_for_timeout(1500)
+    start = time.perf_counter()
+    page.goto(url, wait_until="commit")
+    page.wait_for_function(_DRAWING, polling=50)
+    return time.perf_counter() - start
 
 
 def _timed(page: Page, control: Locator, key: str | None = None) -> float:

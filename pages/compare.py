@@ -32,7 +32,7 @@ with answer:
         st.warning(escape.markdown(mismatch))
 
 
-def fine_print(comparison: Comparison) -> None:
+def warnings_and_report(comparison: Comparison) -> None:
     for warning in comparison.warnings[len(comparison.mismatches) :]:
         st.info(escape.markdown(warning))
     show.download(
@@ -56,7 +56,7 @@ def by_s_tab() -> None:
                 )
                 sign = "−1" if measure == "S" else "+1"
                 st.caption(f"Spearman correlation with error: **{rho}**. The paper expects {sign}.")
-    fine_print(quick)
+    warnings_and_report(quick)
 
 
 def scores_tab() -> None:
@@ -76,9 +76,10 @@ def scores_tab() -> None:
         "Correlation with held-out accuracy, where +1 is a perfect order. The last two columns "
         "show how far Spearman's moves when the rows are drawn again."
     )
-    with st.expander("Every value, with its control on shuffled labels"):
-        show.table(tables.scores(scored), "scores")
-    fine_print(scored)
+    if section := show.folded("Every value, with its control on shuffled labels", "values"):
+        with section:
+            show.table(tables.scores(scored), "scores")
+    warnings_and_report(scored)
 
 
 def path_tab() -> None:

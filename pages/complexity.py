@@ -16,25 +16,25 @@ show.answer(
     f"{paper.d_eff:.1f}."
 )
 shell.show_warnings(analysis)
-show.chart(figures.complexity(analysis), "complexity")
+show.chart(app.figure("complexity", lambda: figures.complexity(analysis)), "complexity")
 st.caption(
     "Each φⱼ is a weight energy (bottom left) over an eigenvalue (bottom right). A direction with "
     "little weight can still be dear if it has even less variance."
 )
 
 st.subheader("By class", anchor=False)
-show.chart(figures.class_heat_map(analysis), "complexity-by-class")
+show.chart(app.figure("by class", lambda: figures.class_heat_map(analysis)), "complexity-by-class")
 if analysis.k > MOST_CLASSES:
     st.caption(f"The {MOST_CLASSES} of {analysis.k:,} classes that add most to Φ.")
 
-with st.expander("The formula"):
-    st.markdown(
-        r"""
+show.fine_print(
+    "The formula",
+    r"""
 $$\varphi_j = \frac{|W^\top u_j|^2 / k}{d_\text{eff}\,(\lambda_j + 10^{-6})} \qquad \Phi =
 \sum_j \varphi_j$$
 
 $u_j$ and $\lambda_j$ are the eigenpairs of the prior rows, $W$ is the probe and $k$ the number of
 classes. $\Phi$ belongs to the paper formula, which is no guarantee. At $\beta = 1$ the
 certificates' kl_mean has the same terms, rescaled; the Debugger shows those.
-"""
-    )
+""",
+)

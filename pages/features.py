@@ -9,7 +9,7 @@ app = shell.open_page("features", "Which features do you want to look at?")
 read_only = is_read_only()
 show.answer(
     f"There are {len(app.sources)} feature sets to choose from in the sidebar, and **{app.name}** "
-    "is in use."
+    "is in use. To make up data of your own, choose Synthetic there."
 )
 added = st.empty()
 if (title := st.session_state.pop("_added", None)) is not None:

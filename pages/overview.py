@@ -83,13 +83,12 @@ with st.container(horizontal=True):
     show.download("Certified weights", lambda: certified_weights(analysis), "weights.npz")
     show.download("JSON", lambda: json.dumps(analysis.to_dict(), indent=1), "analysis.json")
 
-with st.expander("What exactly each certificate says"):
-    exact = (f"**{k}**. {statements.statement(analysis, k)}" for k in analysis.certificates)
-    st.markdown("\n\n".join(exact))
-    st.markdown("".join(f"- {escape.markdown(line)}\n" for line in statements.ASSUMPTIONS))
-with st.expander("Why the paper formula is no guarantee"):
-    st.markdown(
-        r"""
+exact = [f"**{kind}**. {statements.statement(analysis, kind)}" for kind in analysis.certificates]
+assumed = "".join(f"- {escape.markdown(line)}\n" for line in statements.ASSUMPTIONS)
+show.fine_print("What exactly each certificate says", "\n\n".join([*exact, assumed]), "statements")
+show.fine_print(
+    "Why the paper formula is no guarantee",
+    r"""
 $$L + \sqrt{\frac{d_\text{eff}\,\Phi + T + \ln(2k\sqrt n/\delta)}{2(n-1)}}$$
 
 $L$ is the share of train rows below the *mean* margin, which is near one half on real features.
@@ -102,5 +101,5 @@ $\Phi$ measures the weights against the spectrum and $T$ the posterior's varianc
    unproved.
 
 The last step of the Learn page shows it falling below a known true error.
-"""
-    )
+""",
+)

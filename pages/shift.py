@@ -48,9 +48,9 @@ st.caption(
     "The paper claims that the first three measures do. A few targets prove little either way."
 )
 
-with st.expander("The formulas"):
-    st.markdown(
-        r"""
+show.fine_print(
+    "The formulas",
+    r"""
 $$\Delta_\text{shift} = 1 - \frac{|U_r^\top V_r|_F^2}{r} \qquad
 \text{outside mass} = 1 - \frac{\operatorname{tr}(U_r^\top\Sigma_T U_r)}{\operatorname{tr}\Sigma_T}
 \qquad c_T = \frac{d_\text{eff}^T - d_\text{eff}^S}{\Delta_\text{shift}}$$
@@ -59,5 +59,5 @@ $U_r$ and $V_r$ are the top $r = \lceil d_\text{eff}^S\rceil$ eigenvectors of so
 paper names these quantities without defining them, so the definitions are ours. It claims
 $d_\text{eff}^T \ge d_\text{eff}^S + c_T\,\Delta_\text{shift}$; a negative $c_T$ means that
 d_eff fell.
-"""
-    )
+""",
+)

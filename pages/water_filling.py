@@ -26,7 +26,7 @@ with answer:
         f"{analysis.d:,}** directions. The rest stay close to their prior and cost little."
     )
 with picture:
-    show.chart(animation(land), "water-filling")
+    show.chart(app.figure(("animation", beta), lambda: animation(land)), "water-filling")
 st.caption(
     f"Press play, or drag the level. At each level, t takes its best value. The picture is drawn "
     f"from {land.sample_rows:,} train rows, so it is an estimate; the randomized certificate, "
@@ -34,9 +34,9 @@ st.caption(
     f"(at β = {certificate.choice.beta:g}). The paper allows only the region below its line."
 )
 
-with st.expander("The formulas"):
-    st.markdown(
-        r"""
+show.fine_print(
+    "The formulas",
+    r"""
 Direction $j$ has eigenvalue $\lambda_j$ and prior variance $s_j \propto \lambda_j^\beta$, so it
 would like to hold the score noise $\lambda_j s_j$. Noise costs accuracy and removing it costs KL.
 The cheapest way to a given total is to cap every direction at one level $1/\nu$:
@@ -49,10 +49,10 @@ _{\text{kl\_variance}}$$
 The posterior has variances $p_j$ and mean $tW$. A larger $t$ lifts the margins above the noise, at
 the price of kl_mean. The paper's margin budget is $\sum_j\lambda_j p_j \le (t\gamma)^2 / (8\ln
 2kn)$.
-"""
-    )
-if analysis.paper.bound is not None:
-    with st.expander("The paper's own variance term T"):
+""",
+)
+if analysis.paper.bound and (section := show.folded("The paper's own variance term T", "paper_T")):
+    with section:
         left, right = st.columns(2)
         widths = [10.0**power for power in range(-3, 6)]
         sigma_squared = left.select_slider(

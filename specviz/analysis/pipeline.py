@@ -79,8 +79,10 @@ class Pipeline:
         )
         spectrum = self.spectrum(settings, within(progress, 0.1, 0.15))
         fitted_by = 0.3 if settings.train_on_bound else 0.8
-        fit = _fit(data, split.anchor_rows, settings, within(progress, 0.15, fitted_by))
-        fitted, test_top = data.evaluate(fit.probe.weights)
+        fit = _fit(data, split.anchor_rows, settings, within(progress, 0.15, fitted_by - 0.02))
+        fitted, test_top = data.evaluate(
+            fit.probe.weights, within(progress, fitted_by - 0.02, fitted_by)
+        )
 
         basis, classes, delta = prepared.prior_basis, len(feature_set.classes), settings.delta
         family = Family(basis.values, classes, settings.betas, settings.water_filled)
@@ -144,11 +146,11 @@ class _Data:
     feature_set: FeatureSet
     transform: Transform
 
-    def evaluate(self, weights: Floats) -> tuple[Classifier, Ints]:
+    def evaluate(self, weights: Floats, progress: Progress) -> tuple[Classifier, Ints]:
         """How the weights do, and their predictions on the test rows."""
-        on_test = predict(self.test, weights, self.test_labels)
+        on_test = predict(self.test, weights, self.test_labels, within(progress, 0, 0.25))
         test_error = on_test.error if (self.test_labels >= 0).all() else None
-        on_train = predict(self.train, weights, self.labels)
+        on_train = predict(self.train, weights, self.labels, within(progress, 0.25, 1))
         return Classifier(weights, on_train, test_error, self._true_error(weights)), on_test.top
 
     def _true_error(self, weights: Floats) -> float | None:
@@ -186,8 +188,12 @@ def _fit(data: _Data, anchor_rows: int, settings: Settings, progress: Progress) 
     ).weights
     start = None if settings.unpenalised else anchor
     fitted = probe.fit(data.train, data.labels, classes, C, start, progress=step(progress, 1, 2))
-    margins = predict(data.train, anchor, data.labels).margins[anchor_rows:]
-    return _Fit(fitted, path, margins, predict(data.test, anchor, data.test_labels).top)
+    unseen, done = (
+        data.train.subset(np.arange(anchor_rows, data.train.count)),
+        within(progress, 1, 1),
+    )
+    margins = predict(unseen, anchor, data.labels[anchor_rows:], done).margins
+    return _Fit(fitted, path, margins, predict(data.test, anchor, data.test_labels, done).top)
 
 
 _Certified = tuple[dict[str, Any], dict[str, Classifier], Sample]
@@ -228,7 +234,7 @@ def _certify_trained(
         "deployed_gap": certifier.deployed_gap(gap.weights, gap.choice, gap.tau, data.test),
     }
     trained = {
-        str(kind): data.evaluate(result.weights)[0]
+        str(kind): data.evaluate(result.weights, within(progress, 1, 1))[0]
         for kind, result in zip(_KINDS, results, strict=True)
     }
     return found, trained, certifier.sample(randomized.weights, trained["randomized"].train.margins)

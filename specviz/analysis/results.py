@@ -1,6 +1,7 @@
 """What an analysis finds. Results hold no feature rows, so they are cheap to keep."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from specviz.analysis.prepare import Transform
@@ -140,7 +141,7 @@ class Analysis:
         found = {kind: getattr(self, kind) for kind in CERTIFICATE_KINDS}
         return {kind: certificate for kind, certificate in found.items() if certificate is not None}
 
-    @property
+    @cached_property
     def energy(self) -> Floats:
         """|W^T u_j|^2 of the fitted probe along each of the prior's directions."""
         return weight_energy(self.prior_vectors, self.fitted.weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +12,7 @@ from specviz.analysis.settings import Settings
 from specviz.analysis.workbench import Workbench
 from specviz.arrays import Floats
 from specviz.errors import InputError
-from specviz.progress import Progress, silent, step
+from specviz.progress import Progress, silent, step, within
 from specviz.theory.ranking import spearman
 from specviz.theory.shift import Shift, measure_shift
 
@@ -58,17 +59,18 @@ def study_shift(
     source, *targets = benches
     settings = Settings(C=settings.C, delta=settings.delta, seed=settings.seed)
     warnings = _check_encoders(source, targets)
-    basis, found = source.basis(), []
+    basis, found = source.basis(within(progress, 0, 0)), []
+    key = "shift from", source.feature_set.digest
     own = _analysis(source, settings, warnings, step(progress, 0, len(targets) + 1))
     for index, bench in enumerate(targets, 1):
         report = step(progress, index, len(targets) + 1, bench.feature_set.name)
         target = bench.basis(report)
         analysis = _analysis(bench, settings, warnings, report)
         error = None if own is None else _source_probe_error(own, bench)
-        shift = measure_shift(basis, target)
+        shift = bench.cached(key, partial(measure_shift, basis, target))
         found.append(Target(bench.feature_set.name, target.values, shift, analysis, error))
         bench.release()
-    itself = measure_shift(basis, basis)
+    itself = source.cached(key, partial(measure_shift, basis, basis))
     own_error = own.test_error if own else None
     return ShiftStudy(
         Target(source.feature_set.name, basis.values, itself, own, own_error), found, warnings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specviz.arrays import Floats, Ints
+from specviz.progress import Progress, silent
 from specviz.theory.rows import Rows
 
 
@@ -27,12 +28,13 @@ class Predictions:
         return float(np.mean(self.margins, dtype=np.float64))
 
 
-def predict(rows: Rows, weights: Floats, labels: Ints) -> Predictions:
+def predict(rows: Rows, weights: Floats, labels: Ints, progress: Progress = silent) -> Predictions:
     """The margins of unlabelled rows mean nothing; their top classes do."""
     backend, xp = rows.backend, rows.backend.xp
     on_device = backend.put(weights)
     top, margins = np.empty(rows.count, np.int32), np.empty(rows.count, np.float32)
     for run, block in rows.blocks(weights.shape[1]):
+        progress("Scoring the rows", run.start / rows.count)
         scores = block @ on_device
         top[run] = backend.get(xp.argmax(scores, axis=1))
         own = xp.arange(block.shape[0], device=backend.device), backend.put(labels[run], xp.int64)

@@ -62,7 +62,9 @@ def train_on_bound(
 def _search(
     certifier: Certifier, kind: Kind, weights: Floats, test_count: int
 ) -> tuple[Choice, float]:
-    margins = predict(certifier.train, weights, certifier.labels).margins
+    margins = predict(
+        certifier.train, weights, certifier.labels, lambda *_: certifier.tick()
+    ).margins
     search = certifier.search(weights, certifier.sample(weights, margins))
     if kind == "deployed_gap":
         return search.deployed_gap(search.randomized(), test_count)

@@ -1,11 +1,13 @@
 """What every page starts with."""
 
+import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import streamlit as st
+from cachetools import LRUCache, cached
 
 from specviz.analysis import statements
 from specviz.analysis.results import Analysis
@@ -15,6 +17,7 @@ from specviz.data import demo
 from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
+from specviz.figures.style import Figure
 from specviz.ui import catalog, escape, navigation, sidebar
 from specviz.ui.waiting import wait_for
 
@@ -63,6 +66,10 @@ class App:
     def analysis(self, settings: Settings | None = None) -> Analysis:
         return self.run(Workbench.analysis, settings or self.settings)
 
+    def figure(self, name: object, draw: Callable[[], Figure]) -> Figure:
+        """A figure of the chosen set and settings that is worth keeping between runs."""
+        return _kept_figure(repr((name, self.source.key, self.settings)), draw)
+
     def with_others(
         self, label: str, key: str, suggested: Sequence[str], suits: Collection[str] = demo.ENCODERS
     ) -> list[catalog.Source]:
@@ -88,6 +95,11 @@ class App:
                     given([s.bench() for s in sources]), *arguments, progress=progress
                 ),
             )
+
+
+@cached(LRUCache(64), key=lambda key, draw: key, lock=threading.Lock())
+def _kept_figure(key: str, draw: Callable[[], Figure]) -> Figure:
+    return draw()
 
 
 def open_page(stem: str, question: str) -> App:

@@ -54,6 +54,17 @@ def tab_of(labels: Sequence[str]) -> tuple[str, Any]:
     return labels[at], containers[at]
 
 
+def folded(title: str, key: str) -> Any:
+    """A section that is drawn only while open, since formulas are slow to set. None if shut."""
+    section = st.expander(title, key=key, on_change="rerun", bind="query-params")
+    return section if section.open else None
+
+
+def fine_print(title: str, text: str, key: str = "formulas") -> None:
+    if section := folded(title, key):
+        section.markdown(text)
+
+
 def pick(label: str, options: Sequence[Any], key: str, default: Any = None, **more: Any) -> Any:
     first = options[0] if default is None else default
     return st.segmented_control(label, options, default=first, required=True, **linked(key), **more)

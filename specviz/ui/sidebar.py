@@ -48,8 +48,8 @@ def draw() -> Chosen:
             st.warning("The link names a feature set that is not here, so another is shown.")
         above = st.container()
         settings = _settings()
-        with above if title == catalog.SYNTHETIC else st.container():
-            sources = catalog.sources(_synthetic(shown=title == catalog.SYNTHETIC))
+        with above:
+            sources = catalog.sources(_synthetic() if _synthetic_in_use(title) else Synthetic())
         st.caption(
             "Keeping the best of several seeds or transforms is not covered by any certificate, "
             "and tuning while watching the held-out error voids those that use test rows."
@@ -117,11 +117,17 @@ def _settings() -> Settings:
     )
 
 
-def _synthetic(shown: bool) -> Synthetic:
-    """The controls are always there, so that a link keeps them when the set is only compared."""
+def _synthetic_in_use(title: str) -> bool:
+    """As the chosen set, or among those picked beside it, now or in the link."""
+    picks = [value for value in st.session_state.values() if isinstance(value, list)]
+    picks += [st.query_params.get_all(key) for key in st.query_params]
+    return any(catalog.SYNTHETIC in titles for titles in [[title], *picks])
+
+
+def _synthetic() -> Synthetic:
     default, values = Synthetic(), {}
-    with st.expander("Synthetic data", expanded=shown):
-        st.caption(f"Made-up Gaussian classes, listed as “{catalog.SYNTHETIC}”.")
+    with st.expander("Synthetic data", expanded=True):
+        st.caption("Made-up Gaussian classes, whose true error is known.")
         for name, (label, step) in _SYNTHETIC_CONTROLS.items():
             kind = type(getattr(default, name))
             low, high = map(kind, RANGES[name])
