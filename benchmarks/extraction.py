@@ -3,6 +3,7 @@
 import itertools
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from benchmarks.measure import Options, report
 from specviz.extract.request import Request
 from specviz.extract.run import extract
 
-_MODELS = {"resnet18.a1_in1k": 512, "resnet50.a1_in1k": 256}
+_MODELS = {"resnet18.a1_in1k": 256}  # a small network, where decoding weighs most
 
 
 def run(options: Options) -> None:
@@ -62,7 +63,7 @@ def _compare(name: str, folder: Path, count: int, options: Options) -> None:
         return count / (time.perf_counter() - started[0])
 
     ready = [next(iter(DataLoader(dataset, size)))] * (count // size)
-    rivals = {
+    rivals: dict[str, Callable[[], float]] = {
         "ours": ours,
         "bare": lambda: forward(ready),
         "loop": lambda: forward(DataLoader(dataset, size)),

@@ -1,10 +1,11 @@
 """Rows in float32 that are read in blocks, many times over, from memory or a scratch file."""
 
 import copy
+import mmap
 import tempfile
-import threading
 import weakref
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from specviz.arrays import Array, Floats, Ints, row_slices
 from specviz.data.home import home_folder
 from specviz.errors import InputError
 from specviz.theory.backend import NUMPY, Backend, DeviceArray
+
+_READ_AT_ONCE: dict[str, Any] = (
+    {"flags": mmap.MAP_SHARED | mmap.MAP_POPULATE, "prot": mmap.PROT_READ}
+    if hasattr(mmap, "MAP_POPULATE")  # Linux; it saves a fault for every few pages
+    else {"access": mmap.ACCESS_READ}
+)
 
 
 class Rows:
@@ -37,19 +44,12 @@ class Rows:
         return cls([array], (array.shape[0], array.shape[1]), backend)
 
     def blocks(self, columns: int = 0) -> Iterator[tuple[slice, DeviceArray]]:
-        """Runs of rows, short enough that a product with `columns` columns stays small too.
-
-        A block is valid only until the next one is asked for.
-        """
-        runs = row_slices(self.count, max(self.width, columns), self.backend.block_elements)
-        if self._scratch is None:
-            yield from ((run, self._held[run]) for run in runs)
-            return
-        buffer = np.empty((runs[0].stop, self.width), np.float32)
-        for run in runs:
-            block = buffer[: run.stop - run.start]
-            self._scratch.read_into(block, run.start * self.width * 4)
-            yield run, self.backend.put(block)
+        """Runs of rows, short enough that a product with `columns` columns stays small too."""
+        for run in row_slices(self.count, max(self.width, columns), self.backend.block_elements):
+            if self._scratch is None:
+                yield run, self._held[run]
+            else:
+                yield run, self.backend.put(self._scratch.mapped(run, self.width))
 
     def head(self, count: int) -> "Rows":
         """A view of the first rows, through which the others cannot be seen."""
@@ -72,11 +72,10 @@ class Rows:
 
 
 class _Scratch:
-    """A nameless file. It is read, not mapped, so that its pages never count as our memory."""
+    """A nameless file. One block is mapped at a time, so that its pages never pile up."""
 
     def __init__(self, blocks: Iterable[Array]) -> None:
         folder = home_folder("scratch")  # not /tmp, which is often memory
-        self._lock = threading.Lock()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
@@ -90,10 +89,11 @@ class _Scratch:
                 f"{error.strerror}. Make room there, or point SPECVIZ_HOME at a larger disk."
             ) from None
 
-    def read_into(self, block: Floats, offset: int) -> None:
-        with self._lock:
-            self._file.seek(offset)
-            self._file.readinto(block.data.cast("B"))
+    def mapped(self, run: slice, width: int) -> Floats:
+        start, stop = 4 * width * run.start, 4 * width * run.stop
+        first = start - start % mmap.ALLOCATIONGRANULARITY
+        pages = mmap.mmap(self._file.fileno(), stop - first, offset=first, **_READ_AT_ONCE)
+        return np.frombuffer(pages, np.float32, offset=start - first).reshape(-1, width)
 
 
 def unit_length(rows: Floats) -> Floats:

@@ -1,11 +1,13 @@
 """The transferability scores that S is compared with. All read unit-length rows F."""
 
+import threading
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import special
+from threadpoolctl import threadpool_limits
 
 from specviz.arrays import Floats, Ints
 from specviz.theory import probe
@@ -14,6 +16,7 @@ from specviz.theory.rows import Rows
 from specviz.theory.spectrum import cumulative_share, effective_dimension, eigenbasis
 from specviz.theory.spectrum import numerical_rank as rank_of
 
+_LIMITING_THREADS = threading.Lock()  # the limit is global, so two must not overlap
 _NLEEP_MOST_WORK = 2e10  # rows x components x width^2, for one step of the mixture's fit
 
 
@@ -124,7 +127,8 @@ class Scorer:
             return None
         reduced = self._principal.left[:, :width] * np.sqrt(squares[:width])
         mixture = GaussianMixture(components, covariance_type="full", random_state=self._seed)
-        with warnings.catch_warnings():
+        # Its many small products take turns between three thread pools, which stall one another.
+        with _LIMITING_THREADS, threadpool_limits(1), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             return np.asarray(mixture.fit(reduced).predict_proba(reduced))
 
