@@ -67,7 +67,7 @@ class Comparison:
     @property
     def warnings(self) -> list[str]:
         found = list(self.mismatches)
-        if len(self.encoders) < ENOUGH_ENCODERS:
+        if 1 < len(self.encoders) < ENOUGH_ENCODERS:
             found.append(
                 f"With {len(self.encoders)} encoders, one swap moves a rank correlation a long "
                 f"way. Use {ENOUGH_ENCODERS} or more before concluding that one score beats "

@@ -17,7 +17,7 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     certificates = analysis.certificates
     values = {kind: certificate.bound for kind, certificate in certificates.items()}
     paper = analysis.paper.bound
-    right = 1.12 * max(1.0, min(paper or 0, 2.5))
+    right = 1.17 * max(1.0, min(paper or 0, 2.5))
 
     def label(kind: str) -> str:
         return f"<b>{kind}</b><br><span style='font-size:11px'>{COVERS[kind]}</span>"
@@ -116,12 +116,15 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
         bars(names, paper, f"{PAPER} (no guarantee)", None, xaxis="x2", yaxis="y2", **shared)
         | {"marker": style.hatched(TERMS[PAPER]), "texttemplate": "%{y:.4~g}"}
     )
+    highest = max(1.0, *(value or 0 for value in paper))
+    is_wide = highest > 20  # without l2 it reaches thousands, and would flatten the others
+    span = [-1, np.log10(highest) + 0.5] if is_wide else [0, 1.12 * highest]
     return figure(
         traces,
         axis("", domain=[0, 0.62]),
         axis("error rate", range=[0, 1.08]),
         xaxis2=axis("", domain=[0.72, 1], anchor="y2"),
-        yaxis2=axis(PAPER, anchor="x2", range=[0, 1.12 * max(1.0, *(p or 0 for p in paper))]),
+        yaxis2=axis(PAPER, is_wide, anchor="x2", range=span),
         height=340,
     )
 
