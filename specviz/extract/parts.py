@@ -53,10 +53,11 @@ class Workspace:
         """Whether OUT already holds this very extraction. Anything else there is refused."""
         if not self.out.exists():
             return False
+        # In this order, since a merging shard writes the manifest and then removes the folder.
+        is_ours = self.out.is_dir() and (self.folder.exists() or not any(self.out.iterdir()))
         manifest = _stored_manifest(self.out)
         if manifest is not None and _identity(manifest["provenance"]) == self._identity:
             return True
-        is_ours = self.out.is_dir() and (self.folder.exists() or not any(self.out.iterdir()))
         if manifest is None and is_ours:
             return False
         raise InputError(f"{self.out} exists and holds something else. Choose another --out.")

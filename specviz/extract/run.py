@@ -41,6 +41,8 @@ def extract(
             _fill(workspace, request, images, runner, count, shard, ray_address)
         finished = workspace.finish()
     except OSError as error:
+        if workspace.is_finished():  # another shard merged, and took the folder from under this one
+            return Outcome(True, 0)
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(

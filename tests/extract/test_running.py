@@ -144,6 +144,17 @@ def test_shards_in_any_order(pixels):
     assert load(pixels.out).digest == plain_digest(pixels)
 
 
+def test_a_shard_whose_folder_another_has_just_merged_ends_well(pixels):
+    others = []
+
+    def let_another_finish(done, total):
+        if not others:
+            others.append(extract(pixels))
+
+    assert extract(pixels, let_another_finish, shard=(0, 2)).finished
+    assert load(pixels.out).digest == plain_digest(pixels)
+
+
 def test_shards_at_the_same_time(pixels):
     command = [sys.executable, "-m", "specviz", "extract", pixels.images, "--model", "pixels"]
     command += ["--size", "4", "--out", pixels.out + ".npz", "--shard"]
