@@ -30,8 +30,10 @@ if analysis.k > MOST_CLASSES:
 show.fine_print(
     "The formula",
     r"""
-$$\varphi_j = \frac{|W^\top u_j|^2 / k}{d_\text{eff}\,(\lambda_j + 10^{-6})} \qquad \Phi =
-\sum_j \varphi_j$$
+$$
+\varphi_j = \frac{|W^\top u_j|^2 / k}{d_\text{eff}\,(\lambda_j + 10^{-6})} \qquad \Phi =
+\sum_j \varphi_j
+$$
 
 $u_j$ and $\lambda_j$ are the eigenpairs of the prior rows, $W$ is the probe and $k$ the number of
 classes. $\Phi$ belongs to the paper formula, which is no guarantee. At $\beta = 1$ the

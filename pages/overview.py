@@ -89,7 +89,9 @@ show.fine_print("What exactly each certificate says", "\n\n".join([*exact, assum
 show.fine_print(
     "Why the paper formula is no guarantee",
     r"""
-$$L + \sqrt{\frac{d_\text{eff}\,\Phi + T + \ln(2k\sqrt n/\delta)}{2(n-1)}}$$
+$$
+L + \sqrt{\frac{d_\text{eff}\,\Phi + T + \ln(2k\sqrt n/\delta)}{2(n-1)}}
+$$
 
 $L$ is the share of train rows below the *mean* margin, which is near one half on real features.
 $\Phi$ measures the weights against the spectrum and $T$ the posterior's variances.

@@ -51,9 +51,11 @@ st.caption(
 show.fine_print(
     "The formulas",
     r"""
-$$\Delta_\text{shift} = 1 - \frac{|U_r^\top V_r|_F^2}{r} \qquad
+$$
+\Delta_\text{shift} = 1 - \frac{|U_r^\top V_r|_F^2}{r} \qquad
 \text{outside mass} = 1 - \frac{\operatorname{tr}(U_r^\top\Sigma_T U_r)}{\operatorname{tr}\Sigma_T}
-\qquad c_T = \frac{d_\text{eff}^T - d_\text{eff}^S}{\Delta_\text{shift}}$$
+\qquad c_T = \frac{d_\text{eff}^T - d_\text{eff}^S}{\Delta_\text{shift}}
+$$
 
 $U_r$ and $V_r$ are the top $r = \lceil d_\text{eff}^S\rceil$ eigenvectors of source and target. The
 paper names these quantities without defining them, so the definitions are ours. It claims

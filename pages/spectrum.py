@@ -55,8 +55,10 @@ with container:
 show.fine_print(
     "The formulas",
     r"""
-$$\Sigma = \frac1m\sum z z^\top \qquad d_\text{eff} = \frac{(\sum_j\lambda_j)^2}{\sum_j\lambda_j^2}
-\qquad \lambda_j \propto j^{-\alpha}$$
+$$
+\Sigma = \frac1m\sum z z^\top \qquad d_\text{eff} = \frac{(\sum_j\lambda_j)^2}{\sum_j\lambda_j^2}
+\qquad \lambda_j \propto j^{-\alpha}
+$$
 
 The rows $z$ have unit length and $\lambda_j$ are the eigenvalues of $\Sigma$. The paper gives no
 recipe for $\alpha$. Ours is least squares of $\ln\lambda_j$ on $\ln j$, each rank weighted $1/j$,

@@ -41,10 +41,12 @@ Direction $j$ has eigenvalue $\lambda_j$ and prior variance $s_j \propto \lambda
 would like to hold the score noise $\lambda_j s_j$. Noise costs accuracy and removing it costs KL.
 The cheapest way to a given total is to cap every direction at one level $1/\nu$:
 
-$$\lambda_j p_j = \frac{1}{1/(\lambda_j s_j) + \nu} \qquad
+$$
+\lambda_j p_j = \frac{1}{1/(\lambda_j s_j) + \nu} \qquad
 \mathrm{KL} = \underbrace{\frac{t^2}{2}\sum_j \frac{|W^\top u_j|^2}{s_j}}_{\text{kl\_mean}}
 + \underbrace{\frac{k-1}{2}\sum_j \Big(\frac{p_j}{s_j} - 1 - \ln\frac{p_j}{s_j}\Big)}
-_{\text{kl\_variance}}$$
+_{\text{kl\_variance}}
+$$
 
 The posterior has variances $p_j$ and mean $tW$. A larger $t$ lifts the margins above the noise, at
 the price of kl_mean. The paper's margin budget is $\sum_j\lambda_j p_j \le (t\gamma)^2 / (8\ln

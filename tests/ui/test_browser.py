@@ -215,3 +215,10 @@ def test_a_built_wheel_opens_the_demo_with_no_checkout_and_no_torch(visitor, tmp
         page = visitor(installed.url)
         expect(page.locator(".js-plotly-plot .bars .point")).to_have_count(6)
         expect(answer(page)).to_contain_text("DINOv2-S")
+
+
+@pytest.mark.parametrize("stem", ["", "spectrum", "water_filling", "complexity", "shift"])
+def test_the_folded_formulas_are_typeset(stem, server, visitor):
+    page = visitor(f"{server.url}/{stem}?formulas=true")
+    expect(page.locator(".katex-display")).to_have_count(1)
+    assert page.locator(".katex-error").count() == 0
