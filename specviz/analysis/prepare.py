@@ -63,7 +63,8 @@ class Reader:
             yield self.transform.apply(block.astype(np.float32, copy=False))
 
     def read(self, rows: Ints) -> Array:
-        return np.concatenate(list(self.blocks(rows)))
+        """In the order given. The file itself is read front to back."""
+        return np.concatenate(list(self.blocks(np.sort(rows))))[np.argsort(np.argsort(rows))]
 
 
 class Prepared:

@@ -88,7 +88,7 @@ def labelled_pool(
     prepared = bench.pipeline.prepared(settings)
     rows = prepared.split.train if bench.feature_set.is_labelled else prepared.split.prior
     rows = np.random.default_rng(settings.seed).permutation(rows)[:most]
-    features = prepared.reader.read(np.sort(rows))[np.argsort(np.argsort(rows))]
+    features = prepared.reader.read(rows)
     return features, bench.feature_set.labels[rows]
 
 

@@ -81,7 +81,7 @@ class Workbench:
             reader = self.pipeline.prepared(settings, progress).reader
             order = np.random.default_rng(settings.seed).permutation(self.distinct_rows())
             order = order[:_GROWTH_ROWS]
-            rows = reader.read(np.sort(order))[np.argsort(np.argsort(order))]
+            rows = reader.read(order)
             counts = np.unique(np.geomspace(2, len(rows), 24).round().astype(int))
             return Growth(counts, d_eff_by_rows(rows, counts))
 
