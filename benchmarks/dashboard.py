@@ -18,7 +18,8 @@ _BASELINE = (
 )
 _DRAWING = """() => {
     const chart = document.querySelector('[data-stale=false] .js-plotly-plot .cartesianlayer');
-    return chart ? [...chart.querySelectorAll('.trace path, .trace text')].slice(0, 40)
+    return chart?.checkVisibility({visibilityProperty: true})
+        ? [...chart.querySelectorAll('.trace path, .trace text')].slice(0, 40)
         .map(mark => mark.getAttribute('d') || mark.textContent).join() : '';
 }"""
 # From the user's event to the first frame in which the page's first chart shows something new.

@@ -45,12 +45,12 @@ tab, container = show.tab_of(["Before and after", "The paper's five rows, measur
 with container:
     if tab == "Before and after":
         shown = {FULL_METHOD: before, "with your switches": after}
-        show.chart(before_and_after(shown if on else {FULL_METHOD: before}), "ablation")
+        show.chart(lambda: before_and_after(shown if on else {FULL_METHOD: before}), "ablation")
         shell.show_warnings(after)
         show.table(tables.ablation_terms(before, after), "ablation-terms")
     else:
         rows = app.run(paper_table, settings)
-        show.chart(before_and_after(rows), "ablation-rows")
+        show.chart(lambda: before_and_after(rows), "ablation-rows")
         show.table(tables.ablation_rows(rows), "ablation-rows")
 st.caption(
     "The full method has the paper's prior, β = 1, so its certificate can be looser than the "

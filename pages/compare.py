@@ -1,5 +1,7 @@
 """Encoders ranked by S and by its rivals."""
 
+from functools import partial
+
 import streamlit as st
 
 from specviz import figures
@@ -48,9 +50,8 @@ def by_s_tab() -> None:
     if by_error is not None:
         for column, measure in zip(st.columns(2), ("S", "d_eff"), strict=True):
             with column:
-                show.chart(
-                    figures.against_error(quick, measure, colours), f"{measure}-against-error"
-                )
+                draw = partial(figures.against_error, quick, measure, colours)
+                show.chart(draw, f"{measure}-against-error")
                 rho = tables.cell_text(
                     round(quick.correlation_with_error(quick.measure(measure)), 2)
                 )
@@ -63,7 +64,7 @@ def scores_tab() -> None:
     chosen = st.select_slider("Labels that the scores may read", LABELS, "all", **linked("labels"))
     labels = None if chosen == "all" else 0 if chosen == "none" else int(chosen)
     scored = app.run_on(sources, compare, app.settings, labels)
-    show.chart(figures.score_intervals(scored, colours), "scores")
+    show.chart(lambda: figures.score_intervals(scored, colours), "scores")
     st.caption(
         f"Encoders run from the most accurate down. Bars are 95% intervals from {RESAMPLES} "
         "resamples that all encoders share; two are tied where their difference is within its own."
@@ -84,7 +85,7 @@ def scores_tab() -> None:
 
 def path_tab() -> None:
     tuned = app.run_on(sources, cross_validated, app.settings)
-    show.chart(figures.regularisation_paths(tuned, colours), "regularisation-paths")
+    show.chart(lambda: figures.regularisation_paths(tuned, colours), "regularisation-paths")
     st.caption(
         "Solid: error in 3-fold cross-validation inside the train rows, with its standard error. "
         "Dotted: train error. Stars: the C that “Choose C by cross-validation” takes."

@@ -16,14 +16,14 @@ show.answer(
     f"{paper.d_eff:.1f}."
 )
 shell.show_warnings(analysis)
-show.chart(app.figure("complexity", lambda: figures.complexity(analysis)), "complexity")
+show.chart(lambda: figures.complexity(analysis), "complexity")
 st.caption(
     "Each φⱼ is a weight energy (bottom left) over an eigenvalue (bottom right). A direction with "
     "little weight can still be dear if it has even less variance."
 )
 
 st.subheader("By class", anchor=False)
-show.chart(app.figure("by class", lambda: figures.class_heat_map(analysis)), "complexity-by-class")
+show.chart(lambda: figures.class_heat_map(analysis), "complexity-by-class")
 if analysis.k > MOST_CLASSES:
     st.caption(f"The {MOST_CLASSES} of {analysis.k:,} classes that add most to Φ.")
 

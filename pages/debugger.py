@@ -40,13 +40,13 @@ def parts_tab() -> None:
     left, right = st.columns(2)
     with left:
         st.markdown("**The certificate** (proved)")
-        show.chart(figures.waterfall(analysis, kind), "waterfall")
+        show.chart(lambda: figures.waterfall(analysis, kind), "waterfall")
     with right:
         st.markdown("**The paper formula** (no guarantee)")
         if analysis.paper.bound is None:
             st.info("It does not apply, since the mean margin is not positive.")
         else:
-            show.chart(figures.paper_waterfall(analysis), "paper-waterfall")
+            show.chart(lambda: figures.paper_waterfall(analysis), "paper-waterfall")
     st.caption(
         "The parts add up to the last bar. The certificate scales the weights to suit the prior; "
         "the paper formula takes them as they are, and starts from all rows below the mean margin. "
@@ -66,14 +66,14 @@ def drill_tab() -> None:
     left, right = st.columns(2)
     with left:
         st.markdown("**Directions**")
-        show.chart(drilldown.kl_by_direction(analysis, kind), "kl-by-direction")
+        show.chart(lambda: drilldown.kl_by_direction(analysis, kind), "kl-by-direction")
         st.markdown("**Margins, as the certificate sees them**")
-        show.chart(figures.margin_histogram(analysis, kind), "margins")
+        show.chart(lambda: figures.margin_histogram(analysis, kind), "margins")
     with right:
         st.markdown("**Classes**")
-        show.chart(figures.loss_by_class(analysis, kind), "loss-by-class")
+        show.chart(lambda: figures.loss_by_class(analysis, kind), "loss-by-class")
         st.markdown("**Margins, as the paper formula sees them**")
-        show.chart(figures.margin_histogram(analysis, PAPER), "paper-margins")
+        show.chart(lambda: figures.margin_histogram(analysis, PAPER), "paper-margins")
     st.subheader("The worst train rows", anchor=False)
     name = st.selectbox("Class", analysis.classes, None, placeholder="all", **linked("class"))
     label = None if name is None else analysis.classes.index(name)
@@ -89,7 +89,7 @@ def budget_tab() -> None:
     budget = app.run(label_budget, app.settings)
     need = tables.need_text(budget, budget.need(kind, target))
     st.markdown(f"The {escape.markdown(kind)} certificate reaches {target:g} at **{need}**.")
-    show.chart(totals.label_budget(budget, kind, target), "label-budget")
+    show.chart(lambda: totals.label_budget(budget, kind, target), "label-budget")
     show.table(tables.label_needs(budget, target), "label-budget")
     st.caption(
         "Each point is a refit on fewer train rows, with the same prior and test rows. Beyond the "

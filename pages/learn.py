@@ -36,7 +36,7 @@ def counting() -> None:
         f"With 10 classes the gap stays above 1 up to **{found.parameters:,} labels**. Yet "
         f"eigenvalues that fall like 1/j fill only **{found.d_eff:.0f}** directions."
     )
-    show.chart(pictures.counting(found), "counting")
+    show.chart(lambda: pictures.counting(found), "counting")
 
 
 def participation() -> None:
@@ -48,7 +48,7 @@ def participation() -> None:
     alpha = st.slider("How fast the eigenvalues fall, α", 0.0, 3.0, 1.0, 0.1, **linked("decay"))
     values, d_eff = lesson.participation(alpha)
     st.markdown(f"These {len(values)} dimensions act like **{d_eff:.1f}**.")
-    show.chart(pictures.participation(values, d_eff), "participation")
+    show.chart(lambda: pictures.participation(values, d_eff), "participation")
 
 
 def ellipses() -> None:
@@ -67,7 +67,7 @@ def ellipses() -> None:
         f"Classifiers drawn from Q err on **{found.error:.0%}** of the rows, for "
         f"**{found.kl:.1f} nats** of KL. Each dot on the left is one line on the right."
     )
-    show.chart(pictures.plane(found), "ellipses")
+    show.chart(lambda: pictures.plane(found), "ellipses")
 
 
 def water_filling() -> None:
@@ -84,7 +84,7 @@ def water_filling() -> None:
         f"{found.posterior_noise.sum():.0%} of the noise is left, for **{found.costs.sum():.1f} "
         "nats**."
     )
-    show.chart(pictures.filling(found), "filling")
+    show.chart(lambda: pictures.filling(found), "filling")
 
 
 def margins() -> None:
@@ -100,7 +100,7 @@ def margins() -> None:
         f"The blue curve always covers the probe's errors, at a factor of **{found.factor:.2f}**. "
         "A larger θ lowers the factor, but charges rows that were right."
     )
-    show.chart(pictures.step_back(found), "step-back")
+    show.chart(lambda: pictures.step_back(found), "step-back")
 
 
 def inversion() -> None:
@@ -111,7 +111,7 @@ def inversion() -> None:
     )
     loss = st.slider("Train loss q", 0.0, 0.8, 0.05, 0.01, **linked("loss"))
     st.markdown("The two part most where the loss is small, and where the bound nears 1.")
-    show.chart(pictures.inversions(*lesson.inversions(loss)), "inversion")
+    show.chart(lambda: pictures.inversions(*lesson.inversions(loss)), "inversion")
 
 
 def confidence() -> None:
@@ -133,7 +133,7 @@ def confidence() -> None:
                 f"holdout and **{lesson.failures(draws, 'deployed')}** of deployed. On average, "
                 f"up to {delta * len(draws):.3g} are allowed."
             )
-    show.chart(pictures.draws(draws), "draws")
+    show.chart(lambda: pictures.draws(draws), "draws")
 
 
 def counterexample() -> None:
@@ -157,7 +157,7 @@ def counterexample() -> None:
         f"The true error is **{truth:.3f}**. The paper formula {says}{wrong}. The deployed "
         f"certificate says **{rounded_up(analysis.deployed.bound)}**."
     )
-    show.chart(figures.bounds(analysis, truth), "counterexample")
+    show.chart(lambda: figures.bounds(analysis, truth), "counterexample")
 
 
 STEPS = {

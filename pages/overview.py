@@ -20,7 +20,9 @@ if not feature_set.is_labelled:
         f"{app.name} has no labels, so there is no probe. Its {spectrum.d:,} dimensions act like "
         f"**{spectrum.d_eff:.1f}**."
     )
-    show.chart(figures.spectra({app.source.title: spectrum}, colours=app.colours), "spectrum")
+    show.chart(
+        lambda: figures.spectra({app.source.title: spectrum}, colours=app.colours), "spectrum"
+    )
     show.download(
         "Report", lambda: report.analysis_report(feature_set, spectrum, app.settings), "report.html"
     )
@@ -67,7 +69,7 @@ with st.container(horizontal=True):
         help=f"The squared mean margin ({analysis.mean_margin:.2f}) over d_eff. Higher is better.",
     )
 
-show.chart(figures.bounds(analysis), "bounds")
+show.chart(lambda: figures.bounds(analysis), "bounds")
 st.caption(
     "Solid bars are certificates: proved upper bounds, each with what it covers. The hatched bar "
     f"is no guarantee. Rows: {analysis.n_train:,} train, {analysis.n_prior:,} prior, "

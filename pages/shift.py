@@ -31,11 +31,11 @@ with answer:
 tab, container = show.tab_of(["Does the shift predict trouble?", "Spectra", "Principal angles"])
 with container:
     if tab == "Spectra":
-        show.chart(shift.overlaid_spectra(study, app.colours), "shift-spectra")
+        show.chart(lambda: shift.overlaid_spectra(study, app.colours), "shift-spectra")
     elif tab == "Principal angles":
-        show.chart(shift.principal_angles(study, app.colours), "principal-angles")
+        show.chart(lambda: shift.principal_angles(study, app.colours), "principal-angles")
     else:
-        show.chart(shift.against_shift(study, app.colours), "shift")
+        show.chart(lambda: shift.against_shift(study, app.colours), "shift")
 show.table(tables.shift(study), "shift")
 st.caption(
     "A certificate on the source says nothing about a target, so each target's comes from a probe "

@@ -36,20 +36,20 @@ with left:
     centered = show.pick("Second moment", ("uncentred", "centred"), "moment") == "centred"
 chosen = right.select_slider("Ranks to fit", RANKS, DEFAULT_RANKS, **linked("ranks"))
 ranks = None if chosen == DEFAULT_RANKS else chosen
-show.chart(spectral.spectra(spectra, centered, ranks, app.colours), "spectra")
+show.chart(lambda: spectral.spectra(spectra, centered, ranks, app.colours), "spectra")
 st.caption("Dashed lines are the power laws, fitted over the shaded ranks. Diamonds mark d_eff.")
 show.table(tables.spectra(spectra, centered, ranks), "spectra")
 
 tab, container = show.tab_of(["Cumulative variance", "Centred or not", "d_eff against rows"])
 with container:
     if tab == "Cumulative variance":
-        show.chart(spectral.cumulative_variance(spectra, centered, app.colours), "variance")
+        show.chart(lambda: spectral.cumulative_variance(spectra, centered, app.colours), "variance")
     elif tab == "Centred or not":
-        show.chart(spectral.centring(spectra, app.colours), "centring")
+        show.chart(lambda: spectral.centring(spectra, app.colours), "centring")
         st.caption("A mean that all rows share is one huge direction, and can decide d_eff alone.")
     else:
         growth = {name: curve for name, (_, curve) in found.items()}
-        show.chart(spectral.growth(growth, app.colours), "growth")
+        show.chart(lambda: spectral.growth(growth, app.colours), "growth")
         st.caption("Where a curve is flat, there are enough rows to trust the uncentred d_eff.")
 
 show.fine_print(

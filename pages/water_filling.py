@@ -26,7 +26,7 @@ with answer:
         f"{analysis.d:,}** directions. The rest stay close to their prior and cost little."
     )
 with picture:
-    show.chart(app.figure(("animation", beta), lambda: animation(land)), "water-filling")
+    show.chart(lambda: animation(land), "water-filling")
 st.caption(
     f"Press play, or drag the level. At each level, t takes its best value. The picture is drawn "
     f"from {land.sample_rows:,} train rows, so it is an estimate; the randomized certificate, "

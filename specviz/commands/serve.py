@@ -25,8 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from streamlit.web import cli
+    import streamlit as st
+    from starlette.middleware import Middleware
 
+    from specviz.ui.preload import PreloadCharts
     from specviz.ui.warmup import warm_up
 
     address, port = arguments.address, arguments.port
@@ -37,20 +39,24 @@ def run(arguments: argparse.Namespace) -> None:
     own = ["localhost", "127.0.0.1", "[::1]", address]
     hosts = [*own, *names] if names or is_loopback(address) else ["*"]
     shown = names[0] if names else "localhost" if address in ("0.0.0.0", "::") else address
-    options = [
-        f"--server.address={address}",
-        f"--server.port={port}",
-        "--server.headless=true",
-        "--server.fileWatcherType=none",
-        "--browser.gatherUsageStats=false",
-        f"--browser.serverAddress={shown}",  # else Streamlit asks outside services for one
-        *(f"--server.allowedHosts={host}" for host in hosts),
-    ]
+    options = {
+        "server.address": address,
+        "server.port": port,
+        "server.headless": True,
+        "server.fileWatcherType": "none",
+        "server.allowedHosts": hosts,
+        "browser.gatherUsageStats": False,
+        "browser.serverAddress": shown,  # else Streamlit asks outside services for one
+        # No page that embeds ours may steer it. Checking the default list also slows each switch.
+        "client.allowedOrigins": [],
+    }
     warm_up()
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
     if has_screen and sys.stdout.isatty():
         threading.Timer(1.5, webbrowser.open, [f"http://{shown}:{port}"]).start()
-    cli.main(["run", str(dashboard_folder() / "app.py"), *options], prog_name="streamlit")
+    script = dashboard_folder() / "app.py"
+    sys.argv = [str(script)]  # Streamlit looks for .streamlit/config.toml beside the launcher
+    st.App(script, middleware=[Middleware(PreloadCharts)]).run(config=options)
 
 
 def _check_free(address: str, port: int) -> None:

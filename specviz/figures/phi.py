@@ -74,5 +74,6 @@ def class_heat_map(analysis: Analysis) -> Figure:
         [heat],
         axis(f"{DIRECTION} (runs are averaged)", type="category", nticks=14, tickangle=0),
         style.named_ticks([analysis.classes[code] for code in shown], autorange="reversed"),
+        margin={"t": 24, "b": 70},
         height=max(260, 110 + 22 * len(shown)),
     )

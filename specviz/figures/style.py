@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from specviz.arrays import Array, Floats, Ints
+from specviz.figures import margins
 
 Figure: TypeAlias = go.Figure
 Spec = dict[str, Any]
@@ -41,25 +42,49 @@ TERMS = {
     "posterior": BLUE,
 }
 
-_AXIS = {"automargin": True, "gridcolor": "rgba(138,143,152,0.22)", "zeroline": False}
+_INK, _FAINT_INK = "#31333F", "rgba(49,51,63,0.8)"
+_AXIS = {
+    "automargin": True,
+    "gridcolor": "rgba(138,143,152,0.22)",
+    "zeroline": False,
+    "tickfont": {"size": 12, "color": _FAINT_INK},
+    "title": {"font": {"color": _FAINT_INK}},
+}
 _TEMPLATE = go.layout.Template(
     layout={
-        "font": {"family": "Source Sans, system-ui, sans-serif", "size": 13},
+        "font": {"family": "'Source Sans', system-ui, sans-serif", "size": 13, "color": _INK},
         "colorway": PALETTE,
-        "xaxis": _AXIS,
+        "margin": {"pad": 6},
+        "xaxis": _AXIS | {"showgrid": False},
         "yaxis": _AXIS,
-        "hoverlabel": {"namelength": -1},
+        "hoverlabel": {"namelength": -1, "bgcolor": "white", "font": {"color": _INK}},
+        "legend": {"font": {"size": 12}},
+        "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": GREY, "activecolor": SKY},
     }
 )
 _MOST_POINTS = 300
 
 
-def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) -> Figure:
+def figure(
+    traces: Sequence[Spec],
+    x: Spec | str,
+    y: Spec | str,
+    margin: Mapping[str, int] | None = None,
+    laid_out_for: int = margins.FULL_WIDTH,
+    **layout: Any,
+) -> Figure:
     """A figure in the house style. An axis is its title, or a spec made by `axis`."""
+    keys = [trace["name"] for trace in traces if trace.get("showlegend", "name" in trace)]
+    keys += [shape["name"] for shape in layout.get("shapes", ()) if shape.get("showlegend")]
+    room = margins.USUAL | {"t": margins.under_legend(keys, laid_out_for)}
+    if isinstance(y, dict) and "ticktext" in y:
+        room["l"] = margins.beside(y["ticktext"])
+    if any("colorbar" in trace for trace in traces):
+        room["r"] = margins.BESIDE_COLOUR_BAR
     base = {
         "template": _TEMPLATE,
         "height": 380,
-        "margin": {"l": 10, "r": 16, "t": 36, "b": 10},
+        "margin": room | dict(margin or {}),
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "xaxis": axis(x) if isinstance(x, str) else x,
         "yaxis": axis(y) if isinstance(y, str) else y,

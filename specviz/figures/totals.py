@@ -57,6 +57,7 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
             each | {"layer": "below"} if each["x0"] > min(values.values()) else each
             for each in lines
         ],
+        margin={"l": 330},
         showlegend=True,
     )
 
@@ -98,6 +99,7 @@ def _waterfall(steps: Mapping[str, float], total: Spec, vacuous_at: float) -> Fi
         shapes=[rule(vacuous_at, "vacuous from here", "dot", upright=False, layer="below")],
         showlegend=True,
         barmode="overlay",
+        margin={"b": 78},
     )
 
 

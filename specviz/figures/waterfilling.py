@@ -77,7 +77,7 @@ def animation(land: Landscape) -> Figure:
         legend4=_legend(0.56, 0.27),
         title=caption(start),
         height=620,
-        margin={"l": 10, "r": 10, "t": 70, "b": 110},
+        margin={"r": 98, "t": 70, "b": 130},
         **_controls(start),
     )
     numbers = list(range(len(fixed), len(fixed) + len(animated)))

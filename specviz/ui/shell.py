@@ -1,13 +1,11 @@
 """What every page starts with."""
 
-import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import streamlit as st
-from cachetools import LRUCache, cached
 
 from specviz.analysis import statements
 from specviz.analysis.results import Analysis
@@ -17,20 +15,19 @@ from specviz.data import demo
 from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
-from specviz.figures.style import Figure
-from specviz.ui import catalog, escape, navigation, sidebar
+from specviz.ui import catalog, escape, inputs, navigation, sidebar, wire
 from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
 
-_STYLE = """<style>
+_STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.2rem 4rem; max-width: 78rem }
 [data-testid="stElementContainer"]:has(> [data-testid="stEmpty"]) { display: none }
 .st-key-answer p { font-size: 1.15rem }
 .results { width: 100%; border-collapse: collapse; font-size: .93rem }
 .results th, .results td { padding: .3rem .5rem; text-align: left; border-bottom: 1px solid #8884 }
 .results th { font-weight: 600; vertical-align: bottom }
-</style>"""
+"""
 
 
 @dataclass(frozen=True)
@@ -66,10 +63,6 @@ class App:
     def analysis(self, settings: Settings | None = None) -> Analysis:
         return self.run(Workbench.analysis, settings or self.settings)
 
-    def figure(self, name: object, draw: Callable[[], Figure]) -> Figure:
-        """A figure of the chosen set and settings that is worth keeping between runs."""
-        return _kept_figure(repr((name, self.source.key, self.settings)), draw)
-
     def with_others(
         self, label: str, key: str, suggested: Sequence[str], suits: Collection[str] = demo.ENCODERS
     ) -> list[catalog.Source]:
@@ -97,21 +90,18 @@ class App:
             )
 
 
-@cached(LRUCache(64), key=lambda key, draw: key, lock=threading.Lock())
-def _kept_figure(key: str, draw: Callable[[], Figure]) -> Figure:
-    return draw()
-
-
 def open_page(stem: str, question: str) -> App:
     assets = dashboard_folder() / "assets"
     st.set_page_config(f"{navigation.PAGES[stem]} · specviz", str(assets / "icon.svg"), "wide")
     # A link to a page of a fresh server skips app.py, so the page sets up the navigation too.
     navigation.navigation()
     st.logo(str(assets / "logo.svg"), size="large")
-    st.html(_STYLE)
+    st.html(f"<style>{_STYLE}{wire.STYLE}</style>")
     st.title(question, anchor=False)
+    inputs.forget()
     with explained():
         chosen = sidebar.draw()
+    inputs.note((stem, list(chosen.sources)))  # the titles decide the colours
     return App(chosen.source, chosen.sources, chosen.settings)
 
 

@@ -7,9 +7,12 @@ import streamlit as st
 
 from specviz.figures import tables
 from specviz.figures.style import Figure
+from specviz.ui import inputs
 from specviz.ui.sidebar import FORMAT_KEY, linked
+from specviz.ui.wire import Wired
 
 _LONG_TABLE = 45
+_KEPT_CHARTS = 256
 
 
 def answer(sentence: str) -> None:
@@ -17,15 +20,23 @@ def answer(sentence: str) -> None:
     st.container(key="answer").markdown(sentence)
 
 
-def chart(figure: Figure, name: str) -> None:
-    """The camera button saves it in the browser, in the format that the sidebar names."""
+def chart(draw: Callable[[], Figure], name: str) -> None:
+    """`draw` is called only if no visitor has lately had this chart from the same inputs.
+
+    So it may use only the results that the page has waited for, and controls that are `linked`.
+    """
+    _replayed_chart(inputs.so_far(), name, draw)
+
+
+@st.cache_resource(max_entries=_KEPT_CHARTS, show_spinner=False)
+def _replayed_chart(inputs_so_far: str, name: str, _draw: Callable[[], Figure]) -> None:
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
     config = {
         "displaylogo": False,
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": {"format": kind, "filename": name, "scale": 1 + (kind == "png")},
     }
-    st.plotly_chart(figure, key=f"chart_{name}", config=config)
+    st.plotly_chart(Wired(_draw()), key=f"chart_{name}", config=config, theme=None)
 
 
 def table(rows: tables.Table, name: str) -> None:

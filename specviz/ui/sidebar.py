@@ -11,7 +11,7 @@ from specviz.data import demo
 from specviz.data.synthetic import RANGES, Synthetic
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.waterfilling import BETAS
-from specviz.ui import catalog
+from specviz.ui import catalog, inputs
 
 SET_KEY = "set"
 FORMAT_KEY = "figures"
@@ -29,6 +29,7 @@ _SYNTHETIC_CONTROLS: dict[str, tuple[str, float]] = {
 
 def linked(key: str) -> dict[str, Any]:
     """Arguments that keep a widget's value in the address, and so through switches and reloads."""
+    inputs.note_control(key)
     return {"key": key, "bind": "query-params", "persist_state": "session"}
 
 
