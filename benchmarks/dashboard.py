@@ -1,98 +1,103 @@
 """The demo in a real browser, beside a page with one chart. Both share the machine's cores."""
 
+import json
 import statistics
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from playwright.sync_api import Browser, Locator, Page
-
 from benchmarks.measure import Options, report
-from benchmarks.server import chromium, serving
+from benchmarks.server import SPECVIZ, serving
+from benchmarks.tab import Tab, new_tab
 from specviz.ui.navigation import PAGES
 
+ROUNDS, TOURS, READING_SECONDS = 6, 2, 30
+
+_HERE = Path(__file__).parent
 _BASELINE = (
-    *(sys.executable, "-m", "streamlit", "run", str(Path(__file__).with_name("one_chart.py"))),
+    *(sys.executable, "-m", "streamlit", "run", str(_HERE / "one_chart.py")),
     *("--server.address=127.0.0.1", "--server.headless=true", "--server.fileWatcherType=none"),
     *("--browser.gatherUsageStats=false", "--server.port"),
 )
-_DRAWING = """() => {
-    const chart = document.querySelector('[data-stale=false] .js-plotly-plot .cartesianlayer');
-    return chart?.checkVisibility({visibilityProperty: true})
-        ? [...chart.querySelectorAll('.trace path, .trace text')].slice(0, 40)
-        .map(mark => mark.getAttribute('d') || mark.textContent).join() : '';
-}"""
-# From the user's event to the first frame in which the page's first chart shows something new.
-_WATCH = f"""() => {{
-    const drawing = {_DRAWING}, before = drawing();
-    window.took = new Promise(done => {{
-        const start = event => {{
-            const look = () => drawing() && drawing() !== before
-                ? done((performance.now() - event.timeStamp) / 1000) : requestAnimationFrame(look);
-            look();
-        }};
-        for (const kind of ['click', 'keydown'])
-            addEventListener(kind, start, {{once: true, capture: true}});
-    }});
-}}"""
-_IDLE = '[data-testid=stApp][data-test-script-state="notRunning"]'
 _TIMED_PAGES = [title for stem, title in PAGES.items() if stem != "features"]  # it has no chart
+_LINK, _TOGGLE = "[data-testid=stTopNavLink]", "[data-testid=stSidebar] [data-testid=stWidgetLabel]"
+_SLIDER = ":is([role=slider], input[type=range])"
+_TARGETS = {"first chart": 3.0, "refit": 1.5, "redraw": 0.3, "switch": 0.3}
 
 
 def run(options: Options) -> None:
-    with chromium() as browser:
-        with serving(options.scratch, _BASELINE) as server:
-            base = _timings(browser, server.url, ["Overview", "Complexity"])
-        with serving(options.scratch) as server:
-            ours = _timings(browser, server.url, _TIMED_PAGES)
-    targets = {"first chart": 3.0, "first chart, scripts cached": 3.0, "toggle that refits": 1.5}
-    for name, seconds in ours.items():
-        theirs = base.get(name, base["switch to Complexity"])
-        limit = targets.get(name, 0.3)
-        measured = f"{seconds:.2f} s against {theirs:.2f} s: {seconds / theirs:.1f} times"
-        met = None if name.startswith("first visit") else seconds <= limit
-        report(name, measured, f"within {limit} s", met)
+    """Each round has a new server, an empty cache and a new browser. The two sides take turns."""
+    ours: dict[str, list[float]] = defaultdict(list)
+    theirs: dict[str, list[float]] = defaultdict(list)
+    for index in range(ROUNDS):
+        sides = [
+            (theirs, _BASELINE, ["Overview", "Spectrum"], False),
+            (ours, SPECVIZ, _TIMED_PAGES, index % 2 == 1),
+        ]
+        for times, command, titles, reads in sides:
+            (folder := options.scratch / f"{index}-{len(titles)}").mkdir()
+            with serving(folder, command) as server, new_tab() as tab:
+                for name, seconds in _visit(tab, server.url, titles, reads):
+                    times[name].append(seconds)
+    for name in sorted(ours):
+        own = statistics.median(ours[name])
+        base = statistics.median(theirs.get(name, theirs["switch, to Spectrum"]))
+        spread = f"{min(ours[name]):.2f} to {max(ours[name]):.2f}"
+        measured = f"{own:.2f} s ({spread}) against {base:.2f} s: {own / base:.1f} times"
+        limit = _TARGETS.get(name.split(",")[0])
+        report(name, measured, f"within {limit} s", None if limit is None else own <= limit)
 
 
-def _timings(browser: Browser, url: str, titles: list[str]) -> dict[str, float]:
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.set_default_timeout(120_000)
-    found = {"first chart": _opened(page, url)}
-    found["first chart, scripts cached"] = statistics.median(_opened(page, url) for _ in range(3))
+def _visit(tab: Tab, url: str, titles: Sequence[str], reads: bool) -> Iterator[tuple[str, float]]:
+    tab.run_first((_HERE / "stopwatch.js").read_text())
+    yield "first chart, new browser", _open(tab, url)
+    yield "first chart, scripts cached", _open(tab, url)
 
-    toggle = page.get_by_text("Centre the features")
-    found["toggle that refits"] = _timed(page, toggle)
-    found["cached toggle"] = statistics.median(_timed(page, toggle) for _ in range(7))
-    slider = page.get_by_test_id("stSidebar").get_by_role("slider")
-    moves = [_timed(page, slider, key) for key in ("ArrowRight", "ArrowLeft") * 4]
-    found["cached slider"] = statistics.median(moves[1:])
+    for turn in range(4):
+        name = "redraw, cached toggle" if turn else "refit, toggle"
+        yield name, _click(tab, _TOGGLE, "Centre the features")
+    for turn, key in enumerate(("ArrowRight", "ArrowLeft") * 2):
+        yield "redraw, cached slider" if turn else "refit, slider", _slide(tab, "stSidebar", key)
 
-    order = [*titles[1:], titles[0]]
-    tours = [
-        {title: _timed(page, page.get_by_role("link", name=title)) for title in order}
-        for _ in range(6)
-    ]
-    found |= {f"switch to {t}": statistics.median(tour[t] for tour in tours[1:]) for t in titles}
-    found |= {f"first visit to {title}": tours[0][title] for title in titles[1:]}
-    page.close()
-    return found
+    time.sleep(READING_SECONDS * reads)
+    first = "first visit after reading" if reads else "first visit at once"
+    for tour in range(1 + TOURS):
+        for title in [*titles[1:], titles[0]]:
+            kind = "switch" if tour or title == titles[0] else first
+            yield f"{kind}, to {title}", _click(tab, _LINK, title)
 
-
-def _opened(page: Page, url: str) -> float:
-    page.goto("about:blank")
-    page.wait_for_timeout(1500)
-    start = time.perf_counter()
-    page.goto(url, wait_until="commit")
-    page.wait_for_function(_DRAWING, polling=50)
-    return time.perf_counter() - start
+    _click(tab, _LINK, "Spectrum")
+    for _ in range(3):
+        yield "redraw, slider to a new value", _slide(tab, "stMain", "ArrowLeft")
 
 
-def _timed(page: Page, control: Locator, key: str | None = None) -> float:
-    page.wait_for_selector(_IDLE)
-    page.wait_for_timeout(700)
-    page.evaluate(_WATCH)
-    if key is None:
-        control.click()
-    else:
-        control.press(key)
-    return float(page.evaluate("window.took"))
+def _open(tab: Tab, url: str) -> float:
+    tab.open("about:blank")
+    time.sleep(2)
+    tab.open(url)
+    return float(tab.value("stopwatch.took"))
+
+
+def _rest(tab: Tab) -> None:
+    tab.value("stopwatch.whenIdle()")
+    time.sleep(0.5)
+
+
+def _click(tab: Tab, selector: str, text: str) -> float:
+    x, y = tab.value(f"stopwatch.centreOf(...{json.dumps([selector, text])})")
+    tab.mouse(x, y, "Moved")
+    _rest(tab)
+    tab.value("stopwatch.startOn('click')")
+    tab.mouse(x, y, "Pressed", "Released")
+    return float(tab.value("stopwatch.took"))
+
+
+def _slide(tab: Tab, region: str, key: str) -> float:
+    """Move the first slider of a region of the page by one step."""
+    tab.value(f"document.querySelector('[data-testid={region}] {_SLIDER}').focus()")
+    _rest(tab)
+    tab.value("stopwatch.startOn('keydown')")
+    tab.press(key)
+    return float(tab.value("stopwatch.took"))

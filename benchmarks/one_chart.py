@@ -9,6 +9,7 @@ def show(name: str) -> None:
         "Centre the features"
     )
     st.title(name)
+    height += 100 * st.select_slider("Ranks to fit", range(9), 4)
     st.plotly_chart(go.Figure(go.Bar(y=[1, height], text=[name, height])), key=name)
 
 
@@ -17,8 +18,8 @@ def first() -> None:
 
 
 def second() -> None:
-    show("Complexity")
+    show("Spectrum")
 
 
-pages = [st.Page(first, title="Overview"), st.Page(second, title="Complexity")]
+pages = [st.Page(first, title="Overview"), st.Page(second, title="Spectrum")]
 st.navigation(pages, position="top").run()

@@ -15,7 +15,8 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 SPECVIZ = (sys.executable, "-m", "specviz", "--port")
-_QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+_DISABLED = ("gpu", "quic", "background-networking", "component-update", "sync")
+QUIET_FLAGS = ("--no-first-run", *(f"--disable-{name}" for name in _DISABLED))
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,6 @@ def find_chromium() -> str | None:
 @contextmanager
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{name}" for name in _QUIET)]
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=flags)
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=QUIET_FLAGS)
         yield browser
         browser.close()

@@ -17,6 +17,7 @@ _WORTH_FINISHING_SECONDS = 15
 
 _running: dict[str, "Task"] = {}
 _lock = threading.Lock()
+_last_finished: float | None = None
 
 
 class _MustCompute(Exception):
@@ -67,6 +68,7 @@ class Task:
             return self._work(self._report)
 
     def _run(self) -> None:
+        global _last_finished
         try:
             self._result = self._work_in_turn()
         except BaseException as error:
@@ -74,7 +76,14 @@ class Task:
         finally:
             with _lock:
                 del _running[self._key]
+                _last_finished = time.monotonic()
             self._finished.set()
+
+
+def quiet_seconds() -> float:
+    """Since a task last ran. Before the first it is 0, as a browser is then about to open."""
+    with _lock:
+        return 0 if _running or _last_finished is None else time.monotonic() - _last_finished
 
 
 def submit(key: str, work: Callable[[Progress], Any]) -> Task:

@@ -1,15 +1,67 @@
-"""Work done before the server starts, so that the first visitor need not wait for it."""
+"""Work on the demo that is done ahead, so that visitors need not wait for it."""
 
 import gc
+import threading
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from specviz import figures
+from specviz.analysis.ablations import ablated
+from specviz.analysis.comparison import compare
 from specviz.analysis.settings import Settings
+from specviz.analysis.shift import study_shift
+from specviz.analysis.workbench import Workbench, spectra_of
 from specviz.data import demo
+from specviz.errors import Cancelled
 from specviz.figures import report  # noqa: F401  (loads the rest of what the pages import)
-from specviz.ui import catalog, shell, show  # noqa: F401
+from specviz.progress import Progress
+from specviz.ui import catalog, shell, show, tasks  # noqa: F401
+from specviz.ui.wire import Wired
+
+_QUIET_SECONDS = 4
 
 
 def warm_up() -> None:
-    bench = catalog.Source(demo.ENCODERS[demo.DEFAULT], demo.DEFAULT).bench()
-    figures.bounds(bench.analysis(Settings())).to_json()
+    """The first page now, and the others whenever visitors leave the server alone."""
+    analysis = _benches([demo.DEFAULT])[0].analysis(Settings())
+    for draw in (figures.bounds, figures.class_heat_map):  # Plotly loads each kind on first use
+        Wired(draw(analysis)).to_json()
     gc.freeze()  # the modules never go, so no collection need walk through them
+    threading.Thread(target=when_quiet, args=(prepare_pages,), daemon=True).start()
+
+
+def prepare_pages(progress: Progress) -> None:
+    """What each page opens with."""
+    settings = Settings()
+    encoders = partial(_benches, dict.fromkeys([demo.DEFAULT, *demo.ENCODERS]))
+    spectra_of(encoders(), settings, progress)
+    own = _benches([demo.DEFAULT])[0]
+    own.landscape(settings, own.analysis(settings, progress).randomized.choice.beta, progress)
+    own.analysis(ablated(settings, ()), progress)
+    compare(encoders(), settings, None, False, progress)
+    study_shift(_benches([demo.DEFAULT, *demo.TARGETS]), settings, progress)
+
+
+def when_quiet(work: Callable[[Progress], None]) -> None:
+    """Stops `work` for any visitor, and starts it again later. What it had finished is cached.
+
+    It cannot just pause, since the visitor may be waiting for the very result that it holds.
+    """
+
+    def give_way(stage: str, share: float) -> None:
+        if tasks.quiet_seconds() < _QUIET_SECONDS:
+            raise Cancelled
+
+    while True:
+        while tasks.quiet_seconds() < _QUIET_SECONDS:
+            time.sleep(_QUIET_SECONDS / 8)
+        try:
+            return work(give_way)
+        except Cancelled:
+            continue
+
+
+def _benches(addresses: Iterable[str]) -> list[Workbench]:
+    titles = demo.ENCODERS | demo.TARGETS
+    return [catalog.Source(titles[address], address).bench() for address in addresses]
