@@ -1,5 +1,5 @@
 """The dashboard: streamlit run app.py"""
 
-from specviz.ui.navigation import navigation
+from specviz.ui.shell import run_chosen_page
 
-navigation().run()
+run_chosen_page()

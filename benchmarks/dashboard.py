@@ -53,7 +53,7 @@ def run(options: Options) -> None:
 def _visit(tab: Tab, url: str, titles: Sequence[str], reads: bool) -> Iterator[tuple[str, float]]:
     tab.run_first((_HERE / "stopwatch.js").read_text())
     yield "first chart, new browser", _open(tab, url)
-    yield "first chart, scripts cached", _open(tab, url)
+    yield "first chart, second visit", _open(tab, url)
 
     for turn in range(4):
         name = "redraw, cached toggle" if turn else "refit, toggle"

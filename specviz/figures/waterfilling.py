@@ -30,7 +30,7 @@ def animation(land: Landscape) -> Figure:
         "loss": land.loss[each, best],
         "bound": land.bound[each, best],
     }
-    ranks = style.shown_ranks(len(land.prior_noise), 120)
+    ranks = style.shown_ranks(len(land.prior_noise), 64)
     prior = np.maximum(land.prior_noise[ranks - 1], 1e-12)
     posterior = np.maximum(land.posterior_noise[:, ranks - 1], 1e-12)
 
@@ -52,7 +52,7 @@ def animation(land: Landscape) -> Figure:
             f"{cut} of {len(land.prior_noise)} directions above the level  ·  KL {kl:,.0f} nats"
             f"  ·  loss {curves['loss'][at]:.3f}  ·  <b>bound ≈ {curves['bound'][at]:.3f}</b>"
         )
-        return {"text": text, "x": 0.5, "xanchor": "center", "y": 0.985, "font": {"size": 15}}
+        return {"text": text}
 
     start = land.minimum[0]
     fixed = _fixed_traces(land, ranks, prior, curves)
@@ -75,7 +75,7 @@ def animation(land: Landscape) -> Figure:
         legend2=_legend(0.56, 1),
         legend3=_legend(0, 0.27),
         legend4=_legend(0.56, 0.27),
-        title=caption(start),
+        title=caption(start) | {"x": 0.5, "xanchor": "center", "y": 0.985, "font": {"size": 15}},
         height=620,
         margin={"r": 98, "t": 70, "b": 130},
         **_controls(start),

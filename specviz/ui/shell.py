@@ -20,6 +20,7 @@ from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
 
+_FRAMED = "_framed"
 _STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.2rem 4rem; max-width: 78rem }
 [data-testid="stElementContainer"]:has(> [data-testid="stEmpty"]) { display: none }
@@ -90,18 +91,31 @@ class App:
             )
 
 
+def run_chosen_page() -> None:
+    """The frame is drawn here, outside the page, so that the browser keeps it through a switch."""
+    page = navigation.navigation()
+    st.session_state[_FRAMED] = _frame(page.title)
+    page.run()
+
+
 def open_page(stem: str, question: str) -> App:
+    app: App | None = st.session_state.pop(_FRAMED, None)
+    if app is None:  # a link to a page of a fresh server skips app.py
+        navigation.navigation()
+        app = _frame(navigation.PAGES[stem])
+    st.title(question, anchor=False)
+    return app
+
+
+def _frame(title: str) -> App:
     assets = dashboard_folder() / "assets"
-    st.set_page_config(f"{navigation.PAGES[stem]} · specviz", str(assets / "icon.svg"), "wide")
-    # A link to a page of a fresh server skips app.py, so the page sets up the navigation too.
-    navigation.navigation()
+    st.set_page_config(f"{title} · specviz", str(assets / "icon.svg"), "wide")
     st.logo(str(assets / "logo.svg"), size="large")
     st.html(f"<style>{_STYLE}{wire.STYLE}</style>")
-    st.title(question, anchor=False)
     inputs.forget()
     with explained():
         chosen = sidebar.draw()
-    inputs.note((stem, list(chosen.sources)))  # the titles decide the colours
+    inputs.note((title, list(chosen.sources)))  # the sets' titles decide their colours
     return App(chosen.source, chosen.sources, chosen.settings)
 
 

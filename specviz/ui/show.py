@@ -33,6 +33,7 @@ def _replayed_chart(inputs_so_far: str, name: str, _draw: Callable[[], Figure]) 
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
     config = {
         "displaylogo": False,
+        "showAxisDragHandles": False,
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": {"format": kind, "filename": name, "scale": 1 + (kind == "png")},
     }

@@ -61,6 +61,6 @@ def _with_lists(value: Any) -> Any:
         return [_with_lists(each) for each in value]
     if not isinstance(value, np.ndarray):
         return value
-    if value.dtype == np.float32:  # through text, which keeps 0.1 from becoming 0.10000000149
-        value = value.astype(str).astype(float)
+    if value.dtype == np.float32:  # or 0.1 would be sent as 0.10000000149011612
+        value = np.strings.mod("%.6g", value).astype(float)
     return value.tolist()
