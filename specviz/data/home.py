@@ -1,6 +1,7 @@
 """Where specviz keeps the user's library and its caches."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -12,6 +13,7 @@ def home_folder(name: str) -> Path:
     return (Path(chosen).expanduser() if chosen else user_data_path("specviz")) / name
 
 
+@cache
 def dashboard_folder() -> Path:
     """The folder with app.py, pages and assets: inside an installed wheel, else the checkout."""
     package = Path(__file__).resolve().parent.parent

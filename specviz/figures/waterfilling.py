@@ -13,6 +13,9 @@ from specviz.theory.waterfilling import NUS
 _LEVELS = 1 / NUS
 _SCALE_TICKS = [float(f"{digit}e{power}") for power in range(-8, 9) for digit in (1, 3)]
 _LEVEL_TITLE = "water level 1/ν"
+# The landscape is drawn in logarithms on linear axes: on log axes, Plotly paints it pixel by pixel.
+_LEVEL_TICKS = {0: "1"} | {-power: f"10<sup>−{power}</sup>" for power in (2, 4, 6, 8)}
+_PLACE = "t = 10<sup>%{x:.2f}</sup>, level 10<sup>%{y:.2f}</sup>"
 
 
 def water_filling(analysis: Analysis) -> Figure:
@@ -40,7 +43,7 @@ def animation(land: Landscape) -> Figure:
         return [
             {"y": compact(posterior[at])},
             {"y": [level, level]},
-            {"x": [float(land.scales[best[at]])], "y": [level]},
+            {"x": [float(np.log10(land.scales[best[at]]))], "y": [float(np.log10(level))]},
             {"x": [level, level], "y": [now["kl_mean"], now["kl_variance"]]},
             {"x": [level, level], "y": [now["loss"], now["bound"]]},
         ]
@@ -61,11 +64,11 @@ def animation(land: Landscape) -> Figure:
         fixed + animated,
         style.count_axis(DIRECTION, domain=[0, 0.45], range=[0, np.log10(max(ranks[-1], 2))]),
         axis("score noise in the direction", True, domain=[0.46, 1], range=[-8.3, 0.3], dtick=2),
-        xaxis2=axis(
-            "weight scale t", domain=[0.56, 1], anchor="y2", type="log", tickvals=_SCALE_TICKS
-        )
-        | {"range": np.log10(land.scales[[0, -1]]).tolist(), "showgrid": False},
-        yaxis2=axis(_LEVEL_TITLE, True, domain=[0.46, 1], anchor="x2", range=[-8.3, 0.3], dtick=2),
+        xaxis2=axis("weight scale t", domain=[0.56, 1], anchor="y2", showgrid=False)
+        | {"tickvals": np.log10(_SCALE_TICKS), "ticktext": [f"{t:g}" for t in _SCALE_TICKS]}
+        | {"range": np.log10(land.scales[[0, -1]]).tolist()},
+        yaxis2=axis(_LEVEL_TITLE, domain=[0.46, 1], anchor="x2", range=[-8.3, 0.3], showgrid=False)
+        | {"tickvals": list(_LEVEL_TICKS), "ticktext": list(_LEVEL_TICKS.values())},
         xaxis3=axis(_LEVEL_TITLE, True, domain=[0, 0.45], anchor="y3", range=[0.1, -8.1], dtick=2),
         yaxis3=axis("KL (nats)", True, domain=[0, 0.27], anchor="x3")
         | {"range": [0, 0.3 + np.log10(max(10, land.kl_variance.max(), curves["kl_mean"].max()))]},
@@ -92,10 +95,11 @@ def _fixed_traces(
     land: Landscape, ranks: np.ndarray, prior: np.ndarray, curves: dict[str, np.ndarray]
 ) -> list[Spec]:
     nu, scale = land.minimum
+    scales, levels = np.log10(land.scales), np.log10(_LEVELS)
     surface = {
         "type": "heatmap",
-        "x": _edges(land.scales),
-        "y": _edges(_LEVELS),
+        "x": scales,
+        "y": levels,
         "z": compact(land.bound),
         "colorscale": style.SEQUENTIAL,
         "reversescale": True,
@@ -106,16 +110,17 @@ def _fixed_traces(
             "yanchor": "top",
             "thickness": 12,
         },
-        "hovertemplate": "bound %{z:.3f} at t = %{x:.3g}, level %{y:.2g}<extra></extra>",
+        "hovertemplate": f"bound %{{z:.3f}} at {_PLACE}<extra></extra>",
     }
-    budget = np.where(np.isfinite(land.budget_scales), land.budget_scales, np.nan)
+    budget = np.log10(np.where(np.isfinite(land.budget_scales), land.budget_scales, np.nan))
+    on_surface = _panel(2) | {"hovertemplate": _PLACE}
     star = {"symbol": "star", "size": 15, "color": "white", "line": {"color": "black", "width": 1}}
     return [
         line(ranks, prior, "prior", TERMS["prior"], fill="tozeroy")
         | {"fillcolor": style.faded(TERMS["prior"], 0.18)},
         surface | _panel(2, legend=False),
-        line(budget, _LEVELS, "paper's margin budget", TERMS["paper formula"], **_panel(2)),
-        points([land.scales[scale]], [_LEVELS[nu]], "minimum", "white", marker=star, **_panel(2)),
+        line(budget, levels, "paper's margin budget", TERMS["paper formula"], **on_surface),
+        points([scales[scale]], [levels[nu]], "minimum", "white", marker=star, **on_surface),
         line(_LEVELS, curves["kl_mean"], "kl_mean", TERMS["kl_mean"], **_panel(3)),
         line(_LEVELS, curves["kl_variance"], "kl_variance", TERMS["kl_variance"], **_panel(3)),
         line(_LEVELS, curves["loss"], "loss with noise", TERMS["noise"], **_panel(4)),
@@ -133,7 +138,7 @@ def _moving_looks(ranks: np.ndarray) -> list[Spec]:
         line(ranks, [], "posterior", TERMS["posterior"], fill="tozeroy")
         | {"fillcolor": style.faded(TERMS["posterior"], 0.4)},
         line([1, max(ranks[-1], 2)], [], "water level", style.SKY, "dash"),
-        points([], [], "now", style.SKY, marker=ring, **_panel(2)),
+        points([], [], "now", style.SKY, marker=ring, hovertemplate=_PLACE, **_panel(2)),
         dots(3, "kl_mean", "kl_variance"),
         dots(4, "noise", "randomized"),
     ]
@@ -159,9 +164,15 @@ def _controls(start: int) -> Spec:
             "args": go_to([str(at)], 0),
         }
         for at, level in enumerate(_LEVELS)
+        if at % 2 == start % 2  # each stop is slow to lay out, and Play shows the levels between
     ]
-    slider = {"steps": steps, "active": start, "x": 0.2, "len": 0.8, "y": -0.14, "yanchor": "top"}
-    slider |= {"currentvalue": {"visible": False}, "pad": {"t": 6}, "minorticklen": 0}
+    slider = {"steps": steps, "active": start // 2, "x": 0.2, "len": 0.8, "y": -0.14}
+    slider |= {
+        "yanchor": "top",
+        "currentvalue": {"visible": False},
+        "pad": {"t": 6},
+        "minorticklen": 0,
+    }
     slider |= {"bgcolor": style.SKY, "bordercolor": style.BLUE, "tickcolor": style.GREY}
     return {"updatemenus": [menu], "sliders": [slider]}
 
@@ -173,9 +184,3 @@ def _panel(number: int, legend: bool = True) -> Spec:
 
 def _legend(x: float, y: float) -> Spec:
     return {"orientation": "h", "x": x, "y": y + 0.005, "yanchor": "bottom", "font": {"size": 12}}
-
-
-def _edges(centres: np.ndarray) -> np.ndarray:
-    """Cell borders for a heat map on a log axis."""
-    half = np.sqrt(centres[1] / centres[0])
-    return np.append(centres / half, centres[-1] * half)
