@@ -28,6 +28,17 @@ def test_each_frame_lowers_the_level_and_keeps_the_posterior_under_it(analysis):
     assert all(max(f.data[0].y) <= level * 1.0001 for f, level in zip(frames, levels, strict=True))
 
 
+def test_the_animation_opens_with_its_slider_and_its_ring_on_the_minimum(analysis):
+    figure = figures.water_filling(analysis)
+    slider, traces = figure.layout.sliders[0], {trace.name: trace for trace in figure.data}
+    frame = figure.frames[int(slider.steps[slider.active].args[0][0])]
+    surface, star, ring = traces[None], traces["minimum"], frame.data[2]
+    row, column = np.unravel_index(surface.z.argmin(), surface.z.shape)
+    lowest = pytest.approx((surface.x[column], surface.y[row]), abs=1e-5)
+    assert (star.x[0], star.y[0]) == lowest and (ring.x[0], ring.y[0]) == lowest
+    assert 10 ** ring.y[0] == pytest.approx(traces["water level"].y[0])
+
+
 def test_the_histogram_holds_every_train_row(analysis):
     wrong, *others = figures.margin_histogram(analysis, "deployed").data
     assert sum(wrong.y) == analysis.fitted.train.mistakes

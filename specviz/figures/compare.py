@@ -4,8 +4,7 @@ import numpy as np
 
 from specviz.analysis.comparison import Comparison
 from specviz.analysis.scoring import SCORES
-from specviz.figures import style
-from specviz.figures.margins import HALF_WIDTH
+from specviz.figures import margins, style
 from specviz.figures.style import Colours, Figure, Spec, axis, figure, line, plain, points
 
 
@@ -19,9 +18,8 @@ def against_error(comparison: Comparison, measure: str = "S", colours: Colours =
         for encoder, value in zip(encoders, comparison.measure(measure), strict=True)
     ]
     title = "S = γ² / d_eff" if measure == "S" else "effective dimension d_eff"
-    return figure(
-        traces, title, "held-out error", laid_out_for=HALF_WIDTH, showlegend=True, height=360
-    )
+    top = margins.under_legend([trace["name"] for trace in traces], margins.HALF_WIDTH)
+    return figure(traces, title, "held-out error", margin={"t": top}, showlegend=True, height=360)
 
 
 def score_intervals(comparison: Comparison, colours: Colours = None) -> Figure:

@@ -65,18 +65,11 @@ _TEMPLATE = go.layout.Template(
 _MOST_POINTS = 300
 
 
-def figure(
-    traces: Sequence[Spec],
-    x: Spec | str,
-    y: Spec | str,
-    margin: Mapping[str, int] | None = None,
-    laid_out_for: int = margins.FULL_WIDTH,
-    **layout: Any,
-) -> Figure:
+def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) -> Figure:
     """A figure in the house style. An axis is its title, or a spec made by `axis`."""
     keys = [trace["name"] for trace in traces if trace.get("showlegend", "name" in trace)]
     keys += [shape["name"] for shape in layout.get("shapes", ()) if shape.get("showlegend")]
-    room = margins.USUAL | {"t": margins.under_legend(keys, laid_out_for)}
+    room = margins.USUAL | {"t": margins.under_legend(keys)}
     if isinstance(y, dict) and "ticktext" in y:
         room["l"] = margins.beside(y["ticktext"])
     if any("colorbar" in trace for trace in traces):
@@ -84,7 +77,7 @@ def figure(
     base = {
         "template": _TEMPLATE,
         "height": 380,
-        "margin": room | dict(margin or {}),
+        "margin": room | layout.pop("margin", {}),
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "xaxis": axis(x) if isinstance(x, str) else x,
         "yaxis": axis(y) if isinstance(y, str) else y,

@@ -113,7 +113,7 @@ def _fixed_traces(
         "hovertemplate": f"bound %{{z:.3f}} at {_PLACE}<extra></extra>",
     }
     budget = np.log10(np.where(np.isfinite(land.budget_scales), land.budget_scales, np.nan))
-    on_surface = _panel(2) | {"hovertemplate": _PLACE}
+    on_surface: Spec = _panel(2) | {"hovertemplate": _PLACE}
     star = {"symbol": "star", "size": 15, "color": "white", "line": {"color": "black", "width": 1}}
     return [
         line(ranks, prior, "prior", TERMS["prior"], fill="tozeroy")

@@ -20,7 +20,7 @@ from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
 
-_FRAMED = "_framed"
+_FRAMED, _RESTARTED = "_framed", "_restarted"
 _STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.2rem 4rem; max-width: 78rem }
 [data-testid="stElementContainer"]:has(> [data-testid="stEmpty"]) { display: none }
@@ -100,9 +100,15 @@ def run_chosen_page() -> None:
 
 def open_page(stem: str, question: str) -> App:
     app: App | None = st.session_state.pop(_FRAMED, None)
-    if app is None:  # a link to a page of a fresh server skips app.py
+    is_second_try = st.session_state.pop(_RESTARTED, False)
+    if app is None:
+        # A link to a page of a fresh server skips app.py, until the navigation has been set up.
+        # Start again, or the frame's controls change identity later and the first input is lost.
         navigation.navigation()
-        app = _frame(navigation.PAGES[stem])
+        if not is_second_try:
+            st.session_state[_RESTARTED] = True
+            st.rerun()
+        app = _frame(navigation.PAGES[stem])  # the page is itself the main script
     st.title(question, anchor=False)
     return app
 

@@ -10,53 +10,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.server import SPECVIZ, chromium, find_chromium, serving
-from tests.helpers import ROOT, blobs, unavailable, write_images
-
-expect.set_options(timeout=90_000)
-IDLE = '[data-testid=stApp][data-test-script-state="notRunning"]'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if find_chromium() is None:
-        unavailable("Chromium is not installed")
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server")) as running:
-        yield running
-        assert "Traceback" not in running.log.read_text()
-
-
-@pytest.fixture
-def visitor(browser):
-    contexts = []
-
-    def open_page(url):
-        contexts.append(browser.new_context(viewport={"width": 1280, "height": 900}))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(90_000)
-        page.requested = []
-        page.on("request", lambda request: page.requested.append(request.url))
-        page.goto(url)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-
-
-def answer(page):
-    return page.locator(".st-key-answer")
-
-
-def go_to(page, title):
-    page.wait_for_selector(IDLE)
-    page.get_by_role("link", name=title, exact=True).click()
+from benchmarks.server import SPECVIZ, serving
+from specviz.analysis import codec
+from specviz.analysis.results import Analysis, Spectrum
+from tests.helpers import ROOT, blobs, write_images
+from tests.ui.driving import IDLE, answer, go_to
 
 
 def download(page, control):
@@ -188,7 +146,9 @@ def test_a_class_server_keeps_uploads_apart_and_names_as_text(visitor, tmp_path)
         expect(other.get_by_text("not here")).to_be_visible()
         expect(answer(other)).to_contain_text("On DINOv2-S")
         assert not (tmp_path / "home" / "library").exists()
-        assert len(list(tmp_path.glob("home/results/*"))) == 1  # the demo's alone
+        kept = [codec.restore(path) for path in tmp_path.glob("home/results/*.npz")]
+        widths = {result.d for result in kept if isinstance(result, Analysis | Spectrum)}
+        assert 384 in widths and rows.shape[1] not in widths  # the demo's alone
 
 
 def test_a_built_wheel_opens_the_demo_with_no_checkout_and_no_torch(visitor, tmp_path):

@@ -13,8 +13,8 @@ from specviz.data.load import from_arrays
 from specviz.ui import access
 from specviz.ui.navigation import PAGES
 from tests.helpers import ROOT, blobs
+from tests.ui.driving import SYNTHETIC, checked, visit
 
-SYNTHETIC = {"set": "Synthetic", "syn_n": "500", "syn_d": "16", "syn_k": "3"}
 TABS = {
     "spectrum": ["Centred or not", "d_eff against rows"],
     "compare": ["All scores", "Choosing C", "The paper's claims", "The paper's table"],
@@ -29,18 +29,6 @@ VIEWS = [(stem, None) for stem in PAGES] + [(s, tab) for s, tabs in TABS.items()
 @pytest.fixture(autouse=True)
 def trusted(home, monkeypatch):
     monkeypatch.setenv("SPECVIZ_READ_ONLY", "0")
-
-
-def visit(stem, **query):
-    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=240)
-    app.switch_page(f"pages/{stem}.py")
-    app.query_params.update({key: value for key, value in query.items() if value is not None})
-    return checked(app.run())
-
-
-def checked(app):
-    assert not app.exception, app.exception[0].stack_trace
-    return app
 
 
 def text_of(app):
@@ -84,6 +72,13 @@ def test_awkward_features_get_a_page_or_a_message_and_never_a_traceback(kind):
 def test_the_demo_opens_with_no_click(stem):
     app = visit(stem)
     assert not app.error and not app.warning and app.get("plotly_chart")
+
+
+def test_a_page_also_runs_as_the_main_script():
+    app = checked(AppTest.from_file(str(ROOT / "pages/complexity.py"), default_timeout=240).run())
+    plain = text_of(app)
+    assert "complexity Φ is" in plain
+    assert text_of(checked(app.toggle(key="center").set_value(True).run())) != plain
 
 
 def test_the_overview_shows_what_the_library_computes():

@@ -1,0 +1,29 @@
+"""Steps through the dashboard, in Chromium and without a browser."""
+
+from streamlit.testing.v1 import AppTest
+
+from tests.helpers import ROOT
+
+IDLE = '[data-testid=stApp][data-test-script-state="notRunning"]'
+SYNTHETIC = {"set": "Synthetic", "syn_n": "500", "syn_d": "16", "syn_k": "3"}
+
+
+def answer(page):
+    return page.locator(".st-key-answer")
+
+
+def go_to(page, title):
+    page.wait_for_selector(IDLE)
+    page.get_by_role("link", name=title, exact=True).click()
+
+
+def visit(stem, **query):
+    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=240)
+    app.switch_page(f"pages/{stem}.py")
+    app.query_params.update({key: value for key, value in query.items() if value is not None})
+    return checked(app.run())
+
+
+def checked(app):
+    assert not app.exception, app.exception[0].stack_trace
+    return app

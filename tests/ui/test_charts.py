@@ -1,0 +1,123 @@
+"""How charts get to the page: kept between runs, drawn once, and in the page's colours."""
+
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import streamlit as st
+from playwright.sync_api import expect
+
+from specviz import figures
+from specviz.data import library
+from specviz.data.load import from_arrays
+from specviz.figures import spectral
+from specviz.ui.navigation import PAGES
+from specviz.ui.wire import Wired
+from tests.helpers import blobs
+from tests.ui.driving import IDLE, SYNTHETIC, checked, go_to, visit
+
+COUNT_DRAWINGS = """Object.defineProperty(HTMLDivElement.prototype, '_ev', {set(events) {
+    Object.defineProperty(this, '_ev', {value: events, writable: true, configurable: true});
+    this.drawings = 0;
+    events.on('plotly_beforeplot', () => this.drawings++);
+}})"""
+DRAWINGS = """charts => charts.map(
+    chart => chart.drawings + (chart._fullLayout._redrawFromAutoMarginCount ?? 0))"""
+
+
+@pytest.fixture(autouse=True)
+def no_kept_charts():
+    st.cache_resource.clear()
+
+
+def first_chart(app):
+    return app.get("plotly_chart")[0].proto
+
+
+def test_what_is_sent_is_the_figure_with_its_template_written_in(analysis):
+    figure = figures.complexity(analysis)
+    sent = json.loads(Wired(figure).to_json())
+    for trace, original in zip(sent["data"], figure.data, strict=True):
+        assert trace["x"] == list(original.x)
+        np.testing.assert_allclose(trace["y"], original.y, rtol=1e-5)
+    axis, look = sent["layout"]["yaxis3"], figure.layout.template.layout.yaxis
+    assert "template" not in sent["layout"] and axis["gridcolor"] == look.gridcolor
+    assert axis["title"]["text"] == figure.layout.yaxis3.title.text
+    assert axis["title"]["font"] == {"size": 13, "color": look.title.font.color}
+
+
+def test_a_second_visitor_gets_the_chart_without_its_being_made_again(monkeypatch):
+    before = first_chart(visit("spectrum", **SYNTHETIC))
+    monkeypatch.delattr(spectral, "spectra")
+    assert first_chart(visit("spectrum", **SYNTHETIC)).spec == before.spec
+
+
+@pytest.mark.parametrize(
+    ("stem", "change"),
+    [
+        ("overview", {"C": "10"}),
+        ("overview", {"syn_seed": "3"}),
+        ("spectrum", {"moment": "centred"}),
+        ("spectrum", {"with_own": "ResNet-18"}),
+        ("water_filling", {"shape": "0.75"}),
+        ("debugger", {"certificate": "randomized"}),
+        ("ablations", {"ablate-no-l2": "true"}),
+        ("learn", {"width": "16"}),
+    ],
+)
+def test_a_kept_chart_never_outlives_a_control(stem, change):
+    before = first_chart(visit(stem, **SYNTHETIC))
+    assert first_chart(visit(stem, **SYNTHETIC | change)).spec != before.spec
+
+
+def test_a_kept_chart_never_outlives_the_data_behind_a_name():
+    specs = set()
+    for seed in (0, 1):
+        library.add_copy(from_arrays(*blobs(seed=seed)), "mine")
+        specs.add(first_chart(visit("overview", set="mine")).spec)
+        library.remove("mine")
+    assert len(specs) == 2
+
+
+def test_visitors_whose_uploads_share_a_name_get_their_own_charts():
+    specs = set()
+    for seed in (0, 1):
+        app = visit("overview", **SYNTHETIC)
+        app.session_state["_private_uploads"] = {"mine": from_arrays(*blobs(seed=seed))}
+        chosen = checked(app.run()).selectbox(key="set").select("mine")
+        specs.add(first_chart(checked(chosen.run())).spec)
+    assert len(specs) == 2
+
+
+def test_each_page_of_the_demo_draws_its_charts_once(server, visitor):
+    page = visitor(f"{server.url}/features", COUNT_DRAWINGS)
+    expect(page.get_by_role("tab").first).to_be_visible()
+    for title in (title for title in PAGES.values() if title != "Features"):
+        question = page.locator("h1").inner_text()
+        go_to(page, title)
+        expect(page.locator("h1")).not_to_have_text(question)
+        page.wait_for_selector(IDLE)
+        page.wait_for_selector(".js-plotly-plot .trace", state="attached")
+        page.wait_for_timeout(1000)  # in which a second drawing could come
+        assert set(page.locator(".js-plotly-plot").evaluate_all(DRAWINGS)) == {1}, title
+
+
+def test_a_chart_follows_the_dark_theme_and_the_window_but_is_saved_dark_on_white(server, visitor):
+    page = visitor(server.url, color_scheme="dark")
+    ink = page.locator("h1").evaluate("title => getComputedStyle(title).color")
+    for text in (".xtick text", ".xtitle", ".legendtext", ".bartext"):
+        expect(page.locator(text).first).to_have_css("fill", ink)
+    picture = page.locator(".main-svg").first
+    expect(picture).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+
+    width = picture.bounding_box()["width"]
+    page.set_viewport_size({"width": 1080, "height": 900})
+    expect(picture).to_have_attribute("width", f"{width - 200:g}")
+
+    page.locator(".js-plotly-plot").hover()
+    with page.expect_download() as waiting:
+        page.locator('.modebar-btn[data-title^="Download"]').click()
+    saved = ElementTree.parse(waiting.value.path())
+    assert "fill: rgb(255, 255, 255)" in saved.find("{*}rect").get("style")
+    assert all("fill: rgb(49, 51, 63)" in text.get("style") for text in saved.findall(".//{*}text"))
