@@ -1,5 +1,6 @@
 """A lesson in eight steps, each with one formula and one figure to move."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,6 +11,7 @@ from specviz.analysis.statements import rounded_up
 from specviz.figures import lesson as pictures
 from specviz.ui import shell, show
 from specviz.ui.sidebar import linked
+from specviz.ui.waiting import wait_for
 
 MOST_DRAWS = 400
 
@@ -149,7 +151,9 @@ def counterexample() -> None:
     with left:
         classes = choose("Classes k", [2, 5, 10, 20, 50, 100, 200], 100, "noise_classes")
     seed = right.slider("Draw", 0, 99, 0, **linked("noise_seed"))
-    analysis, truth = lesson.counterexample(classes, seed)
+    analysis, truth = wait_for(
+        ("counterexample", classes, seed), partial(lesson.counterexample, classes, seed)
+    )
     paper = analysis.paper.bound
     says = "does not apply" if paper is None else f"says **{paper:.3f}**"
     wrong = ", which is false" if paper is not None and paper < truth else ""

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 from scipy import special
 
 from specviz.analysis.pipeline import Pipeline
@@ -11,6 +13,7 @@ from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet, Role
+from specviz.progress import Progress, silent
 from specviz.theory import certificates, probe
 from specviz.theory.confidence import kl_inverse_grid, square_root_bound
 from specviz.theory.margins import predict
@@ -164,11 +167,13 @@ def failures(draws: list[Draw], kind: str) -> int:
     return sum(each.bounds[kind] < each.true_error for each in draws)
 
 
-@lru_cache(maxsize=32)
-def counterexample(classes: int = 100, seed: int = 0) -> tuple[Analysis, float]:
+@cached(LRUCache(32), key=lambda classes=100, seed=0, progress=None: (classes, seed), lock=Lock())
+def counterexample(
+    classes: int = 100, seed: int = 0, progress: Progress = silent
+) -> tuple[Analysis, float]:
     """An analysis of labels that are pure noise, and the true error of any classifier on them."""
     generator = np.random.default_rng(seed)
     rows, labels = generator.standard_normal((500, 32)), generator.integers(classes, size=500)
     roles = np.repeat([Role.PRIOR, Role.FREE, Role.TEST], [100, 300, 100])
     noise = FeatureSet("random labels", rows, labels, tuple(map(str, range(classes))), roles)
-    return Pipeline(noise).run(Settings()), 1 - 1 / classes
+    return Pipeline(noise).run(Settings(), progress), 1 - 1 / classes

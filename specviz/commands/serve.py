@@ -1,7 +1,9 @@
 """`specviz` with no command: the dashboard."""
 
 import argparse
+import contextlib
 import os
+import signal
 import socket
 import sys
 import threading
@@ -56,7 +58,10 @@ def run(arguments: argparse.Namespace) -> None:
         threading.Timer(1.5, webbrowser.open, [f"http://{shown}:{port}"]).start()
     script = dashboard_folder() / "app.py"
     sys.argv = [str(script)]  # Streamlit looks for .streamlit/config.toml beside the launcher
-    st.App(script, middleware=[Middleware(PreloadCharts)]).run(config=options)
+    # Stopping is how a server ends well. Uvicorn raises the signal again once it has shut down.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        st.App(script, middleware=[Middleware(PreloadCharts)]).run(config=options)
 
 
 def _check_free(address: str, port: int) -> None:

@@ -81,6 +81,8 @@ def _waterfall(steps: Mapping[str, float], total: Spec, vacuous_at: float) -> Fi
     shared |= {"hovertemplate": "%{x}: %{text}<extra></extra>"}
     wrapped = {
         "below the mean margin": "below<br>mean margin",
+        "kl_variance": "kl_<br>variance",
+        "kl_mean": "kl_<br>mean",
         "step to the probe": "step to<br>the probe",
     }
     parts = bars(
@@ -99,7 +101,7 @@ def _waterfall(steps: Mapping[str, float], total: Spec, vacuous_at: float) -> Fi
         shapes=[rule(vacuous_at, "vacuous from here", "dot", upright=False, layer="below")],
         showlegend=True,
         barmode="overlay",
-        margin={"b": 78},
+        margin={"l": 62, "r": 8, "b": 78},
     )
 
 

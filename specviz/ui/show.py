@@ -28,7 +28,7 @@ def chart(draw: Callable[[], Figure], name: str) -> None:
     _replayed_chart(inputs.so_far(), name, draw)
 
 
-@st.cache_resource(max_entries=_KEPT_CHARTS, show_spinner=False)
+@st.cache_resource(max_entries=_KEPT_CHARTS, show_spinner="Drawing the chart")
 def _replayed_chart(inputs_so_far: str, name: str, _draw: Callable[[], Figure]) -> None:
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
     config = {

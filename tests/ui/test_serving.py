@@ -5,6 +5,7 @@ import threading
 import time
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
@@ -53,6 +54,15 @@ def test_the_first_click_counts_after_a_link_into_a_fresh_server(visitor, tmp_pa
         centred = visitor(f"{fresh.url}/complexity?set=ResNet-18&center=true")
         expect(answer(centred)).to_have_text(answer(page).inner_text())
         expect(page.locator("h1")).to_have_css("font-size", "28.5px")  # from config.toml
+
+
+def test_a_server_that_is_told_to_stop_ends_well_with_a_visitor_still_on_it(visitor, tmp_path):
+    with serving(tmp_path) as running:
+        expect(answer(visitor(running.url))).to_be_visible()
+        process = psutil.Process(running.pid)
+        process.terminate()
+        assert process.wait(60) == 0
+        assert "Traceback" not in running.log.read_text()
 
 
 def test_once_the_demo_is_prepared_no_page_opens_with_a_computation():
