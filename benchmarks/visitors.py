@@ -1,6 +1,7 @@
 """Twenty visitors at once on a loopback server, speaking the protocol that a browser speaks."""
 
 import random
+import re
 import statistics
 import sys
 import time
@@ -22,6 +23,7 @@ from specviz.ui.navigation import PAGES
 VISITORS, INTERACTIONS = 20, 50
 _TOGGLES = ("Centre the features", "isotropic prior", "hard PCA")
 _MARK = "analysed"
+_TRACEBACK = r"Traceback.*\n(?: .*\n)*.*"
 
 
 def run(options: Options) -> None:
@@ -36,9 +38,11 @@ def run(options: Options) -> None:
         results = [visit.result() for visit in visits]
         log = server.log.read_text()
     waits = [seconds for own, _ in results for seconds in own]
-    errors = sum(count for _, count in results) + log.count("Traceback")
-    measured = f"{errors} errors; median wait {statistics.median(waits):.2f} s"
-    report(f"{len(waits):,} interactions", measured, "no error", errors == 0)
+    errors = [error for _, own in results for error in own] + re.findall(_TRACEBACK, log)
+    measured = f"{len(errors)} errors; median wait {statistics.median(waits):.2f} s"
+    report(f"{len(waits):,} interactions", measured, "no error", not errors)
+    for error in dict.fromkeys(errors):
+        print(error)
     half = len(memory) // 2
     early, late = max(memory[:half]), max(memory[half:])
     measured = f"peak {early:.0f} MB in the first half and {late:.0f} MB in the second"
@@ -48,9 +52,9 @@ def run(options: Options) -> None:
     report("analyses", measured, "each once", 0 < len(analyses) == len(set(analyses)))
 
 
-def _visit(url: str, seed: int) -> tuple[list[float], int]:
+def _visit(url: str, seed: int) -> tuple[list[float], list[str]]:
     generator, page = random.Random(seed), ""
-    waits, errors = [], 0
+    waits, errors = [], []
     shown: list[str] = []
     switched: dict[str, bool] = {}
     stream = url.replace("http", "ws") + "/_stcore/stream"
@@ -70,18 +74,25 @@ def _visit(url: str, seed: int) -> tuple[list[float], int]:
             elements = _elements(socket)
             waits.append(time.perf_counter() - start)
             shown = [each.checkbox.id for each in elements if each.checkbox.label in _TOGGLES]
-            failed = any(
-                e.HasField("exception") or e.alert.format == e.alert.ERROR for e in elements
-            )
-            errors += failed or not shown
+            errors += [f"On /{page}: {each}" for each in elements if _is_error(each)]
+            if not shown:
+                errors.append(f"On /{page}: the sidebar is missing")
     return waits, errors
 
 
+def _is_error(element: Any) -> bool:
+    return bool(element.HasField("exception") or element.alert.format == element.alert.ERROR)
+
+
 def _elements(socket: Any) -> list[Any]:
-    elements = []
-    while not (message := ForwardMsg.FromString(socket.recv(600))).HasField("script_finished"):
-        elements.append(message.delta.new_element)
-    return elements
+    """Like a browser, wait on when the script starts itself again."""
+    elements: list[Any] = []
+    while True:
+        message = ForwardMsg.FromString(socket.recv(600))
+        if not message.HasField("script_finished"):
+            elements.append(message.delta.new_element)
+        elif message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+            return elements
 
 
 def _serve_and_log_analyses() -> None:
