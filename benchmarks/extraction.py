@@ -19,7 +19,8 @@ from benchmarks.measure import Options, report
 from specviz.extract.request import Request
 from specviz.extract.run import extract
 
-_MODELS = {"resnet18.a1_in1k": 256}  # a small network, where decoding weighs most
+# Small networks, where decoding weighs most. Their weights are random, so nothing is downloaded.
+_MODELS = {"resnet18": 256, "vit_small_patch16_224": 128}
 
 
 def run(options: Options) -> None:
@@ -41,7 +42,9 @@ def _photos(folder: Path, count: int) -> Path:
 
 def _compare(name: str, folder: Path, count: int, options: Options) -> None:
     device, on_cpu = torch.device(options.device), options.device == "cpu"
-    model = timm.create_model(name, pretrained=True, num_classes=0).eval().to(device)
+    model = timm.create_model(name, num_classes=0).eval().to(device)
+    weights = str(options.scratch / f"{name}.pt")
+    torch.save(timm.create_model(name).state_dict(), weights)
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     dataset = timm.data.ImageDataset(str(folder), transform=transform)
     size, runs = 8 if on_cpu else 128, itertools.count()
@@ -56,9 +59,8 @@ def _compare(name: str, folder: Path, count: int, options: Options) -> None:
 
     def ours() -> float:
         started: list[float] = []  # from the first image on, as for the others: no model loading
-        request = Request(
-            str(folder), name, str(options.scratch / f"{name}-{next(runs)}"), device=options.device
-        )
+        out = str(options.scratch / f"{name}-{next(runs)}")
+        request = Request(str(folder), name, out, weights=weights, device=options.device)
         extract(request, lambda done, total: started.append(time.perf_counter()))
         return count / (time.perf_counter() - started[0])
 
@@ -69,7 +71,7 @@ def _compare(name: str, folder: Path, count: int, options: Options) -> None:
         "loop": lambda: forward(DataLoader(dataset, size)),
         "workers": lambda: forward(DataLoader(dataset, size, num_workers=2 if on_cpu else 8)),
     }
-    rounds = [{key: work() for key, work in rivals.items()} for _ in range(3)]
+    rounds = [{key: work() for key, work in rivals.items()} for _ in range(5)]
     speed = {key: statistics.median(each[key] for each in rounds) for key in rivals}
     loop = max(speed["loop"], speed["workers"])
     for against, theirs, least in (("bare forward pass", speed["bare"], 0.9), ("loop", loop, 1)):
