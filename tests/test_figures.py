@@ -85,6 +85,20 @@ def test_names_stay_text_in_exported_tables():
     assert "<td>&lt;b&gt;</td>" in tables.to_html(tables.Table({"name": ["<b>"]}))
 
 
+def test_no_table_shows_a_certificate_below_its_value(analysis):
+    odd = replace(analysis, randomized=replace(analysis.randomized, bound=0.35831))
+    for table in (
+        tables.certificates(odd),
+        tables.ablation_rows({"full": odd}),
+        tables.ablation_terms(odd, odd),
+    ):
+        html = tables.to_html(table)
+        assert "<td>0.3584</td>" in html and "<td>0.3583</td>" not in html
+        assert b"0.35831" in tables.to_csv(table)
+    others = tables.Table({"held-out error": [0.35831, 0.5], "holdout": [None, 0.00001]})
+    assert tables.as_text(others).to_numpy().tolist() == [["0.3583", "–"], ["0.5", "0.0001"]]
+
+
 def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
     rows, labels = blobs(300)
     names = np.array(["</script><script>x()", "<img src=x>", "c", "d"])

@@ -10,6 +10,7 @@ from specviz.analysis.ablations import ablated
 from specviz.analysis.comparison import Comparison, align, compare
 from specviz.analysis.scoring import SCORES, labelled_pool, mean_margin
 from specviz.analysis.settings import Settings
+from specviz.analysis.statements import rounded_up
 from specviz.analysis.workbench import Workbench
 from specviz.progress import Progress, silent, step, within
 
@@ -76,7 +77,7 @@ def _isotropic_is_vacuous(
     spectral = bench.analysis(full, step(progress, 0, 2))
     flat = bench.analysis(replace(full, ablate=("isotropic",)), step(progress, 1, 2))
     holds = flat.randomized.bound >= flat.vacuous_at > spectral.randomized.bound
-    bounds = f"{flat.randomized.bound:.2f} against {spectral.randomized.bound:.2f}"
+    bounds = " against ".join(rounded_up(each.randomized.bound, 2) for each in (flat, spectral))
     return holds, f"{bench.feature_set.name} {bounds}"
 
 

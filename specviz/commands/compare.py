@@ -54,4 +54,4 @@ def _print_tables(comparison: Comparison) -> None:
         "Agreement with held-out accuracy": tables.scoreboard,
     }
     for title, make in sections.items():
-        print(title, make(comparison).map(tables.cell_text).to_string(index=False), "", sep="\n")
+        print(title, tables.as_text(make(comparison)).to_string(index=False), "", sep="\n")

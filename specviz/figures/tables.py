@@ -1,7 +1,7 @@
 """Results as tables, and tables as text and CSV."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from html import escape
 from typing import Any
 
@@ -14,11 +14,14 @@ from specviz.analysis.comparison import Comparison, Ranking
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.scoring import SCORES
 from specviz.analysis.shift import ShiftStudy
-from specviz.analysis.statements import PAPER
+from specviz.analysis.statements import COVERS, PAPER, rounded_up
 from specviz.data import demo
 from specviz.theory.powerlaw import fit_power_law
 
 Table = pd.DataFrame
+
+_CERTIFICATES = COVERS.keys() - {PAPER}
+_BOUND_COLUMNS = {*_CERTIFICATES, "bound", "randomized certificate", "now"}
 
 
 def to_csv(table: Table) -> bytes:
@@ -41,13 +44,27 @@ def cell_text(cell: Any) -> str:
     return str(cell)
 
 
+def as_text(table: Table) -> Table:
+    """Every cell as it is shown. A certificate is rounded up, as in its statement."""
+
+    def text(row: dict[Hashable, Any], column: Hashable) -> str:
+        cell = row[column]
+        is_bound = column in _BOUND_COLUMNS or row.get("term") in _CERTIFICATES
+        if is_bound and isinstance(cell, float) and not math.isnan(cell):
+            return rounded_up(cell, 4)
+        return cell_text(cell)
+
+    rows = [[text(row, column) for column in row] for row in table.to_dict("records")]
+    return Table(rows, columns=table.columns)
+
+
 def to_html(table: Table) -> str:
     """Every cell escaped, so that a name is never markup."""
 
-    def row(cells: Iterable[Any], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell_text(cell))}</{tag}>" for cell in cells)
+    def row(cells: Iterable[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
 
-    body = "".join(row(cells, "td") for cells in table.itertuples(index=False))
+    body = "".join(row(cells, "td") for cells in as_text(table).itertuples(index=False))
     return f'<table class="results"><thead>{row(table.columns, "th")}<tbody>{body}</table>'
 
 
