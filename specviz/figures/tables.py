@@ -11,17 +11,16 @@ from specviz.analysis import ablations
 from specviz.analysis.budget import Budget, Need
 from specviz.analysis.claims import Claim
 from specviz.analysis.comparison import Comparison, Ranking
-from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.results import CERTIFICATE_KINDS, Analysis, Spectrum
 from specviz.analysis.scoring import SCORES
 from specviz.analysis.shift import ShiftStudy
-from specviz.analysis.statements import COVERS, PAPER, rounded_up
+from specviz.analysis.statements import PAPER, rounded_up
 from specviz.data import demo
 from specviz.theory.powerlaw import fit_power_law
 
 Table = pd.DataFrame
 
-_CERTIFICATES = COVERS.keys() - {PAPER}
-_BOUND_COLUMNS = {*_CERTIFICATES, "bound", "randomized certificate", "now"}
+_BOUND_COLUMNS = {*CERTIFICATE_KINDS, "bound", "randomized certificate", "now"}
 
 
 def to_csv(table: Table) -> bytes:
@@ -49,7 +48,7 @@ def as_text(table: Table) -> Table:
 
     def text(row: dict[Hashable, Any], column: Hashable) -> str:
         cell = row[column]
-        is_bound = column in _BOUND_COLUMNS or row.get("term") in _CERTIFICATES
+        is_bound = column in _BOUND_COLUMNS or row.get("term") in CERTIFICATE_KINDS
         if is_bound and isinstance(cell, float) and not math.isnan(cell):
             return rounded_up(cell, 4)
         return cell_text(cell)

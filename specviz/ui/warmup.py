@@ -34,6 +34,7 @@ def warm_up() -> None:
 def prepare_pages(progress: Progress) -> None:
     """What each page opens with."""
     settings = Settings()
+    # Made anew for each job, since a bench holds on to the rows that it has read.
     encoders = partial(_benches, dict.fromkeys([demo.DEFAULT, *demo.ENCODERS]))
     spectra_of(encoders(), settings, progress)
     own = _benches([demo.DEFAULT])[0]
