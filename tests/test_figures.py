@@ -99,6 +99,11 @@ def test_no_table_shows_a_certificate_below_its_value(analysis):
     assert tables.as_text(others).to_numpy().tolist() == [["0.3583", "–"], ["0.5", "0.0001"]]
 
 
+def test_the_waterfall_ends_on_the_certificate_rounded_up(analysis):
+    odd = replace(analysis, randomized=replace(analysis.randomized, bound=0.35831))
+    assert figures.waterfall(odd).data[-1].text == ("<b>0.3584</b>",)
+
+
 def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
     rows, labels = blobs(300)
     names = np.array(["</script><script>x()", "<img src=x>", "c", "d"])

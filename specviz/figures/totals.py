@@ -64,14 +64,16 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
 
 def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
     """From the train error up to a spectral certificate."""
-    total = bars([kind], [analysis.spectral(kind).bound], kind, TERMS[kind])
+    bound = analysis.spectral(kind).bound
+    total = bars([kind], [bound], kind, TERMS[kind], text=[f"<b>{rounded_up(bound, 4)}</b>"])
     return _waterfall(certificate_steps(analysis, kind), total, analysis.vacuous_at)
 
 
 def paper_waterfall(analysis: Analysis) -> Figure:
     """From the train error up to the paper formula, where it applies."""
     steps = paper_steps(analysis)
-    total = bars([PAPER], [sum(steps.values())], PAPER, None)
+    value = sum(steps.values())
+    total = bars([PAPER], [value], PAPER, None, text=[f"<b>{value:.4f}</b>"])
     return _waterfall(steps, total | {"marker": style.hatched(TERMS[PAPER])}, analysis.vacuous_at)
 
 
@@ -93,7 +95,7 @@ def _waterfall(steps: Mapping[str, float], total: Spec, vacuous_at: float) -> Fi
         base=np.cumsum(sizes) - sizes,
         text=[f"{size:+.4f}" if index else f"{size:.4f}" for index, size in enumerate(sizes)],
     )
-    total |= {"text": [f"<b>{sizes.sum():.4f}</b>"], "x": [total["x"][0].replace(" ", "<br>")]}
+    total |= {"x": [total["x"][0].replace(" ", "<br>")]}
     return figure(
         [parts | shared, total | shared],
         axis("", tickangle=0, tickfont={"size": 11}),
@@ -109,12 +111,15 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
     """Error and certificates on the left and the paper formula on the right, for each setting."""
     names = list(analyses)
     shared = {"textposition": "outside", "cliponaxis": False, "hovertemplate": "%{y:.4f}"}
+    if len(names) > 3:  # or a label is wider than its bar, and runs into the next
+        shared["textfont"] = {"size": 10}
     errors = [a.test_error for a in analyses.values()]
     traces = [bars(names, errors, "held-out error", style.GREY, texttemplate="%{y:.3f}", **shared)]
     for kind in ("randomized", "deployed"):
         values = [a.spectral(kind).bound for a in analyses.values()]
         texts = [rounded_up(value) for value in values]
-        traces.append(bars(names, values, kind, TERMS[kind], text=texts, **shared))
+        labelled = shared | {"text": texts, "hovertemplate": "%{text}"}
+        traces.append(bars(names, values, kind, TERMS[kind], **labelled))
     paper = [a.paper.bound for a in analyses.values()]
     traces.append(
         bars(names, paper, f"{PAPER} (no guarantee)", None, xaxis="x2", yaxis="y2", **shared)
