@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from specviz.analysis.ablations import FULL_METHOD, TOGGLES, ablated, paper_table
-from specviz.analysis.remedies import TRUNCATIONS
 from specviz.analysis.statements import rounded_up
 from specviz.figures import tables
 from specviz.figures.totals import before_and_after
+from specviz.studies.ablations import FULL_METHOD, TOGGLES, ablated, paper_table
+from specviz.studies.remedies import TRUNCATIONS
 from specviz.ui import shell, show
 from specviz.ui.sidebar import linked
 

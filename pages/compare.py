@@ -5,11 +5,11 @@ from functools import partial
 import streamlit as st
 
 from specviz import figures
-from specviz.analysis.claims import check_claims
-from specviz.analysis.comparison import Comparison, compare, cross_validated
-from specviz.analysis.scoring import RESAMPLES
 from specviz.data import demo
 from specviz.figures import report, tables
+from specviz.studies.claims import check_claims
+from specviz.studies.comparison import Comparison, compare, cross_validated
+from specviz.studies.scoring import RESAMPLES
 from specviz.ui import escape, shell, show
 from specviz.ui.sidebar import linked
 

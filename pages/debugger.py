@@ -4,12 +4,12 @@ import streamlit as st
 
 from specviz import figures
 from specviz.analysis import breakdown
-from specviz.analysis.budget import label_budget
 from specviz.analysis.diagnosis import diagnose
-from specviz.analysis.remedies import ranked, remedies
 from specviz.analysis.results import SPECTRAL_KINDS
 from specviz.analysis.statements import PAPER, rounded_up
 from specviz.figures import drilldown, tables, totals
+from specviz.studies.budget import label_budget
+from specviz.studies.remedies import ranked, remedies
 from specviz.ui import debugging, escape, shell, show
 from specviz.ui.sidebar import linked
 

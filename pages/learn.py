@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from specviz import figures
-from specviz.analysis import lesson
 from specviz.analysis.statements import rounded_up
 from specviz.figures import lesson as pictures
+from specviz.studies import lesson
 from specviz.ui import shell, show
 from specviz.ui.sidebar import linked
 from specviz.ui.waiting import wait_for

@@ -7,8 +7,8 @@ import streamlit as st
 from specviz import figures
 from specviz.analysis import statements
 from specviz.analysis.export import certified_weights
-from specviz.analysis.workbench import Workbench
 from specviz.figures import report, tables
+from specviz.studies.workbench import Workbench
 from specviz.ui import escape, shell, show
 
 app = shell.open_page("overview", "How wrong can this linear probe be?")

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from specviz.analysis.shift import study_shift
 from specviz.data import demo
 from specviz.figures import shift, tables
+from specviz.studies.shift import study_shift
 from specviz.ui import escape, shell, show
 
 app = shell.open_page("shift", "What happens when the images change?")

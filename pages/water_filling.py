@@ -4,8 +4,8 @@ import streamlit as st
 
 from specviz.analysis import statements
 from specviz.analysis.breakdown import paper_variance_term
-from specviz.analysis.workbench import Workbench
 from specviz.figures.waterfilling import animation
+from specviz.studies.workbench import Workbench
 from specviz.theory.waterfilling import BETAS
 from specviz.ui import shell, show
 from specviz.ui.sidebar import linked

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from specviz.analysis import comparison
 from specviz.analysis.pipeline import Pipeline, check_labels
 from specviz.analysis.prepare import Reader
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench
 from specviz.arrays import Array, Floats
 from specviz.data.featureset import FeatureSet
 from specviz.data.load import from_arrays, load
 from specviz.data.scan import row_lengths
 from specviz.errors import InputError
 from specviz.progress import Progress, silent
+from specviz.studies import comparison
+from specviz.studies.workbench import Workbench
 from specviz.theory import probe
 from specviz.theory.backend import choose_backend
 from specviz.theory.rows import Rows

@@ -9,8 +9,8 @@ from PIL import Image
 from specviz.cli import main
 from specviz.data.synthetic import Synthetic
 from specviz.theory import probe
+from specviz.theory.certifier import Certifier
 from specviz.theory.rows import Rows, unit_length
-from specviz.theory.spectral import Certifier
 from specviz.theory.spectrum import eigenbasis, moments_of
 from specviz.theory.waterfilling import Family
 

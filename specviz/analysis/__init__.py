@@ -1,1 +1,1 @@
-"""Settings in, results out. Ablations, comparison and diagnosis are uses of the one pipeline."""
+"""Settings in, one Analysis out: prepare the rows, fit, certify, diagnose."""

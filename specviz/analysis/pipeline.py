@@ -16,12 +16,12 @@ from specviz.data.synthetic import Synthetic
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.theory import certificates, probe
+from specviz.theory.certifier import Certifier
 from specviz.theory.crossvalidation import RegularisationPath, cross_validate
 from specviz.theory.margins import predict
 from specviz.theory.paper import paper_formula
 from specviz.theory.rows import Rows, unit_length
 from specviz.theory.search import Sample
-from specviz.theory.spectral import Certifier
 from specviz.theory.training import Kind, train_on_bound
 from specviz.theory.waterfilling import Family, weight_energy
 

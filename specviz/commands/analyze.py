@@ -11,9 +11,9 @@ from specviz.analysis.diagnosis import diagnose
 from specviz.analysis.export import certified_weights
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import ABLATIONS
-from specviz.analysis.workbench import Workbench
 from specviz.commands import shared
 from specviz.data.load import load
+from specviz.studies.workbench import Workbench
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,10 @@ import argparse
 import sys
 from dataclasses import replace
 
-from specviz.analysis.comparison import Comparison, compare
-from specviz.analysis.workbench import Workbench
 from specviz.commands import shared
 from specviz.data.load import load
+from specviz.studies.comparison import Comparison, compare
+from specviz.studies.workbench import Workbench
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

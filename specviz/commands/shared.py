@@ -10,13 +10,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from specviz.analysis.cache import ResultCache
 from specviz.analysis.settings import Settings
 from specviz.data.atomic import atomic_file
 from specviz.data.home import home_folder
 from specviz.data.views import POOLINGS
 from specviz.errors import InputError
 from specviz.progress import Progress
+from specviz.studies.cache import ResultCache
 
 
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:

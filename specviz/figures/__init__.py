@@ -2,8 +2,8 @@
 
 from specviz.figures.compare import against_error, regularisation_paths, score_intervals
 from specviz.figures.drilldown import loss_by_class, margin_histogram
+from specviz.figures.eigenvalues import cumulative_variance, spectra
 from specviz.figures.phi import class_heat_map, complexity
-from specviz.figures.spectral import cumulative_variance, spectra
 from specviz.figures.totals import bounds, paper_waterfall, waterfall
 from specviz.figures.waterfilling import water_filling
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from specviz.analysis.comparison import Comparison
-from specviz.analysis.scoring import SCORES
-from specviz.figures import margins, style
+from specviz.figures import spacing, style
 from specviz.figures.style import Colours, Figure, Spec, axis, figure, line, plain, points
+from specviz.studies.comparison import Comparison
+from specviz.studies.scoring import SCORES
 
 
 def against_error(comparison: Comparison, measure: str = "S", colours: Colours = None) -> Figure:
@@ -18,7 +18,7 @@ def against_error(comparison: Comparison, measure: str = "S", colours: Colours =
         for encoder, value in zip(encoders, comparison.measure(measure), strict=True)
     ]
     title = "S = γ² / d_eff" if measure == "S" else "effective dimension d_eff"
-    top = margins.under_legend([trace["name"] for trace in traces], margins.HALF_WIDTH)
+    top = spacing.under_legend([trace["name"] for trace in traces], spacing.HALF_WIDTH)
     return figure(traces, title, "held-out error", margin={"t": top}, showlegend=True, height=360)
 
 

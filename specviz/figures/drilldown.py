@@ -5,7 +5,7 @@ import numpy as np
 from specviz.analysis.breakdown import class_losses, noise_margins
 from specviz.analysis.results import Analysis
 from specviz.figures import style
-from specviz.figures.spectral import DIRECTION
+from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, bars, binned, figure, line, rule
 
 MOST_CLASSES = 15

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from specviz.analysis.lesson import Counting, Draw, Filling, Plane, StepBack
 from specviz.arrays import Floats
 from specviz.figures import style
-from specviz.figures.spectral import DIRECTION
+from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, axis, bars, figure, line, points, rule
+from specviz.studies.lesson import Counting, Draw, Filling, Plane, StepBack
 
 
 def counting(found: Counting) -> Figure:

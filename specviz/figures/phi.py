@@ -5,7 +5,7 @@ import numpy as np
 from specviz.analysis.breakdown import phi_by_class
 from specviz.analysis.results import Analysis
 from specviz.figures import style
-from specviz.figures.spectral import DIRECTION
+from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, axis, binned, figure, line, rule
 from specviz.theory.spectrum import cumulative_share
 from specviz.theory.waterfilling import EIGENVALUE_FLOOR

@@ -11,17 +11,17 @@ from typing import Any
 from plotly.offline import get_plotlyjs
 
 from specviz.analysis import statements
-from specviz.analysis.comparison import Comparison
 from specviz.analysis.diagnosis import diagnose
 from specviz.analysis.document import strict
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.data.featureset import FeatureSet
 from specviz.figures import compare, drilldown, tables
+from specviz.figures.eigenvalues import spectra
 from specviz.figures.phi import complexity
-from specviz.figures.spectral import spectra
 from specviz.figures.style import Colours, Figure
 from specviz.figures.totals import bounds, paper_waterfall, waterfall
+from specviz.studies.comparison import Comparison
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;

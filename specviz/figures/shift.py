@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from specviz.analysis.shift import ShiftStudy
 from specviz.figures import style
-from specviz.figures.spectral import spectrum_figure, spectrum_traces
+from specviz.figures.eigenvalues import spectrum_figure, spectrum_traces
 from specviz.figures.style import Colours, Figure, axis, figure, line, plain, points
+from specviz.studies.shift import ShiftStudy
 
 
 def _colours(study: ShiftStudy, given: Colours) -> dict[str, str]:

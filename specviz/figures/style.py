@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from specviz.arrays import Array, Floats, Ints
-from specviz.figures import margins
+from specviz.figures import spacing
 
 Figure: TypeAlias = go.Figure
 Spec = dict[str, Any]
@@ -69,11 +69,11 @@ def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) 
     """A figure in the house style. An axis is its title, or a spec made by `axis`."""
     keys = [trace["name"] for trace in traces if trace.get("showlegend", "name" in trace)]
     keys += [shape["name"] for shape in layout.get("shapes", ()) if shape.get("showlegend")]
-    room = margins.USUAL | {"t": margins.under_legend(keys)}
+    room = spacing.USUAL | {"t": spacing.under_legend(keys)}
     if isinstance(y, dict) and "ticktext" in y:
-        room["l"] = margins.beside(y["ticktext"])
+        room["l"] = spacing.beside(y["ticktext"])
     if any("colorbar" in trace for trace in traces):
-        room["r"] = margins.BESIDE_COLOUR_BAR
+        room["r"] = spacing.BESIDE_COLOUR_BAR
     base = {
         "template": _TEMPLATE,
         "height": 380,

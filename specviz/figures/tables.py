@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from specviz.analysis import ablations
-from specviz.analysis.budget import Budget, Need
-from specviz.analysis.claims import Claim
-from specviz.analysis.comparison import Comparison, Ranking
 from specviz.analysis.results import CERTIFICATE_KINDS, Analysis, Spectrum
-from specviz.analysis.scoring import SCORES
-from specviz.analysis.shift import ShiftStudy
 from specviz.analysis.statements import PAPER, rounded_up
 from specviz.data import demo
+from specviz.studies import ablations
+from specviz.studies.budget import Budget, Need
+from specviz.studies.claims import Claim
+from specviz.studies.comparison import Comparison, Ranking
+from specviz.studies.scoring import SCORES
+from specviz.studies.shift import ShiftStudy
 from specviz.theory.powerlaw import fit_power_law
 
 Table = pd.DataFrame

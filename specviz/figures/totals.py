@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from specviz.analysis.breakdown import certificate_steps, paper_steps
-from specviz.analysis.budget import Budget
 from specviz.analysis.results import Analysis
 from specviz.analysis.statements import COVERS, PAPER, rounded_up
 from specviz.figures import style
 from specviz.figures.style import TERMS, Figure, Spec, axis, bars, figure, line, rule
+from specviz.studies.budget import Budget
 
 
 def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:

@@ -14,10 +14,10 @@ from specviz.progress import Progress, silent
 from specviz.theory import gap
 from specviz.theory.backend import DeviceArray
 from specviz.theory.certificates import deployed_factor, pac_bayes
+from specviz.theory.certifier import Certifier
 from specviz.theory.lbfgs import minimize
 from specviz.theory.loss import SmoothedLoss, sharpness_of
 from specviz.theory.margins import predict
-from specviz.theory.spectral import Certifier
 from specviz.theory.waterfilling import Choice
 
 Kind = Literal["randomized", "deployed", "deployed_gap"]

@@ -9,14 +9,14 @@ import numpy as np
 import streamlit as st
 from cachetools import LRUCache, cached
 
-from specviz.analysis.cache import ResultCache
-from specviz.analysis.workbench import Workbench
 from specviz.data import demo, library
 from specviz.data.featureset import FeatureSet
 from specviz.data.home import home_folder
 from specviz.data.load import load
 from specviz.data.synthetic import Synthetic
 from specviz.figures.style import PALETTE
+from specviz.studies.cache import ResultCache
+from specviz.studies.workbench import Workbench
 
 SYNTHETIC = "Synthetic"
 _LIBRARY = "library:"

@@ -6,11 +6,11 @@ from html import escape as html
 import streamlit as st
 
 from specviz.analysis.breakdown import WorstRow
-from specviz.analysis.remedies import Remedy
 from specviz.analysis.statements import rounded_up
 from specviz.data.featureset import FeatureSet
 from specviz.data.images.thumbnails import thumbnails
 from specviz.figures import tables
+from specviz.studies.remedies import Remedy
 from specviz.ui import escape, show, sidebar
 
 _WIDTHS = (3.2, 1.5, 1.3, 1.5, 2, 1.2)

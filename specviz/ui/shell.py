@@ -10,11 +10,11 @@ import streamlit as st
 from specviz.analysis import statements
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench
 from specviz.data import demo
 from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
+from specviz.studies.workbench import Workbench
 from specviz.ui import catalog, escape, inputs, navigation, sidebar, wire
 from specviz.ui.waiting import wait_for
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from specviz.analysis.remedies import PRIOR_SHARES, TRUNCATIONS
 from specviz.analysis.settings import Settings
 from specviz.data import demo
 from specviz.data.synthetic import RANGES, Synthetic
+from specviz.studies.remedies import PRIOR_SHARES, TRUNCATIONS
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.waterfilling import BETAS
 from specviz.ui import catalog, inputs

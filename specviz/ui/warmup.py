@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from specviz import figures
-from specviz.analysis.ablations import ablated
-from specviz.analysis.comparison import compare
 from specviz.analysis.settings import Settings
-from specviz.analysis.shift import study_shift
-from specviz.analysis.workbench import Workbench, spectra_of
 from specviz.data import demo
 from specviz.errors import Cancelled
 from specviz.figures import report  # noqa: F401  (loads the rest of what the pages import)
 from specviz.progress import Progress
+from specviz.studies.ablations import ablated
+from specviz.studies.comparison import compare
+from specviz.studies.shift import study_shift
+from specviz.studies.workbench import Workbench, spectra_of
 from specviz.ui import catalog, shell, show, tasks  # noqa: F401
 from specviz.ui.wire import Wired
 

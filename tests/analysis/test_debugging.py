@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 
 import specviz
-from specviz.analysis import breakdown, lesson
-from specviz.analysis.budget import label_budget
+from specviz.analysis import breakdown
 from specviz.analysis.diagnosis import diagnose
 from specviz.analysis.export import certified_weights
-from specviz.analysis.remedies import ranked, remedies
 from specviz.analysis.results import SPECTRAL_KINDS
 from specviz.analysis.statements import rounded_up
-from specviz.analysis.workbench import Workbench
 from specviz.data.load import from_arrays
+from specviz.studies import lesson
+from specviz.studies.budget import label_budget
+from specviz.studies.remedies import ranked, remedies
+from specviz.studies.workbench import Workbench
 from specviz.theory.extrapolation import first_below, fit_learning_curve
 from specviz.theory.rows import unit_length
 from tests.helpers import blobs

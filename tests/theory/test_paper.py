@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize
 
 from specviz import Certificate
-from specviz.analysis.lesson import counterexample
+from specviz.studies.lesson import counterexample
 from specviz.theory.paper import paper_formula, variance_term_at
 
 VALUES, ENERGY = np.array([0.6, 0.3, 0.1]), np.array([2.0, 1.0, 0.5])

@@ -11,8 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.server import SPECVIZ, serving
-from specviz.analysis import codec
 from specviz.analysis.results import Analysis, Spectrum
+from specviz.studies import codec
 from tests.helpers import ROOT, blobs, write_images
 from tests.ui.driving import IDLE, answer, go_to
 

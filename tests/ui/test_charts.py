@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from specviz import figures
 from specviz.data import library
 from specviz.data.load import from_arrays
-from specviz.figures import spectral
+from specviz.figures import eigenvalues
 from specviz.ui.navigation import PAGES
 from specviz.ui.wire import Wired
 from tests.helpers import blobs
@@ -49,7 +49,7 @@ def test_what_is_sent_is_the_figure_with_its_template_written_in(analysis):
 
 def test_a_second_visitor_gets_the_chart_without_its_being_made_again(monkeypatch):
     before = first_chart(visit("spectrum", **SYNTHETIC))
-    monkeypatch.delattr(spectral, "spectra")
+    monkeypatch.delattr(eigenvalues, "spectra")
     assert first_chart(visit("spectrum", **SYNTHETIC)).spec == before.spec
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench
 from specviz.arrays import Floats, Ints
 from specviz.progress import Progress, silent, step
+from specviz.studies.workbench import Workbench
 from specviz.theory import probe
 from specviz.theory.margins import predict, s_score
 from specviz.theory.rows import Rows

@@ -8,13 +8,13 @@ from typing import TypeVar
 import numpy as np
 
 from specviz.analysis.breakdown import landscape_of
-from specviz.analysis.cache import ResultCache
 from specviz.analysis.pipeline import Pipeline
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.progress import Progress, silent, step
+from specviz.studies.cache import ResultCache
 from specviz.theory.landscape import Landscape
 from specviz.theory.spectrum import Eigenbasis, d_eff_by_rows, eigenbasis
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from specviz.analysis.results import SPECTRAL_KINDS
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
+from specviz.studies.workbench import Workbench
 from specviz.theory.crossvalidation import CANDIDATES
 
 TRUNCATIONS = (10, 20, 50, 100, 200)

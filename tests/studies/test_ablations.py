@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import specviz
-from specviz.analysis.ablations import TOGGLES, ablated, paper_table
-from specviz.analysis.workbench import Workbench
 from specviz.data.load import from_arrays
+from specviz.studies.ablations import TOGGLES, ablated, paper_table
+from specviz.studies.workbench import Workbench
 from specviz.theory.rows import unit_length
 from tests.helpers import blobs
 

@@ -57,8 +57,7 @@ def _decode(node: Any, arrays: Any) -> Any:
     if "tuple" in node:
         return tuple(_decode(item, arrays) for item in node["tuple"])
     module, name = node["class"]
-    ours = module.startswith(("specviz.analysis.", "specviz.theory.", "specviz.data."))
-    kind = getattr(importlib.import_module(module), name) if ours else None
+    kind = getattr(importlib.import_module(module), name) if module.startswith("specviz.") else None
     if not (isinstance(kind, type) and dataclasses.is_dataclass(kind)):
         raise ValueError(f"{module}.{name} is not a result of specviz")
     return kind(**{key: _decode(item, arrays) for key, item in node["fields"].items()})

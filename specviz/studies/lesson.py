@@ -15,10 +15,10 @@ from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet, Role
 from specviz.progress import Progress, silent
 from specviz.theory import certificates, probe
+from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import kl_inverse_grid, square_root_bound
 from specviz.theory.margins import predict
 from specviz.theory.rows import Rows, unit_length
-from specviz.theory.spectral import Certifier
 from specviz.theory.spectrum import effective_dimension, eigenbasis, moments_of
 from specviz.theory.waterfilling import (
     Family,

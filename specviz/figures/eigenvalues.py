@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from specviz.analysis.results import Spectrum
-from specviz.analysis.workbench import Growth
 from specviz.arrays import Floats
 from specviz.figures import style
 from specviz.figures.style import Colours, Figure, Spec, axis, figure, line, plain, points
+from specviz.studies.workbench import Growth
 from specviz.theory.powerlaw import fit_power_law
 from specviz.theory.spectrum import cumulative_share, effective_dimension, numerical_rank
 

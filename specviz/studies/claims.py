@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from specviz.analysis.ablations import ablated
-from specviz.analysis.comparison import Comparison, align, compare
-from specviz.analysis.scoring import SCORES, labelled_pool, mean_margin
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import rounded_up
-from specviz.analysis.workbench import Workbench
 from specviz.progress import Progress, silent, step, within
+from specviz.studies.ablations import ablated
+from specviz.studies.comparison import Comparison, align, compare
+from specviz.studies.scoring import SCORES, labelled_pool, mean_margin
+from specviz.studies.workbench import Workbench
 
 HOLDS, FAILS, MIXED, UNKNOWN = "holds", "does not hold", "holds for some", "cannot tell"
 _FEW_LABELS = 50

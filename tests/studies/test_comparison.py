@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import specviz
-from specviz.analysis.cache import ResultCache
-from specviz.analysis.claims import check_claims
-from specviz.analysis.comparison import compare
-from specviz.analysis.shift import study_shift
-from specviz.analysis.workbench import Workbench
 from specviz.data.load import from_arrays
+from specviz.studies.cache import ResultCache
+from specviz.studies.claims import check_claims
+from specviz.studies.comparison import compare
+from specviz.studies.shift import study_shift
+from specviz.studies.workbench import Workbench
 from tests.helpers import blobs
 
 CACHE = ResultCache()

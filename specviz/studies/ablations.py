@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench
 from specviz.progress import Progress, silent, step
+from specviz.studies.workbench import Workbench
 
 CENTER = "center"
 FULL_METHOD = "full method"

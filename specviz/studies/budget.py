@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench
 from specviz.arrays import Floats
 from specviz.data.split import MIN_TRAIN_ROWS
 from specviz.progress import Progress, silent, step
+from specviz.studies.workbench import Workbench
 from specviz.theory.extrapolation import LearningCurve, first_below, fit_learning_curve
 from specviz.theory.paper import paper_rate
 

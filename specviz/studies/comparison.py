@@ -8,13 +8,13 @@ import numpy as np
 
 from specviz.analysis.document import strict
 from specviz.analysis.results import Analysis, Spectrum
-from specviz.analysis.scoring import SCORES, Score, score_encoder
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench, on_shared_rows
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
+from specviz.studies.scoring import SCORES, Score, score_encoder
+from specviz.studies.workbench import Workbench, on_shared_rows
 from specviz.theory.ranking import half_width, spearman, tied_ranks, weighted_kendall
 
 ENOUGH_ENCODERS = 8

@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -7,11 +8,12 @@ import numpy as np
 import pytest
 
 import specviz
-from specviz.analysis import codec
-from specviz.analysis.cache import ResultCache
-from specviz.analysis.workbench import Workbench
 from specviz.data.load import from_arrays
-from tests.helpers import blobs
+from specviz.studies import codec
+from specviz.studies.budget import label_budget
+from specviz.studies.cache import ResultCache, code_digest
+from specviz.studies.workbench import Workbench
+from tests.helpers import ROOT, blobs
 
 
 def test_a_result_comes_back_from_disk_whole(tmp_path):
@@ -75,3 +77,21 @@ def test_only_our_own_dataclasses_are_rebuilt(tmp_path):
     np.savez(tmp_path / "x.npz", tree=np.array(json.dumps(tree)))
     with pytest.raises(ValueError, match="not a result of specviz"):
         codec.restore(tmp_path / "x.npz")
+
+
+def test_a_change_in_any_folder_of_the_package_changes_every_key(tmp_path):
+    copy = shutil.copytree(ROOT / "specviz", tmp_path / "specviz")
+    digests = [code_digest.__wrapped__(copy)]
+    assert digests == [code_digest()]
+    for source in copy.rglob("__init__.py"):
+        source.write_bytes(source.read_bytes() + b"# changed")
+        digests.append(code_digest.__wrapped__(copy))
+    assert len(set(digests)) == len(digests) > 10
+
+
+def test_the_results_of_studies_come_back_from_disk_too(tmp_path):
+    features, settings = from_arrays(*blobs(200, 8, 2)), specviz.Settings()
+    first = label_budget(Workbench(features, ResultCache(tmp_path)), settings)
+    later = ResultCache(tmp_path)
+    assert repr(label_budget(Workbench(features, later), settings)) == repr(first)
+    assert later.computed == 0

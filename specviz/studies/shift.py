@@ -9,10 +9,10 @@ import numpy as np
 
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
-from specviz.analysis.workbench import Workbench
 from specviz.arrays import Floats
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
+from specviz.studies.workbench import Workbench
 from specviz.theory.ranking import spearman
 from specviz.theory.shift import Shift, measure_shift
 

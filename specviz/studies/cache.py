@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-from specviz.analysis import codec
 from specviz.data.atomic import atomic_file
+from specviz.studies import codec
 
 Result = TypeVar("Result")
 MEMORY_BYTES = 512 << 20
@@ -34,7 +34,7 @@ class ResultCache:
 
     def get(self, key: object, compute: Callable[[], Result], on_disk: bool = True) -> Result:
         """`repr(key)` must spell out all that the result depends on."""
-        name = hashlib.sha256(f"{_code_digest()}{key!r}".encode()).hexdigest()
+        name = hashlib.sha256(f"{code_digest()}{key!r}".encode()).hexdigest()
         path = self._folder / f"{name}.npz" if self._folder and on_disk else None
         with self._lock:
             turn = self._turns.setdefault(name, threading.Semaphore())
@@ -81,11 +81,9 @@ def _read(path: Path) -> Any:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest(package: Path = Path(__file__).parent.parent) -> str:
     """Part of every key, so that no result outlives the code that computed it."""
-    package = Path(__file__).parent.parent
     hasher = hashlib.sha256()
-    for layer in ("data", "theory", "analysis"):
-        for source in sorted((package / layer).glob("*.py")):
-            hasher.update(source.read_bytes())
+    for source in sorted(package.rglob("*.py")):
+        hasher.update(source.read_bytes())
     return hasher.hexdigest()

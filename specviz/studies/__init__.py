@@ -1,0 +1,1 @@
+"""What runs many analyses, and the cache that they share."""
