@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench demo
+.PHONY: run test test-quick lint bench demo
 
 run: .venv/.runs
 	$(BIN)/specviz $(ARGS)
@@ -9,6 +9,9 @@ run: .venv/.runs
 # One thread for each test process, since their BLAS threads would only fight for the cores.
 test: .venv/.develops
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-quick: .venv/.develops
+	$(MAKE) test ARGS="--ignore tests/extract --ignore tests/ui -m 'not slow' $(ARGS)"
 
 lint: .venv/.develops
 	$(BIN)/ruff check

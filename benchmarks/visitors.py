@@ -17,7 +17,7 @@ from websockets.sync.client import connect
 from benchmarks.measure import Options, report
 from benchmarks.server import serving
 from specviz import cli
-from specviz.analysis.pipeline import Pipeline
+from specviz.analysis import pipeline
 from specviz.ui.navigation import PAGES
 
 VISITORS, INTERACTIONS = 20, 50
@@ -96,14 +96,14 @@ def _elements(socket: Any) -> list[Any]:
 
 
 def _serve_and_log_analyses() -> None:
-    analyse = Pipeline.run
+    analyse = pipeline.run
 
-    def logged(self: Pipeline, settings: Any, progress: Any) -> Any:
-        result = analyse(self, settings, progress)
+    def logged(prepared: Any, settings: Any, progress: Any) -> Any:
+        result = analyse(prepared, settings, progress)
         sys.stderr.write(f"{_MARK} {result.digest} {settings}\n")
         return result
 
-    Pipeline.run = logged  # type: ignore[assignment,method-assign]
+    pipeline.run = logged  # type: ignore[assignment]
     cli.main()
 
 

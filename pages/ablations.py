@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from specviz.analysis.statements import rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.figures import tables
 from specviz.figures.totals import before_and_after
 from specviz.studies.ablations import FULL_METHOD, TOGGLES, ablated, paper_table
@@ -45,12 +45,12 @@ tab, container = show.tab_of(["Before and after", "The paper's five rows, measur
 with container:
     if tab == "Before and after":
         shown = {FULL_METHOD: before, "with your switches": after}
-        show.chart(lambda: before_and_after(shown if on else {FULL_METHOD: before}), "ablation")
-        shell.show_warnings(after)
+        show.chart(before_and_after(shown if on else {FULL_METHOD: before}), "ablation")
+        show.warnings(after.warnings)
         show.table(tables.ablation_terms(before, after), "ablation-terms")
     else:
         rows = app.run(paper_table, settings)
-        show.chart(lambda: before_and_after(rows), "ablation-rows")
+        show.chart(before_and_after(rows), "ablation-rows")
         show.table(tables.ablation_rows(rows), "ablation-rows")
 st.caption(
     "The full method has the paper's prior, β = 1, so its certificate can be looser than the "

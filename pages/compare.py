@@ -1,6 +1,6 @@
 """Encoders ranked by S and by its rivals."""
 
-from functools import partial
+from dataclasses import replace
 
 import streamlit as st
 
@@ -8,7 +8,7 @@ from specviz import figures
 from specviz.data import demo
 from specviz.figures import report, tables
 from specviz.studies.claims import check_claims
-from specviz.studies.comparison import Comparison, compare, cross_validated
+from specviz.studies.comparison import Comparison, compare
 from specviz.studies.scoring import RESAMPLES
 from specviz.ui import escape, shell, show
 from specviz.ui.sidebar import linked
@@ -16,7 +16,7 @@ from specviz.ui.sidebar import linked
 LABELS = ("none", "50", "100", "200", "500", "1000", "2000", "5000", "all")
 
 app = shell.open_page("compare", "Which encoder should you use?")
-answer = st.container()
+answer, colours = st.container(), app.colours
 sources = app.with_others("Compare it with", "with", list(demo.ENCODERS.values()))
 quick = app.run_on(sources, compare, app.settings, None, False)
 with answer:
@@ -30,8 +30,7 @@ with answer:
         show.answer(
             f"S ranks **{escape.markdown(by_s)}** first; {lowest} the lowest held-out error."
         )
-    for mismatch in quick.mismatches:
-        st.warning(escape.markdown(mismatch))
+    show.warnings(quick.mismatches)
 
 
 def warnings_and_report(comparison: Comparison) -> None:
@@ -46,12 +45,13 @@ def warnings_and_report(comparison: Comparison) -> None:
 
 def by_s_tab() -> None:
     show.table(tables.ranking_by_s(quick), "ranking")
-    st.caption("The paper formula is no guarantee. The three columns after it are certificates.")
+    st.caption("The paper formula is no guarantee. The columns after it are certificates.")
     if by_error is not None:
         for column, measure in zip(st.columns(2), ("S", "d_eff"), strict=True):
             with column:
-                draw = partial(figures.against_error, quick, measure, colours)
-                show.chart(draw, f"{measure}-against-error")
+                show.chart(
+                    figures.against_error(quick, measure, colours), f"{measure}-against-error"
+                )
                 rho = tables.cell_text(
                     round(quick.correlation_with_error(quick.measure(measure)), 2)
                 )
@@ -64,7 +64,7 @@ def scores_tab() -> None:
     chosen = st.select_slider("Labels that the scores may read", LABELS, "all", **linked("labels"))
     labels = None if chosen == "all" else 0 if chosen == "none" else int(chosen)
     scored = app.run_on(sources, compare, app.settings, labels)
-    show.chart(lambda: figures.score_intervals(scored, colours), "scores")
+    show.chart(figures.score_intervals(scored, colours), "scores")
     st.caption(
         f"Encoders run from the most accurate down. Bars are 95% intervals from {RESAMPLES} "
         "resamples that all encoders share; two are tied where their difference is within its own."
@@ -84,8 +84,9 @@ def scores_tab() -> None:
 
 
 def path_tab() -> None:
-    tuned = app.run_on(sources, cross_validated, app.settings)
-    show.chart(lambda: figures.regularisation_paths(tuned, colours), "regularisation-paths")
+    settings = replace(app.settings, cross_validate=True, train_on_bound=False)
+    tuned = app.run_on(sources, compare, settings, None, False)
+    show.chart(figures.regularisation_paths(tuned, colours), "regularisation-paths")
     st.caption(
         "Solid: error in 3-fold cross-validation inside the train rows, with its standard error. "
         "Dotted: train error. Stars: the C that “Choose C by cross-validation” takes."
@@ -111,7 +112,6 @@ def paper_tab() -> None:
     show.table(tables.reported("ablation"), "ablations-reported-by-the-paper")
 
 
-colours = app.colours
 TABS = {
     "By S": by_s_tab,
     "All scores": scores_tab,
@@ -119,6 +119,4 @@ TABS = {
     "The paper's claims": claims_tab,
     "The paper's table": paper_tab,
 }
-tab, container = show.tab_of(list(TABS))
-with container:
-    TABS[tab]()
+show.tabs(TABS)

@@ -15,15 +15,15 @@ show.answer(
     f"**{paper.share_beyond_d_eff:.1%}** of it comes from directions beyond d_eff = "
     f"{paper.d_eff:.1f}."
 )
-shell.show_warnings(analysis)
-show.chart(lambda: figures.complexity(analysis), "complexity")
+show.warnings(analysis.warnings)
+show.chart(figures.complexity(analysis), "complexity")
 st.caption(
     "Each φⱼ is a weight energy (bottom left) over an eigenvalue (bottom right). A direction with "
     "little weight can still be dear if it has even less variance."
 )
 
 st.subheader("By class", anchor=False)
-show.chart(lambda: figures.class_heat_map(analysis), "complexity-by-class")
+show.chart(figures.class_heat_map(analysis), "complexity-by-class")
 if analysis.k > MOST_CLASSES:
     st.caption(f"The {MOST_CLASSES} of {analysis.k:,} classes that add most to Φ.")
 

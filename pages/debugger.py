@@ -4,35 +4,24 @@ import streamlit as st
 
 from specviz import figures
 from specviz.analysis import breakdown
-from specviz.analysis.diagnosis import diagnose
-from specviz.analysis.results import SPECTRAL_KINDS
-from specviz.analysis.statements import PAPER, rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.figures import drilldown, tables, totals
 from specviz.studies.budget import label_budget
 from specviz.studies.remedies import ranked, remedies
 from specviz.ui import debugging, escape, shell, show
 from specviz.ui.sidebar import linked
 
-MEANINGS = {
-    "train error": "the probe's own mistakes",
-    "noise": "the loss that the posterior's noise adds",
-    "kl_mean": "kl_mean, the price of the weights",
-    "kl_variance": "kl_variance, the price of quieting the noise",
-    "confidence": "the price of confidence",
-    "step to the probe": "the step from the noisy classifier back to the probe",
-}
-
 app = shell.open_page("debugger", "Why is the bound this high?")
 analysis = app.analysis()
 answer = st.container()
-kind = show.pick("Certificate", SPECTRAL_KINDS, "certificate", "deployed")
-bound, steps = analysis.spectral(kind).bound, breakdown.certificate_steps(analysis, kind)
+kind = show.pick("Certificate", list(analysis.certificates), "certificate", "deployed")
+bound = analysis.certificates[kind].bound
 with answer:
-    largest = max(steps, key=steps.__getitem__)
+    largest, size = max(breakdown.steps(analysis, kind), key=lambda step: step[1])
     state = ", which is vacuous" if bound >= analysis.vacuous_at else ""
     show.answer(
         f"On {app.name} the {escape.markdown(kind)} certificate is **{rounded_up(bound)}**{state}. "
-        f"Its largest part, {steps[largest]:.2f}, is {MEANINGS[largest]}."
+        f"Its largest part, {size:.2f}, is {largest.meaning}."
     )
 
 
@@ -40,23 +29,22 @@ def parts_tab() -> None:
     left, right = st.columns(2)
     with left:
         st.markdown("**The certificate** (proved)")
-        show.chart(lambda: figures.waterfall(analysis, kind), "waterfall")
+        show.chart(figures.waterfall(analysis, kind), "waterfall")
     with right:
         st.markdown("**The paper formula** (no guarantee)")
         if analysis.paper.bound is None:
             st.info("It does not apply, since the mean margin is not positive.")
         else:
-            show.chart(lambda: figures.paper_waterfall(analysis), "paper-waterfall")
+            show.chart(figures.paper_waterfall(analysis), "paper-waterfall")
     st.caption(
         "The parts add up to the last bar. The certificate scales the weights to suit the prior; "
         "the paper formula takes them as they are, and starts from all rows below the mean margin. "
         "Each further nat costs less, so terms on the left look a little dearer."
     )
     st.subheader("Diagnoses", anchor=False)
-    found = diagnose(analysis)
-    for each in found:
+    for each in analysis.diagnoses:
         st.warning(f"**{each.cause}.** {escape.markdown(f'{each.message} {each.advice}')}")
-    if not found:
+    if not analysis.diagnoses:
         st.success(
             "None of the eight known faults shows here. See Remedies for what may still help."
         )
@@ -65,15 +53,16 @@ def parts_tab() -> None:
 def drill_tab() -> None:
     left, right = st.columns(2)
     with left:
-        st.markdown("**Directions**")
-        show.chart(lambda: drilldown.kl_by_direction(analysis, kind), "kl-by-direction")
+        if analysis.certificates[kind].directions():
+            st.markdown("**Directions**")
+            show.chart(drilldown.kl_by_direction(analysis, kind), "kl-by-direction")
         st.markdown("**Margins, as the certificate sees them**")
-        show.chart(lambda: figures.margin_histogram(analysis, kind), "margins")
+        show.chart(figures.margin_histogram(analysis, kind), "margins")
     with right:
         st.markdown("**Classes**")
-        show.chart(lambda: figures.loss_by_class(analysis, kind), "loss-by-class")
+        show.chart(figures.loss_by_class(analysis, kind), "loss-by-class")
         st.markdown("**Margins, as the paper formula sees them**")
-        show.chart(lambda: figures.margin_histogram(analysis, PAPER), "paper-margins")
+        show.chart(figures.margin_histogram(analysis, analysis.paper.key), "paper-margins")
     st.subheader("The worst train rows", anchor=False)
     name = st.selectbox("Class", analysis.classes, None, placeholder="all", **linked("class"))
     label = None if name is None else analysis.classes.index(name)
@@ -89,7 +78,7 @@ def budget_tab() -> None:
     budget = app.run(label_budget, app.settings)
     need = tables.need_text(budget, budget.need(kind, target))
     st.markdown(f"The {escape.markdown(kind)} certificate reaches {target:g} at **{need}**.")
-    show.chart(lambda: totals.label_budget(budget, kind, target), "label-budget")
+    show.chart(totals.label_budget(budget, kind, target), "label-budget")
     show.table(tables.label_needs(budget, target), "label-budget")
     st.caption(
         "Each point is a refit on fewer train rows, with the same prior and test rows. Beyond the "
@@ -104,6 +93,4 @@ TABS = {
     "Remedies": remedies_tab,
     "Label budget": budget_tab,
 }
-tab, container = show.tab_of(list(TABS))
-with container:
-    TABS[tab]()
+show.tabs(TABS)

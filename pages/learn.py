@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from specviz import figures
-from specviz.analysis.statements import rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.figures import lesson as pictures
 from specviz.studies import lesson
 from specviz.ui import shell, show
@@ -38,7 +38,7 @@ def counting() -> None:
         f"With 10 classes the gap stays above 1 up to **{found.parameters:,} labels**. Yet "
         f"eigenvalues that fall like 1/j fill only **{found.d_eff:.0f}** directions."
     )
-    show.chart(lambda: pictures.counting(found), "counting")
+    show.chart(pictures.counting(found), "counting")
 
 
 def participation() -> None:
@@ -50,7 +50,7 @@ def participation() -> None:
     alpha = st.slider("How fast the eigenvalues fall, α", 0.0, 3.0, 1.0, 0.1, **linked("decay"))
     values, d_eff = lesson.participation(alpha)
     st.markdown(f"These {len(values)} dimensions act like **{d_eff:.1f}**.")
-    show.chart(lambda: pictures.participation(values, d_eff), "participation")
+    show.chart(pictures.participation(values, d_eff), "participation")
 
 
 def ellipses() -> None:
@@ -69,7 +69,7 @@ def ellipses() -> None:
         f"Classifiers drawn from Q err on **{found.error:.0%}** of the rows, for "
         f"**{found.kl:.1f} nats** of KL. Each dot on the left is one line on the right."
     )
-    show.chart(lambda: pictures.plane(found), "ellipses")
+    show.chart(pictures.plane(found), "ellipses")
 
 
 def water_filling() -> None:
@@ -86,15 +86,14 @@ def water_filling() -> None:
         f"{found.posterior_noise.sum():.0%} of the noise is left, for **{found.costs.sum():.1f} "
         "nats**."
     )
-    show.chart(lambda: pictures.filling(found), "filling")
+    show.chart(pictures.filling(found), "filling")
 
 
 def margins() -> None:
     teach(
         "You deploy one probe, not a cloud. So count a noisy classifier as right only if it wins "
-        "by "
-        "a margin θ: wherever the probe errs, that loss is at least N(θ), the normal distribution "
-        "function.",
+        "by a margin θ: wherever the probe errs, that loss is at least N(θ), the normal "
+        "distribution function.",
         r"\text{error of the probe} \;\le\; \text{loss with noise} \;/\; N(\theta)",
     )
     found = lesson.step_back(st.slider("Margin θ", 0.0, 2.5, 0.0, 0.25, **linked("theta")))
@@ -102,7 +101,7 @@ def margins() -> None:
         f"The blue curve always covers the probe's errors, at a factor of **{found.factor:.2f}**. "
         "A larger θ lowers the factor, but charges rows that were right."
     )
-    show.chart(lambda: pictures.step_back(found), "step-back")
+    show.chart(pictures.step_back(found), "step-back")
 
 
 def inversion() -> None:
@@ -113,7 +112,7 @@ def inversion() -> None:
     )
     loss = st.slider("Train loss q", 0.0, 0.8, 0.05, 0.01, **linked("loss"))
     st.markdown("The two part most where the loss is small, and where the bound nears 1.")
-    show.chart(lambda: pictures.inversions(*lesson.inversions(loss)), "inversion")
+    show.chart(pictures.inversions(*lesson.inversions(loss)), "inversion")
 
 
 def confidence() -> None:
@@ -135,15 +134,14 @@ def confidence() -> None:
                 f"holdout and **{lesson.failures(draws, 'deployed')}** of deployed. On average, "
                 f"up to {delta * len(draws):.3g} are allowed."
             )
-    show.chart(lambda: pictures.draws(draws), "draws")
+    show.chart(pictures.draws(draws), "draws")
 
 
 def counterexample() -> None:
     teach(
         "Give random rows random labels from k classes: every classifier then errs with "
-        "probability "
-        "1 − 1/k. The paper formula averages the classes' KL where it must sum it, and claims "
-        "less.",
+        "probability 1 − 1/k. The paper formula averages the classes' KL where it must sum it, "
+        "and claims less.",
         r"\text{paper formula} = L + \sqrt{\big(d_\text{eff}\,\Phi + T"
         r" + \ln(2k\sqrt n/\delta)\big) / (2(n-1))}",
     )
@@ -159,9 +157,9 @@ def counterexample() -> None:
     wrong = ", which is false" if paper is not None and paper < truth else ""
     st.markdown(
         f"The true error is **{truth:.3f}**. The paper formula {says}{wrong}. The deployed "
-        f"certificate says **{rounded_up(analysis.deployed.bound)}**."
+        f"certificate says **{rounded_up(analysis.certificates['deployed'].bound)}**."
     )
-    show.chart(lambda: figures.bounds(analysis, truth), "counterexample")
+    show.chart(figures.bounds(analysis, truth), "counterexample")
 
 
 STEPS = {

@@ -7,6 +7,7 @@ import streamlit as st
 from specviz import figures
 from specviz.analysis import statements
 from specviz.analysis.export import certified_weights
+from specviz.bounds.base import rounded_up
 from specviz.figures import report, tables
 from specviz.studies.workbench import Workbench
 from specviz.ui import escape, shell, show
@@ -20,9 +21,7 @@ if not feature_set.is_labelled:
         f"{app.name} has no labels, so there is no probe. Its {spectrum.d:,} dimensions act like "
         f"**{spectrum.d_eff:.1f}**."
     )
-    show.chart(
-        lambda: figures.spectra({app.source.title: spectrum}, colours=app.colours), "spectrum"
-    )
+    show.chart(figures.spectra({app.source.title: spectrum}, colours=app.colours), "spectrum")
     show.download(
         "Report", lambda: report.analysis_report(feature_set, spectrum, app.settings), "report.html"
     )
@@ -37,9 +36,9 @@ subject = "a probe trained on the bound" if analysis.trained else "it" if seen e
 show.answer(
     f"{seen}The train rows alone prove, with {100 * (1 - analysis.settings.delta):g}% confidence, "
     f"that {subject} errs on at most "
-    f"**{statements.rounded_up(100 * analysis.deployed.bound, 1)}%** of new ones."
+    f"**{rounded_up(100 * analysis.certificates['deployed'].bound, 1)}%** of new ones."
 )
-shell.show_warnings(analysis)
+show.warnings(analysis.warnings)
 
 with st.container(horizontal=True):
     st.metric(
@@ -69,7 +68,7 @@ with st.container(horizontal=True):
         help=f"The squared mean margin ({analysis.mean_margin:.2f}) over d_eff. Higher is better.",
     )
 
-show.chart(lambda: figures.bounds(analysis), "bounds")
+show.chart(figures.bounds(analysis), "bounds")
 st.caption(
     "Solid bars are certificates: proved upper bounds, each with what it covers. The hatched bar "
     f"is no guarantee. Rows: {analysis.n_train:,} train, {analysis.n_prior:,} prior, "
@@ -85,7 +84,7 @@ with st.container(horizontal=True):
     show.download("Certified weights", lambda: certified_weights(analysis), "weights.npz")
     show.download("JSON", lambda: json.dumps(analysis.to_dict(), indent=1), "analysis.json")
 
-exact = [f"**{kind}**. {statements.statement(analysis, kind)}" for kind in analysis.certificates]
+exact = [f"**{kind}**. {analysis.statement(kind)}" for kind in analysis.certificates]
 assumed = "".join(f"- {escape.markdown(line)}\n" for line in statements.ASSUMPTIONS)
 show.fine_print("What exactly each certificate says", "\n\n".join([*exact, assumed]), "statements")
 show.fine_print(

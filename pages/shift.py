@@ -25,17 +25,16 @@ with answer:
         f"are **{furthest.shift.delta_shift:.0%}** out of line, and its d_eff is "
         f"{furthest.shift.d_eff:.1f} against the source's {study.source.shift.d_eff:.1f}."
     )
-    for warning in study.warnings:
-        st.warning(escape.markdown(warning))
+    show.warnings(study.warnings)
 
 tab, container = show.tab_of(["Does the shift predict trouble?", "Spectra", "Principal angles"])
 with container:
     if tab == "Spectra":
-        show.chart(lambda: shift.overlaid_spectra(study, app.colours), "shift-spectra")
+        show.chart(shift.overlaid_spectra(study, app.colours), "shift-spectra")
     elif tab == "Principal angles":
-        show.chart(lambda: shift.principal_angles(study, app.colours), "principal-angles")
+        show.chart(shift.principal_angles(study, app.colours), "principal-angles")
     else:
-        show.chart(lambda: shift.against_shift(study, app.colours), "shift")
+        show.chart(shift.against_shift(study, app.colours), "shift")
 show.table(tables.shift(study), "shift")
 st.caption(
     "A certificate on the source says nothing about a target, so each target's comes from a probe "

@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from specviz.analysis import statements
 from specviz.data import demo
 from specviz.figures import eigenvalues, tables
 from specviz.studies.workbench import spectra_of
 from specviz.theory.powerlaw import DEFAULT_RANKS
-from specviz.ui import escape, shell, show
+from specviz.ui import shell, show
 from specviz.ui.sidebar import linked
 
 RANKS = (1, 2, 3, 5, 8, 11, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000, 2000, 4000)
@@ -28,30 +27,27 @@ with answer:
         f"Of {app.name}'s {own.d:,} dimensions, about **{own.d_eff:.1f}** carry the variance, or "
         f"**{own.d_eff_centered:.1f}** once the mean is removed.{decay}"
     )
-    for warning in statements.spectrum_warnings(own):
-        st.warning(escape.markdown(warning))
+    show.warnings(own.warnings)
 
 left, right = st.columns([1, 2])
 with left:
     centered = show.pick("Second moment", ("uncentred", "centred"), "moment") == "centred"
 chosen = right.select_slider("Ranks to fit", RANKS, DEFAULT_RANKS, **linked("ranks"))
 ranks = None if chosen == DEFAULT_RANKS else chosen
-show.chart(lambda: eigenvalues.spectra(spectra, centered, ranks, app.colours), "spectra")
+show.chart(eigenvalues.spectra(spectra, centered, ranks, app.colours), "spectra")
 st.caption("Dashed lines are the power laws, fitted over the shaded ranks. Diamonds mark d_eff.")
 show.table(tables.spectra(spectra, centered, ranks), "spectra")
 
 tab, container = show.tab_of(["Cumulative variance", "Centred or not", "d_eff against rows"])
 with container:
     if tab == "Cumulative variance":
-        show.chart(
-            lambda: eigenvalues.cumulative_variance(spectra, centered, app.colours), "variance"
-        )
+        show.chart(eigenvalues.cumulative_variance(spectra, centered, app.colours), "variance")
     elif tab == "Centred or not":
-        show.chart(lambda: eigenvalues.centring(spectra, app.colours), "centring")
+        show.chart(eigenvalues.centring(spectra, app.colours), "centring")
         st.caption("A mean that all rows share is one huge direction, and can decide d_eff alone.")
     else:
         growth = {name: curve for name, (_, curve) in found.items()}
-        show.chart(lambda: eigenvalues.growth(growth, app.colours), "growth")
+        show.chart(eigenvalues.growth(growth, app.colours), "growth")
         st.caption("Where a curve is flat, there are enough rows to trust the uncentred d_eff.")
 
 show.fine_print(

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from specviz.analysis import statements
 from specviz.analysis.breakdown import paper_variance_term
+from specviz.bounds.base import rounded_up
 from specviz.figures.waterfilling import animation
 from specviz.studies.workbench import Workbench
 from specviz.theory.waterfilling import BETAS
@@ -26,11 +26,11 @@ with answer:
         f"{analysis.d:,}** directions. The rest stay close to their prior and cost little."
     )
 with picture:
-    show.chart(lambda: animation(land), "water-filling")
+    show.chart(animation(land), "water-filling")
 st.caption(
     f"Press play, or drag the level. At each level, t takes its best value. The picture is drawn "
-    f"from {land.sample_rows:,} train rows, so it is an estimate; the randomized certificate, "
-    f"evaluated on all {analysis.n_train:,}, is {statements.rounded_up(certificate.bound)} "
+    f"from {len(analysis.sample.labels):,} train rows, so it is an estimate; the randomized "
+    f"certificate, on all {analysis.n_train:,}, is {rounded_up(certificate.bound)} "
     f"(at β = {certificate.choice.beta:g}). The paper allows only the region below its line."
 )
 

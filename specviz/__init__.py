@@ -3,11 +3,11 @@
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.api import analyze, compare, fit_probe
+from specviz.bounds.base import Certificate
+from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import FeatureSet
 from specviz.data.load import load
 from specviz.errors import InputError
-from specviz.theory.certificates import Certificate
-from specviz.theory.paper import PaperEstimate
 
 __version__ = "0.1.0"
 

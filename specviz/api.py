@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from specviz.analysis.pipeline import Pipeline, check_labels
-from specviz.analysis.prepare import Reader
+from specviz.analysis.prepare import check_labels
+from specviz.analysis.reader import Reader
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.arrays import Array, Floats
 from specviz.data.featureset import FeatureSet
 from specviz.data.load import from_arrays, load
 from specviz.data.scan import row_lengths
+from specviz.data.scratch import ScratchFile
 from specviz.errors import InputError
 from specviz.progress import Progress, silent
 from specviz.studies import comparison
@@ -46,9 +47,8 @@ def analyze(
         feature_set = _opened(features)
     else:
         feature_set = from_arrays(features, labels, test, prior, pooling)
-    pipeline = Pipeline(feature_set)
-    run = pipeline.run if feature_set.is_labelled else pipeline.spectrum
-    return run(Settings(**settings), progress)
+    run = Workbench.uncached if feature_set.is_labelled else Workbench.spectrum
+    return run(Workbench(feature_set), Settings(**settings), progress)
 
 
 def compare(
@@ -99,7 +99,8 @@ def fit_probe(
     shape = len(used), feature_set.d
     backend = choose_backend(device, shape[0] * shape[1] * len(classes))
     blocks = Reader(feature_set, row_lengths(feature_set)).blocks(used)
-    rows = Rows(blocks, shape, backend, backend.has_room_for(4 * shape[0] * shape[1]))
+    fits = backend.has_room_for(4 * shape[0] * shape[1])
+    rows = Rows(blocks, shape, backend, None if fits else ScratchFile)
     fitted = probe.fit(
         rows, feature_set.labels[used], len(classes), Settings(C=C).C, tolerance=tolerance
     )

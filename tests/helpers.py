@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from specviz.bounds.pac_bayes import certify
 from specviz.cli import main
 from specviz.data.synthetic import Synthetic
 from specviz.theory import probe
 from specviz.theory.certifier import Certifier
+from specviz.theory.margins import predict
 from specviz.theory.rows import Rows, unit_length
 from specviz.theory.spectrum import eigenbasis, moments_of
+from specviz.theory.training import Aim, Posterior
 from specviz.theory.waterfilling import Family
 
 ROOT = Path(__file__).parent.parent
@@ -26,6 +29,14 @@ def fitted_certifier(prior, train, labels, k, C=0.316, delta=0.05):
     rows = Rows.of(unit_length(train))
     certifier = Certifier(Family(basis.values, k), basis.vectors, rows, labels, delta)
     return certifier, probe.fit(rows, labels, k, C).weights
+
+
+def certified(certifier, weights, choice, factor=1.0):
+    return certify(certifier, Posterior(weights, Aim(choice, factor)))
+
+
+def search_around(certifier, weights):
+    return certifier.search(weights, predict(certifier.train, weights, certifier.labels).margins)
 
 
 def bounds_of(analysis):

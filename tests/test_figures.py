@@ -5,8 +5,9 @@ import pytest
 
 import specviz
 from specviz import figures
-from specviz.analysis.pipeline import Pipeline
-from specviz.analysis.statements import ASSUMPTIONS, statement
+from specviz.analysis import pipeline
+from specviz.analysis.statements import ASSUMPTIONS
+from specviz.bounds.base import Quote
 from specviz.data.load import from_arrays
 from specviz.figures import report, tables
 from specviz.figures.style import binned, shown_ranks
@@ -65,7 +66,7 @@ def test_charts_stay_light_at_4096_dimensions_and_1000_classes(analysis):
         family=Family(values, k),
         prior_vectors=np.eye(d, dtype=np.float32),
         fitted=replace(analysis.fitted, weights=weights),
-        paper=replace(analysis.paper, phi_terms=generator.random(d)),
+        bounds=analysis.bounds | {"paper formula": replace(analysis.paper, phi_terms=values)},
         sample=sample,
     )
     makers = (
@@ -85,23 +86,9 @@ def test_names_stay_text_in_exported_tables():
     assert "<td>&lt;b&gt;</td>" in tables.to_html(tables.Table({"name": ["<b>"]}))
 
 
-def test_no_table_shows_a_certificate_below_its_value(analysis):
-    odd = replace(analysis, randomized=replace(analysis.randomized, bound=0.35831))
-    for table in (
-        tables.certificates(odd),
-        tables.ablation_rows({"full": odd}),
-        tables.ablation_terms(odd, odd),
-    ):
-        html = tables.to_html(table)
-        assert "<td>0.3584</td>" in html and "<td>0.3583</td>" not in html
-        assert b"0.35831" in tables.to_csv(table)
-    others = tables.Table({"held-out error": [0.35831, 0.5], "holdout": [None, 0.00001]})
-    assert tables.as_text(others).to_numpy().tolist() == [["0.3583", "–"], ["0.5", "0.0001"]]
-
-
-def test_the_waterfall_ends_on_the_certificate_rounded_up(analysis):
-    odd = replace(analysis, randomized=replace(analysis.randomized, bound=0.35831))
-    assert figures.waterfall(odd).data[-1].text == ("<b>0.3584</b>",)
+def test_a_cell_is_rounded_up_for_its_type_and_not_for_its_column():
+    table = tables.Table({"holdout": [0.35831, 0.5], "any title": [None, Quote(0.00001)]})
+    assert tables.as_text(table).to_numpy().tolist() == [["0.3583", "–"], ["0.5", "0.0001"]]
 
 
 def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
@@ -109,8 +96,8 @@ def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
     names = np.array(["</script><script>x()", "<img src=x>", "c", "d"])
     features = replace(from_arrays(rows, names[labels]), name="<b>mine")
     analysis = specviz.analyze(features, seed=7)
-    monkeypatch.delattr(Pipeline, "run")
+    monkeypatch.delattr(pipeline, "run")
     body = report.analysis_report(features, analysis, analysis.settings).partition("<body>")[2]
     assert all(markup not in body for markup in ("<b>mine", "<img src=x", "<script>x()"))
     assert features.digest in body and "&quot;seed&quot;: 7" in body and np.__version__ in body
-    assert ASSUMPTIONS[1] in body and statement(analysis, "deployed") in body
+    assert ASSUMPTIONS[1] in body and analysis.statement("deployed") in body

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from specviz.analysis.document import strict
-from specviz.analysis.results import Analysis
-from specviz.analysis.statements import statement
+from specviz.analysis.results import Analysis, strict
 
 _RECIPE = (
     "Scale each row z to unit length. If 'mean' is present, subtract it and rescale. If "
@@ -24,7 +22,7 @@ def certified_weights(analysis: Analysis) -> bytes:
     choice = analysis.randomized.choice
     about = {
         "recipe": _RECIPE,
-        "statements": {kind: statement(analysis, kind) for kind in analysis.certificates},
+        "statements": {kind: analysis.statement(kind) for kind in analysis.certificates},
         "settings": asdict(analysis.settings),
         "digest": analysis.digest,
     }

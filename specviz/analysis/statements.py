@@ -2,19 +2,12 @@
 
 import numpy as np
 
-from specviz.analysis.results import Analysis, Spectrum
-from specviz.theory.waterfilling import GRID_SIZE
+from specviz.analysis.results import Analysis
+from specviz.bounds import CERTIFICATES
+from specviz.bounds.base import TRAIN
 
-PAPER = "paper formula"
-
-COVERS = {
-    PAPER: "Nothing: an estimate that can fall below the true error.",
-    "randomized": "A noisy copy of the probe, from train rows alone.",
-    "deployed": "The probe itself, from train rows alone.",
-    "deployed_gap": "The probe itself, with unlabelled test rows.",
-    "anchored": "The probe itself, by a second probe and unlabelled test rows.",
-    "holdout": "The probe itself, from labelled test rows.",
-}
+_FOR_ALL_WEIGHTS = ", ".join(key for key, c in CERTIFICATES.items() if c.holds_for_all_weights)
+_ON_TEST_ROWS = ", ".join(key for key, c in CERTIFICATES.items() if c.reads != (TRAIN,))
 
 ASSUMPTIONS = (
     "The rows are independent draws from the distribution that the error is measured on. Exact "
@@ -22,74 +15,15 @@ ASSUMPTIONS = (
     "The encoder was not trained on these rows, and the list of classes was known in advance.",
     "A separate test file comes from the same distribution as the train rows.",
     "Each certificate holds by itself. To quote the lowest of m, divide δ by m first.",
-    "Choosing C, β or training on the bound is covered for randomized and deployed. Trying several "
-    "seeds, prior shares or transforms (centring, truncation) and keeping the best is not.",
-    "Tuning anything while watching the test error voids holdout and anchored, and deployed_gap "
-    "too, since all three rest on untouched test rows.",
+    f"Keeping the best of several C or β is covered for these alone: {_FOR_ALL_WEIGHTS}. Trying "
+    "several seeds, prior shares or transforms (centring, truncation) and keeping the best is not.",
+    "Tuning anything while watching the test error voids the certificates that rest on untouched "
+    f"test rows: {_ON_TEST_ROWS}.",
 )
 
 
-def statement(analysis: Analysis, kind: str) -> str:
-    """The exact claim of one certificate, with its bound rounded up."""
-    certificate = analysis.certificates[kind]
-    n, m, delta = analysis.n_train, analysis.n_test, certificate.delta
-    probe = f"the probe trained on the {kind} bound" if kind in analysis.trained else "the probe"
-    subject, draw = f"the error of {probe}", f"{n:,} train rows and {m:,} unlabelled test rows"
-    if kind in ("randomized", "deployed"):
-        draw = f"{n:,} train rows"
-    if kind == "holdout":
-        draw, method = f"{m:,} test rows", "the one-sided Clopper-Pearson limit"
-    elif kind == "anchored":
-        method = (
-            "Clopper-Pearson limits, at δ/2 each, on an anchor's error "
-            f"({analysis.anchored.anchor_error:.4f}) and on its disagreement with the probe "
-            f"({analysis.anchored.disagreement:.4f})"
-        )
-    else:
-        spectral = analysis.spectral(kind)
-        choice = spectral.choice
-        method = (
-            f"PAC-Bayes-kl over {GRID_SIZE:,} grid points, at β = {choice.beta:g}, "
-            f"ν = {choice.nu:.6g}, t = {choice.scale:.6g}, θ = {choice.theta:g}, with loss "
-            f"{spectral.empirical_loss:.5f} and KL {spectral.kl_mean + spectral.kl_variance:.2f}"
-        )
-    if kind == "randomized":
-        subject = f"the error averaged over classifiers drawn from the posterior around {probe}"
-    if kind == "deployed_gap":
-        method += (
-            f", and the empirical Bernstein inequality at τ = {analysis.deployed_gap.tau:.2f}, "
-            "each at δ/2"
-        )
-    return (
-        f"With probability at least {1 - delta:.10g} over the draw of the {draw}, {subject} is at "
-        f"most {rounded_up(certificate.bound, 4)}. Method: {method}."
-    )
-
-
-def rounded_up(bound: float, digits: int = 3) -> str:
-    """A bound that is rounded down would claim more than was proved."""
-    return f"{np.ceil(bound * 10**digits - 1e-9) / 10**digits:.{digits}f}"
-
-
-def spectrum_warnings(spectrum: Spectrum) -> list[str]:
-    found = []
-    repeats = spectrum.repeats
-    if len(repeats.dropped):
-        across = f", {repeats.across_roles:,} across roles" if repeats.across_roles else ""
-        found.append(
-            f"{len(repeats.dropped):,} repeated rows were left out ({repeats.conflicting:,} with "
-            f"conflicting labels{across}). The figures describe the distinct rows."
-        )
-    if spectrum.rows < 2 * spectrum.d:
-        found.append(
-            f"With {spectrum.rows:,} rows in {spectrum.d:,} dimensions the tail of the spectrum "
-            "is poorly measured, and alpha may read too high."
-        )
-    return found
-
-
-def warnings(analysis: Analysis) -> list[str]:
-    found = spectrum_warnings(analysis.spectrum)
+def warnings(analysis: Analysis) -> tuple[str, ...]:
+    found = analysis.spectrum.warnings
     probe = analysis.probe
     if not probe.converged:
         cause = (
@@ -115,4 +49,4 @@ def warnings(analysis: Analysis) -> list[str]:
         )
     if analysis.test_error is None:
         found.append("The test rows have no labels, so there is no held-out error or holdout.")
-    return found
+    return tuple(found)

@@ -6,11 +6,10 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from specviz.analysis import statements
-from specviz.analysis.diagnosis import diagnose
 from specviz.analysis.export import certified_weights
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import ABLATIONS
+from specviz.bounds.base import rounded_up
 from specviz.commands import shared
 from specviz.data.load import load
 from specviz.studies.workbench import Workbench
@@ -67,7 +66,7 @@ def _summary(result: Analysis | Spectrum) -> Iterator[str]:
     )
     if isinstance(result, Analysis):
         yield from _bounds(result)
-        for found in diagnose(result):
+        for found in result.diagnoses:
             yield "\n" + _paragraph(f"Diagnosis {found.cause}: {found.message} {found.advice}")
     for warning in result.to_dict()["warnings"]:
         yield "\n" + _paragraph(f"Warning: {warning}")
@@ -95,8 +94,7 @@ def _bounds(analysis: Analysis) -> Iterator[str]:
         remark = " Vacuous." if certificate.bound >= analysis.vacuous_at else ""
         if kind in analysis.trained and (error := analysis.trained[kind].test_error) is not None:
             remark += f" Trained on the bound; test error {error:.4f}."
-        bound = statements.rounded_up(certificate.bound)
-        yield f"  {kind:<13} {bound}  {statements.COVERS[kind]}{remark}"
+        yield f"  {kind:<13} {rounded_up(certificate.bound)}  {certificate.covers}{remark}"
 
 
 def _paragraph(text: str) -> str:

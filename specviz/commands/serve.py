@@ -28,9 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import streamlit as st
-    from starlette.middleware import Middleware
 
-    from specviz.ui.preload import PreloadCharts
     from specviz.ui.warmup import warm_up
 
     address, port = arguments.address, arguments.port
@@ -61,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     # Stopping is how a server ends well. Uvicorn raises the signal again once it has shut down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
-        st.App(script, middleware=[Middleware(PreloadCharts)]).run(config=options)
+        st.App(script).run(config=options)
 
 
 def _check_free(address: str, port: int) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from specviz.figures import spacing, style
 from specviz.figures.style import Colours, Figure, Spec, axis, figure, line, plain, points
 from specviz.studies.comparison import Comparison
-from specviz.studies.scoring import SCORES
+from specviz.theory.scores import SCORES
 
 
 def against_error(comparison: Comparison, measure: str = "S", colours: Colours = None) -> Figure:

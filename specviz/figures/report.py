@@ -10,10 +10,9 @@ from typing import Any
 
 from plotly.offline import get_plotlyjs
 
+from specviz import __version__
 from specviz.analysis import statements
-from specviz.analysis.diagnosis import diagnose
-from specviz.analysis.document import strict
-from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
 from specviz.data.featureset import FeatureSet
 from specviz.figures import compare, drilldown, tables
@@ -35,11 +34,12 @@ pre { background: #f5f6f8; padding: 1rem; white-space: pre-wrap; overflow-wrap: 
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 )
-_PACKAGES = ("specviz", "numpy", "scipy", "scikit-learn", "plotly")
+_PACKAGES = ("numpy", "scipy", "scikit-learn", "plotly")
 _PAPER_NOTE = (
     "<p>The paper formula (hatched) is an estimate and can lie below the true error. "
     "Only the certificates are guarantees.</p>"
 )
+_ASSUMPTIONS = "<h3>Assumptions</h3><ul><li>" + "<li>".join(statements.ASSUMPTIONS) + "</ul>"
 
 
 def analysis_report(
@@ -50,16 +50,16 @@ def analysis_report(
     parts = []
     if isinstance(result, Analysis):
         parts += [
-            _items(statements.warnings(result)),
+            _items(result.warnings),
             "<h2>Bounds</h2>",
             _PAPER_NOTE,
             _figure(bounds(result)),
             tables.to_html(tables.certificates(result)),
             _statements(result),
-            _assumptions(),
+            _ASSUMPTIONS,
             "<h2>Where the deployed certificate comes from</h2>",
             _figure(waterfall(result, "deployed")),
-            _items(f"{found.cause}: {found.message} {found.advice}" for found in diagnose(result)),
+            _items(f"{found.cause}: {found.message} {found.advice}" for found in result.diagnoses),
             _figure(drilldown.margin_histogram(result, "deployed")),
             _figure(drilldown.loss_by_class(result, "deployed")),
             "<h2>Where the paper formula comes from</h2>",
@@ -101,9 +101,9 @@ def comparison_report(
     parts += ["<h2>Bounds</h2>", _PAPER_NOTE]
     for encoder in comparison.encoders:
         if (analysis := encoder.analysis) is not None:
-            parts += [f"<h3>{escape(encoder.name)}</h3>", _items(statements.warnings(analysis))]
+            parts += [f"<h3>{escape(encoder.name)}</h3>", _items(analysis.warnings)]
             parts += [_figure(bounds(analysis)), _statements(analysis)]
-    parts += [_assumptions(), _reproduction(feature_sets, comparison.settings)]
+    parts += [_ASSUMPTIONS, _reproduction(feature_sets, comparison.settings)]
     return _page("a comparison of encoders", parts)
 
 
@@ -127,11 +127,7 @@ def _items(texts: Iterable[str]) -> str:
 
 
 def _statements(analysis: Analysis) -> str:
-    return _items(f"{k}: {statements.statement(analysis, k)}" for k in analysis.certificates)
-
-
-def _assumptions() -> str:
-    return "<h3>Assumptions</h3>" + _items(statements.ASSUMPTIONS)
+    return _items(f"{k}: {analysis.statement(k)}" for k in analysis.certificates)
 
 
 def _reproduction(feature_sets: Iterable[FeatureSet], settings: Settings) -> str:
@@ -141,13 +137,8 @@ def _reproduction(feature_sets: Iterable[FeatureSet], settings: Settings) -> str
             for each in feature_sets
         ],
         "settings": asdict(settings),
-        "versions": {"python": platform.python_version()} | {p: _version(p) for p in _PACKAGES},
+        "versions": {"python": platform.python_version(), "specviz": __version__}
+        | {package: metadata.version(package) for package in _PACKAGES},
     }
     text = json.dumps(strict(record), indent=1, ensure_ascii=False)
     return f"<h2>To reproduce this</h2><pre>{escape(text)}</pre>"
-
-
-def _version(package: str) -> str:
-    import specviz  # a checkout that is run without being installed has no metadata
-
-    return specviz.__version__ if package == "specviz" else metadata.version(package)

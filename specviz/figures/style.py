@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from specviz.arrays import Array, Floats, Ints
+from specviz.bounds import BOUNDS
 from specviz.figures import spacing
 
 Figure: TypeAlias = go.Figure
@@ -22,13 +24,8 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, GREY, SKY, RED, "#999933", "#AA4499", "#44
 SEQUENTIAL = "Viridis"
 
 TERMS = {
-    "paper formula": RED,
-    "randomized": BLUE,
-    "deployed": SKY,
-    "deployed_gap": GREEN,
-    "anchored": PINK,
-    "holdout": ORANGE,
-    "error": GREY,
+    **dict(zip(BOUNDS, cycle((RED, BLUE, SKY, GREEN, PINK, ORANGE, "#44AA99")))),
+    "held-out error": GREY,
     "train error": GREY,
     "noise": ORANGE,
     "below the mean margin": ORANGE,
@@ -176,8 +173,7 @@ def named_ticks(names: Sequence[str], **more: Any) -> Spec:
 
 
 def colours_for(names: Iterable[str], given: Colours = None) -> dict[str, str]:
-    cycle = {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(names)}
-    return cycle | dict(given or {})
+    return dict(zip(names, cycle(PALETTE))) | dict(given or {})
 
 
 def compact(values: ArrayLike) -> Array:

@@ -1,32 +1,32 @@
 """Results as tables, and tables as text and CSV."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any
 
 import pandas as pd
 
-from specviz.analysis.results import CERTIFICATE_KINDS, Analysis, Spectrum
-from specviz.analysis.statements import PAPER, rounded_up
+from specviz.analysis.results import Analysis, Spectrum
+from specviz.bounds.base import Quote, rounded_up
 from specviz.data import demo
 from specviz.studies import ablations
 from specviz.studies.budget import Budget, Need
 from specviz.studies.claims import Claim
 from specviz.studies.comparison import Comparison, Ranking
-from specviz.studies.scoring import SCORES
 from specviz.studies.shift import ShiftStudy
 from specviz.theory.powerlaw import fit_power_law
+from specviz.theory.scores import SCORES
 
 Table = pd.DataFrame
-
-_BOUND_COLUMNS = {*CERTIFICATE_KINDS, "bound", "randomized certificate", "now"}
 
 
 def to_csv(table: Table) -> bytes:
     """With text that a spreadsheet would run as a formula made plain by a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
+        if isinstance(cell, Quote):
+            return cell.bound
         runs = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
         return f"'{cell}" if runs else cell
 
@@ -34,6 +34,8 @@ def to_csv(table: Table) -> bytes:
 
 
 def cell_text(cell: Any) -> str:
+    if isinstance(cell, Quote):
+        return rounded_up(cell.bound, 4)
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return "–"
     if isinstance(cell, bool):
@@ -44,17 +46,12 @@ def cell_text(cell: Any) -> str:
 
 
 def as_text(table: Table) -> Table:
-    """Every cell as it is shown. A certificate is rounded up, as in its statement."""
+    return table.astype(object).map(cell_text)
 
-    def text(row: dict[Hashable, Any], column: Hashable) -> str:
-        cell = row[column]
-        is_bound = column in _BOUND_COLUMNS or row.get("term") in CERTIFICATE_KINDS
-        if is_bound and isinstance(cell, float) and not math.isnan(cell):
-            return rounded_up(cell, 4)
-        return cell_text(cell)
 
-    rows = [[text(row, column) for column in row] for row in table.to_dict("records")]
-    return Table(rows, columns=table.columns)
+def sortable(table: Table) -> Table:
+    """Numbers stay numbers, and a certificate is rounded up."""
+    return table.map(lambda c: float(rounded_up(c.bound, 4)) if isinstance(c, Quote) else c)
 
 
 def to_html(table: Table) -> str:
@@ -71,7 +68,7 @@ def certificates(analysis: Analysis) -> Table:
     return Table(
         {
             "certificate": kind,
-            "bound": certificate.bound,
+            "bound": analysis.quote(kind),
             "vacuous": certificate.bound >= analysis.vacuous_at,
             "probe": "trained on the bound" if kind in analysis.trained else "fitted",
             "its train error": analysis.classifier(kind).train.error,
@@ -79,6 +76,11 @@ def certificates(analysis: Analysis) -> Table:
         }
         for kind, certificate in analysis.certificates.items()
     )
+
+
+def _bounds(analysis: Analysis) -> dict[str, Any]:
+    quotes = {kind: analysis.quote(kind) for kind in analysis.certificates}
+    return {analysis.paper.title: analysis.paper.bound, **quotes}
 
 
 def spectra(
@@ -119,9 +121,7 @@ def ablation_rows(analyses: Mapping[str, Analysis]) -> Table:
             "d": analysis.d,
             "d_eff of the prior": analysis.paper.d_eff,
             "held-out error": analysis.test_error,
-            PAPER: analysis.paper.bound,
-            "randomized": analysis.randomized.bound,
-            "deployed": analysis.deployed.bound,
+            **_bounds(analysis),
             "fit converged": analysis.probe.converged,
         }
         for title, analysis in analyses.items()
@@ -138,10 +138,7 @@ def ranking_by_s(comparison: Comparison) -> Table:
                 "margin γ": encoder.margin,
                 "C": analysis.probe.C,
                 "held-out error": analysis.test_error,
-                PAPER: analysis.paper.bound,
-                "randomized": analysis.randomized.bound,
-                "deployed": analysis.deployed.bound,
-                "holdout": analysis.holdout and analysis.holdout.bound,
+                **_bounds(analysis),
             }
         rows.append(row)
     return Table(rows).sort_values("S", ascending=False, ignore_index=True)
@@ -217,8 +214,8 @@ def shift(study: ShiftStudy) -> Table:
             "d_eff": each.shift.d_eff,
             "implied c_T": each.shift.implied_c,
             "train rows": each.analysis and each.analysis.n_train,
-            PAPER: each.analysis and each.analysis.paper.bound,
-            "randomized certificate": each.bound,
+            "paper formula": each.analysis and each.analysis.paper.bound,
+            "randomized certificate": each.analysis and each.analysis.quote("randomized"),
             "source probe's error": each.source_probe_error,
         }
         for each in (study.source, *study.targets)
@@ -233,7 +230,7 @@ def label_needs(budget: Budget, target: float) -> Table:
     return Table(
         {
             "certificate": kind,
-            "now": bounds[-1],
+            "now": Quote(bounds[-1]),
             "stops being vacuous at": need_text(budget, budget.need(kind, budget.vacuous_at)),
             f"reaches {target:g} at": need_text(budget, budget.need(kind, target)),
         }

@@ -1,15 +1,20 @@
 """The paper formula and the certificates: side by side, and taken apart."""
 
 from collections.abc import Mapping
+from textwrap import wrap
 
 import numpy as np
 
-from specviz.analysis.breakdown import certificate_steps, paper_steps
+from specviz.analysis.breakdown import steps
 from specviz.analysis.results import Analysis
-from specviz.analysis.statements import COVERS, PAPER, rounded_up
+from specviz.bounds import BOUNDS, CERTIFICATES
+from specviz.bounds.base import TRAIN, rounded_up
+from specviz.bounds.paper import PaperEstimate
 from specviz.figures import style
 from specviz.figures.style import TERMS, Figure, Spec, axis, bars, figure, line, rule
 from specviz.studies.budget import Budget
+
+PAPER = PaperEstimate.key
 
 
 def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
@@ -20,7 +25,9 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     right = 1.17 * max(1.0, min(paper or 0, 2.5))
 
     def label(kind: str) -> str:
-        return f"<b>{kind}</b><br><span style='font-size:11px'>{COVERS[kind]}</span>"
+        title, covers = BOUNDS[kind].title, BOUNDS[kind].covers
+        key = "" if title == kind else f" ({kind})"
+        return f"<b>{title}</b>{key}<br><span style='font-size:11px'>{covers}</span>"
 
     texts = [
         rounded_up(bound) + (" vacuous" if bound >= analysis.vacuous_at else "")
@@ -62,49 +69,43 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     )
 
 
-def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
-    """From the train error up to a spectral certificate."""
-    bound = analysis.spectral(kind).bound
-    total = bars([kind], [bound], kind, TERMS[kind], text=[f"<b>{rounded_up(bound, 4)}</b>"])
-    return _waterfall(certificate_steps(analysis, kind), total, analysis.vacuous_at)
-
-
 def paper_waterfall(analysis: Analysis) -> Figure:
-    """From the train error up to the paper formula, where it applies."""
-    steps = paper_steps(analysis)
-    value = sum(steps.values())
-    total = bars([PAPER], [value], PAPER, None, text=[f"<b>{value:.4f}</b>"])
-    return _waterfall(steps, total | {"marker": style.hatched(TERMS[PAPER])}, analysis.vacuous_at)
+    return waterfall(analysis, PAPER)
 
 
-def _waterfall(steps: Mapping[str, float], total: Spec, vacuous_at: float) -> Figure:
-    sizes = np.array(list(steps.values()))
+def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
+    """A bound term by term."""
+    terms, sizes = zip(*steps(analysis, kind), strict=True)
     shared = {"textposition": "outside", "cliponaxis": False, "showlegend": False}
     shared |= {"hovertemplate": "%{x}: %{text}<extra></extra>"}
-    wrapped = {
-        "below the mean margin": "below<br>mean margin",
-        "kl_variance": "kl_<br>variance",
-        "kl_mean": "kl_<br>mean",
-        "step to the probe": "step to<br>the probe",
-    }
     parts = bars(
-        [wrapped.get(name, name.replace(" error", "<br>error")) for name in steps],
+        [_narrow(term.name) for term in terms],
         sizes,
         "parts",
-        [TERMS[name] for name in steps],
+        [TERMS.get(term.name, TERMS["noise"]) for term in terms],
         base=np.cumsum(sizes) - sizes,
         text=[f"{size:+.4f}" if index else f"{size:.4f}" for index, size in enumerate(sizes)],
     )
-    total |= {"x": [total["x"][0].replace(" ", "<br>")]}
+    value, vacuous_at = terms[-1].level, analysis.vacuous_at
+    total = bars(
+        [_narrow(kind)], [value], kind, TERMS[kind], text=[f"<b>{rounded_up(value, 4)}</b>"]
+    )
+    if kind not in CERTIFICATES:
+        total |= {"text": [f"<b>{value:.4f}</b>"], "marker": style.hatched(TERMS[kind])}
     return figure(
         [parts | shared, total | shared],
         axis("", tickangle=0, tickfont={"size": 11}),
-        axis("error rate", range=[0, 1.1 * max(sizes.sum(), vacuous_at)]),
+        axis("error rate", range=[0, 1.1 * max(vacuous_at, *(term.level for term in terms))]),
         shapes=[rule(vacuous_at, "vacuous from here", "dot", upright=False, layer="below")],
         showlegend=True,
         barmode="overlay",
-        margin={"l": 62, "r": 8, "b": 78},
+        margin={"l": 62, "r": 8, "b": 92},
     )
+
+
+def _narrow(label: str) -> str:
+    lines = wrap(label.replace("_", "_ "), 9, break_long_words=False)
+    return "<br>".join(lines).replace("_ ", "_")
 
 
 def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
@@ -115,8 +116,8 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
         shared["textfont"] = {"size": 10}
     errors = [a.test_error for a in analyses.values()]
     traces = [bars(names, errors, "held-out error", style.GREY, texttemplate="%{y:.3f}", **shared)]
-    for kind in ("randomized", "deployed"):
-        values = [a.spectral(kind).bound for a in analyses.values()]
+    for kind in (key for key, each in CERTIFICATES.items() if each.reads == (TRAIN,)):
+        values = [a.certificates[kind].bound for a in analyses.values()]
         texts = [rounded_up(value) for value in values]
         labelled = shared | {"text": texts, "hovertemplate": "%{text}"}
         traces.append(bars(names, values, kind, TERMS[kind], **labelled))

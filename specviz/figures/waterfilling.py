@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from specviz.analysis.breakdown import landscape_of
+from specviz.analysis.landscape import Landscape, landscape_of
 from specviz.analysis.results import Analysis
 from specviz.figures import style
 from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, Spec, axis, compact, figure, line, points
-from specviz.theory.landscape import Landscape
 from specviz.theory.waterfilling import NUS
 
 _LEVELS = 1 / NUS

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
+from specviz.bounds.base import Quote
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
 
@@ -58,7 +59,7 @@ def paper_table(
     }
 
 
-def terms(analysis: Analysis) -> dict[str, dict[str, float | None]]:
+def terms(analysis: Analysis) -> dict[str, dict[str, float | Quote | None]]:
     """Every term of the probe, the paper formula and the certificates, by group."""
     paper, randomized = analysis.paper, analysis.randomized
     return {
@@ -84,8 +85,6 @@ def terms(analysis: Analysis) -> dict[str, dict[str, float | None]]:
             "kl_mean (nats)": randomized.kl_mean,
             "kl_variance (nats)": randomized.kl_variance,
             "confidence (nats)": randomized.confidence,
-            "randomized": randomized.bound,
-            "deployed": analysis.deployed.bound,
-            "deployed_gap": analysis.deployed_gap.bound,
+            **{kind: analysis.quote(kind) for kind in analysis.certificates},
         },
     }

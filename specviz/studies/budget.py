@@ -6,11 +6,13 @@ import numpy as np
 
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats
+from specviz.bounds import CERTIFICATES
+from specviz.bounds.base import TRAIN
+from specviz.bounds.paper import paper_rate
 from specviz.data.split import MIN_TRAIN_ROWS
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
 from specviz.theory.extrapolation import LearningCurve, first_below, fit_learning_curve
-from specviz.theory.paper import paper_rate
 
 _POINTS = 8
 
@@ -32,7 +34,7 @@ class Budget:
 
     def curve(self, kind: str) -> LearningCurve | None:
         """However many labels are added, no certificate will get below today's train error."""
-        if kind == "holdout":  # it is limited by the test rows, which do not grow here
+        if TRAIN not in CERTIFICATES[kind].reads:  # the test rows do not grow here
             return None
         return fit_learning_curve(self.counts, self.bounds[kind], self.train_error)
 
@@ -53,7 +55,7 @@ def label_budget(bench: Workbench, settings: Settings, progress: Progress = sile
         least = max(MIN_TRAIN_ROWS, min(2 * full.k, full.n_train // 8), full.n_train // 200)
         counts = np.unique(np.geomspace(least, full.n_train, _POINTS).round())
         runs = [
-            bench.pipeline.run(
+            bench.uncached(
                 replace(settings, max_train=int(count)),
                 step(progress, index, len(counts) - 1, f"{count:,.0f} labels"),
             )

@@ -2,9 +2,11 @@
 
 import contextlib
 import hashlib
+import os
 import threading
 from collections.abc import Callable
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -58,16 +60,11 @@ class ResultCache:
             path.parent.mkdir(parents=True, exist_ok=True)
             with atomic_file(path) as file:
                 codec.dump(result, file)
-            kept = sorted(((f.stat(), f) for f in path.parent.glob("*.npz")), key=_last_used)
-            excess = sum(stat.st_size for stat, _ in kept) - self._disk_bytes
-            for stat, old in kept[:-1]:
-                if excess > 0:
+            newest_first = sorted(path.parent.glob("*.npz"), key=os.path.getmtime, reverse=True)
+            sizes = accumulate(map(os.path.getsize, newest_first))
+            for old, size in zip(newest_first, sizes, strict=True):
+                if size > self._disk_bytes and old != path:
                     old.unlink()
-                    excess -= stat.st_size
-
-
-def _last_used(entry: Any) -> int:
-    return int(entry[0].st_mtime_ns)
 
 
 def _read(path: Path) -> Any:

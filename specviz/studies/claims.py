@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specviz.analysis.settings import Settings
-from specviz.analysis.statements import rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.ablations import ablated
 from specviz.studies.comparison import Comparison, align, compare
-from specviz.studies.scoring import SCORES, labelled_pool, mean_margin
+from specviz.studies.scoring import labelled_pool
 from specviz.studies.workbench import Workbench
+from specviz.theory.scores import SCORES, mean_margin
 
 HOLDS, FAILS, MIXED, UNKNOWN = "holds", "does not hold", "holds for some", "cannot tell"
 _FEW_LABELS = 50
-_RIVALS = ("logme", "hscore", "nleep", "pactran")
+_RIVALS = [key for key, kind in SCORES.items() if kind.reads_labels and key != "S"]
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from specviz.analysis.document import strict
-from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
-from specviz.studies.scoring import SCORES, Score, score_encoder
-from specviz.studies.workbench import Workbench, on_shared_rows
+from specviz.studies.scoring import Score, score_encoder
+from specviz.studies.workbench import Workbench
 from specviz.theory.ranking import half_width, spearman, tied_ranks, weighted_kendall
+from specviz.theory.scores import SCORES
 
 ENOUGH_ENCODERS = 8
 
@@ -99,16 +99,16 @@ class Comparison:
 
     def ranking(self, key: str) -> Ranking:
         known = next(encoder.scores[key] for encoder in self.encoders if key in encoder.scores)
-        unknown = Score(np.nan, np.nan, known.resamples * np.nan, 1, 2, 2)
+        unknown = Score(np.nan, np.nan, known.resamples * np.nan, known.sizes)
         scores = [encoder.scores.get(key, unknown) for encoder in self.encoders]
         values = np.array([score.value for score in scores])
-        widths = np.array([_half_width(score.resamples, score) for score in scores])
+        widths = np.array([half_width(score.resamples, *score.sizes) for score in scores])
         merit = SCORES[key].merit
         merits, resampled = merit(values), merit(np.array([score.resamples for score in scores]))
         if self.mismatches:  # the resamples are of different rows, so they do not pair
             resolution = np.hypot.outer(widths, widths)
         else:
-            resolution = _half_width(resampled[:, None] - resampled[None], known)
+            resolution = half_width(resampled[:, None] - resampled[None], *known.sizes)
         return Ranking(
             values,
             widths,
@@ -165,7 +165,12 @@ def align(benches: Sequence[Workbench], progress: Progress = silent) -> list[Wor
     """The same repeats left out of every set, if all are of the same rows."""
     if mismatches([bench.feature_set for bench in benches]):
         return list(benches)
-    return on_shared_rows(benches, progress)
+    own = [bench.repeated_rows(step(progress, i, len(benches))) for i, bench in enumerate(benches)]
+    shared = np.unique(np.concatenate(own))
+    return [
+        bench if len(rows) == len(shared) else bench.dropping(shared)
+        for bench, rows in zip(benches, own, strict=True)
+    ]
 
 
 def compare(
@@ -196,13 +201,6 @@ def compare(
     return Comparison(encoders, settings, mismatches([bench.feature_set for bench in benches]))
 
 
-def cross_validated(
-    benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
-) -> Comparison:
-    tuned = replace(settings, cross_validate=True, train_on_bound=False)
-    return compare(benches, tuned, scored=False, progress=progress)
-
-
 def mismatches(feature_sets: Sequence[FeatureSet]) -> list[str]:
     first = feature_sets[0]
     return [
@@ -226,7 +224,3 @@ def _difference(one: FeatureSet, other: FeatureSet) -> str:
     if one.ids is not None and other.ids is not None and not np.array_equal(one.ids, other.ids):
         return "row ids"
     return ""
-
-
-def _half_width(resamples: Floats, score: Score) -> Floats:
-    return half_width(resamples, score.resample_rows, score.rows, score.pool)

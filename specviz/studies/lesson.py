@@ -8,25 +8,22 @@ import numpy as np
 from cachetools import LRUCache, cached
 from scipy import special
 
-from specviz.analysis.pipeline import Pipeline
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
+from specviz.bounds.deployed import Deployed
+from specviz.bounds.pac_bayes import certify
 from specviz.data.featureset import FeatureSet, Role
 from specviz.progress import Progress, silent
-from specviz.theory import certificates, probe
+from specviz.studies.workbench import Workbench
+from specviz.theory import probe
 from specviz.theory.certifier import Certifier
-from specviz.theory.confidence import kl_inverse_grid, square_root_bound
+from specviz.theory.confidence import clopper_pearson, kl_inverse_grid, square_root_bound
 from specviz.theory.margins import predict
 from specviz.theory.rows import Rows, unit_length
 from specviz.theory.spectrum import effective_dimension, eigenbasis, moments_of
-from specviz.theory.waterfilling import (
-    Family,
-    prior_variances,
-    variance_cost,
-    water_fill,
-    weight_energy,
-)
+from specviz.theory.training import Posterior
+from specviz.theory.waterfilling import Family, variance_cost, weight_energy
 
 
 @dataclass(frozen=True)
@@ -113,8 +110,8 @@ class Filling:
 
 def filling(level: float) -> Filling:
     values = power_spectrum(1, 24)
-    prior = prior_variances(values, 1)
-    posterior = water_fill(values, prior, 1 / level)
+    family = Family(values, 2)
+    prior, posterior = family.prior(1), family.posterior(1, 1 / level)
     return Filling(level, values * prior, values * posterior, variance_cost(prior, posterior))
 
 
@@ -127,7 +124,7 @@ class StepBack:
 
 def step_back(theta: float) -> StepBack:
     margins = np.linspace(-3, 6, 181)
-    return StepBack(margins, special.ndtr(theta - margins), certificates.deployed_factor(theta))
+    return StepBack(margins, special.ndtr(theta - margins), 1 / float(special.ndtr(theta)))
 
 
 def inversions(loss: float) -> tuple[Floats, Floats, Floats]:
@@ -153,11 +150,11 @@ def draw(seed: int, delta: float) -> Draw:
     train, train_labels, test = Rows.of(rows[100:300]), labels[100:300], Rows.of(rows[300:])
     weights = probe.fit(train, train_labels, 2, probe.DEFAULT_C).weights
     certifier = Certifier(Family(basis.values, 2), basis.vectors, train, train_labels, delta)
-    sample = certifier.sample(weights, predict(train, weights, train_labels).margins)
+    search = certifier.search(weights, predict(train, weights, train_labels).margins)
     mistakes = predict(test, weights, labels[300:]).mistakes
     bounds = {
-        "holdout": certificates.holdout(mistakes, test.count, delta).bound,
-        "deployed": certifier.deployed(weights, certifier.search(weights, sample).deployed()).bound,
+        "holdout": clopper_pearson(mistakes, test.count, delta),
+        "deployed": certify(certifier, Posterior(weights, Deployed.aim(search, 0))).bound,
     }
     normal = weights[:, 1] - weights[:, 0]
     return Draw(float(special.ndtr(-normal @ centre / np.linalg.norm(normal))), bounds)
@@ -176,4 +173,4 @@ def counterexample(
     rows, labels = generator.standard_normal((500, 32)), generator.integers(classes, size=500)
     roles = np.repeat([Role.PRIOR, Role.FREE, Role.TEST], [100, 300, 100])
     noise = FeatureSet("random labels", rows, labels, tuple(map(str, range(classes))), roles)
-    return Pipeline(noise).run(Settings(), progress), 1 - 1 / classes
+    return Workbench(noise).uncached(Settings(), progress), 1 - 1 / classes

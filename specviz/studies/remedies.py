@@ -1,10 +1,10 @@
 """Changes that might tighten a bound, each with its effect recomputed."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from specviz.analysis.results import SPECTRAL_KINDS
 from specviz.analysis.settings import Settings
+from specviz.bounds import CERTIFICATES
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
@@ -18,30 +18,31 @@ PRIOR_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
 class Remedy:
     title: str
     settings: Settings
-    keeps_prior: bool  # the rows and the prior stay, and only W or the posterior changes
+    keeps_rows: bool  # and so the prior: only W or the posterior changes
     bounds: dict[str, float]
     test_errors: dict[str, float | None]
 
     def is_covered(self, kind: str) -> bool:
         """Whether the certificate still holds if this is picked after seeing its value."""
-        return self.keeps_prior and kind != "deployed_gap"  # that one's value reads test rows
+        return self.keeps_rows and CERTIFICATES[kind].holds_for_all_weights
 
 
 def remedies(bench: Workbench, settings: Settings, progress: Progress = silent) -> list[Remedy]:
     def compute() -> list[Remedy]:
         current = bench.analysis(settings)
-        candidates = _candidates(settings, current.probe.C, current.d)
+        changes = dict(_changes(settings, current.probe.C, current.d))
         found = []
-        for index, (title, keeps_prior, change) in enumerate(candidates):
-            changed = replace(settings, **change)
+        for index, (title, changed) in enumerate(changes.items()):
             try:
-                result = bench.analysis(changed, step(progress, index, len(candidates), title))
+                result = bench.analysis(changed, step(progress, index, len(changes), title))
             except InputError:  # too few rows for it
                 continue
-            bounds = {kind: result.spectral(kind).bound for kind in SPECTRAL_KINDS}
-            errors = {kind: result.classifier(kind).test_error for kind in SPECTRAL_KINDS}
-            if result.n_prior != current.n_prior or "prior_share" not in change:
-                found.append(Remedy(title, changed, keeps_prior, bounds, errors))
+            if changed.prior_share != settings.prior_share and result.n_prior == current.n_prior:
+                continue  # the user's own prior rows leave no share to change
+            bounds = {kind: each.bound for kind, each in result.certificates.items()}
+            errors = {kind: result.classifier(kind).test_error for kind in bounds}
+            keeps_rows = changed.for_rows() == settings.for_rows()
+            found.append(Remedy(title, changed, keeps_rows, bounds, errors))
         return found
 
     return bench.cached(("remedies", settings), compute)
@@ -51,27 +52,29 @@ def ranked(found: list[Remedy], kind: str) -> list[Remedy]:
     return sorted(found, key=lambda remedy: remedy.bounds[kind])
 
 
-def _candidates(settings: Settings, C: float, d: int) -> list[tuple[str, bool, dict[str, Any]]]:
+def _changes(now: Settings, C: float, d: int) -> Iterator[tuple[str, Settings]]:
     """Those that keep the rows come first, so that they share one reading of them."""
-    found: list[tuple[str, bool, dict[str, Any]]] = []
-    grid = CANDIDATES.tolist()
-    tenth, tenfold = [c for c in grid if c < C][-2:][:1], [c for c in grid if c > C][:2][-1:]
-    for value in tenth + tenfold:
-        title = f"{'Lower' if value < C else 'Raise'} C to {value:g}"
-        found.append((title, True, {"C": value, "cross_validate": False}))
-    if settings.beta is not None:
-        found.append(("Search over β", True, {"beta": None}))
+    for verb, wanted in (("Lower", C / 10), ("Raise", C * 10)):
+        if (value := _nearest(CANDIDATES.tolist(), wanted)) != C:
+            yield f"{verb} C to {value:g}", replace(now, C=value, cross_validate=False)
+    if now.beta is None:
+        yield "Pin β to 1, the paper's prior", replace(now, beta=1.0)
     else:
-        found.append(("Pin β to 1, the paper's prior", True, {"beta": 1.0}))
-    if not settings.train_on_bound:
-        found.append(("Train on the bound", True, {"train_on_bound": True}))
-    title = "Stop centring" if settings.center else "Centre the features"
-    found.append((title, False, {"center": not settings.center}))
-    for kept in [r for r in TRUNCATIONS if r < min(d, 100)][-2:]:
-        change = {"ablate": (*settings.ablate, "top-r"), "top_r": kept}
-        found.append((f"Keep the top {kept} directions", False, change))
-    larger = [share for share in PRIOR_SHARES if share > settings.prior_share][:2][-1:]
-    smaller = [share for share in PRIOR_SHARES if share < settings.prior_share][-1:]
-    for share in larger + smaller:
-        found.append((f"Give the prior {share:.0%} of the rows", False, {"prior_share": share}))
-    return found
+        yield "Search over β", replace(now, beta=None)
+    if not now.train_on_bound:
+        yield "Train on the bound", replace(now, train_on_bound=True)
+    title = "Stop centring" if now.center else "Centre the features"
+    yield title, replace(now, center=not now.center)
+    cuts = [kept for kept in TRUNCATIONS if kept < min(d, 100)]
+    for kept in cuts[-2:]:
+        cut = replace(now, ablate=(*now.ablate, "top-r"), top_r=kept)
+        yield f"Keep the top {kept} directions", cut
+    for wanted in (now.prior_share + 0.2, now.prior_share - 0.1):
+        share = _nearest(PRIOR_SHARES, wanted)
+        if share != now.prior_share:
+            yield f"Give the prior {share:.0%} of the rows", replace(now, prior_share=share)
+
+
+def _nearest(offered: Sequence[float], wanted: float) -> float:
+    """Among the values that the dashboard's controls offer, so that it can be applied there."""
+    return min(offered, key=lambda value: abs(value - min(wanted, max(offered))))

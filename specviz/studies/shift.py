@@ -112,7 +112,7 @@ def _source_probe_error(source: Analysis, target: Workbench) -> float | None:
 
     def compute() -> float:
         rows = np.intersect1d(target.distinct_rows(), np.flatnonzero(labels >= 0))
-        blocks = target.pipeline.prepared(Settings()).reader.blocks(rows)
+        blocks = target.layout(Settings()).reader.blocks(rows)
         top = np.concatenate([(block @ source.fitted.weights).argmax(axis=1) for block in blocks])
         return float(np.mean(top != labels[rows]))
 

@@ -24,6 +24,12 @@ def kl_inverse(q: float, budget: float) -> float:
     return high
 
 
+def kl_inverse_slopes(q: float, p: float) -> tuple[float, float]:
+    """The derivatives of p = kl_inverse(q, budget) by q and by the budget, found implicitly."""
+    by_budget = p * (1 - p) / max(p - q, 1e-12)
+    return by_budget * math.log(p * (1 - q) / (q * (1 - p))), by_budget
+
+
 def kl_inverse_grid(q: ArrayLike, budget: ArrayLike) -> Floats:
     """`kl_inverse` for arrays, to 1e-6."""
     q, budget = np.broadcast_arrays(np.clip(q, 0, 1), budget)

@@ -12,6 +12,7 @@ import numpy as np
 from specviz.arrays import Floats
 
 _HISTORY = 10
+_RENEW_AT = (0, 2, 4, 8, 16, 32, 64, 128, 256, 512)  # ever less often, as the point settles
 _NOISE = 1e-6  # relative differences in the objective below this may be rounding
 
 
@@ -28,12 +29,12 @@ def minimize(
     start: Floats,
     tolerance: float,
     max_iterations: int,
-    preconditioner: Callable[[int], Callable[[Floats], Floats]] = lambda iteration: lambda g: g,
+    preconditioner_at: Callable[[Floats], Callable[[Floats], Floats]],
     on_step: Callable[[float], None] = lambda share: None,
 ) -> Minimum:
     """Stop once the decrease that the quadratic model still expects is below `tolerance`, relative.
 
-    The objective must be positive. `preconditioner(iteration)` gives a function that applies a
+    The objective must be positive. `preconditioner_at(point)` gives a function that applies a
     rough inverse Hessian.
     """
     point = start
@@ -43,7 +44,9 @@ def minimize(
     for iteration in range(max_iterations):
         if value < _NOISE:  # float32 cannot tell this from 0, so there is nothing left to go by
             return Minimum(point, value, iteration, False)
-        direction = -_inverse_hessian_times(gradient, history, preconditioner(iteration))
+        if iteration in _RENEW_AT:
+            precondition = preconditioner_at(point)
+        direction = -_inverse_hessian_times(gradient, history, precondition)
         slope = float(np.vdot(gradient, direction))
         remaining = -slope / value
         if remaining <= tolerance:

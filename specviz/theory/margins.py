@@ -28,6 +28,17 @@ class Predictions:
         return float(np.mean(self.margins, dtype=np.float64))
 
 
+@dataclass(frozen=True)
+class Classifier:
+    """A weight matrix and how it does."""
+
+    weights: Floats  # (d, k), for rows after the analysis's transform
+    train: Predictions
+    test: Predictions
+    test_error: float | None  # None if the test rows have no labels
+    true_error: float | None  # on fresh rows; known for synthetic data only
+
+
 def predict(rows: Rows, weights: Floats, labels: Ints, progress: Progress = silent) -> Predictions:
     """The margins of unlabelled rows mean nothing; their top classes do."""
     backend, xp = rows.backend, rows.backend.xp

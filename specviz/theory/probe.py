@@ -1,6 +1,5 @@
 """The linear probe: W minimises mean cross-entropy + |W|_F^2 / (2 C n), with no intercept."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,70 +32,45 @@ def fit(
     C: float,
     start: Floats | None = None,
     tolerance: float = TOLERANCE,
-    max_iterations: int | None = None,
     last_is_bias: bool = False,
     progress: Progress = silent,
 ) -> Probe:
     """Fit on `rows` and nothing else. `last_is_bias` leaves the last row of W unpenalised."""
-    problem = _Problem(rows, labels, classes, 1 / (C * rows.count), last_is_bias, progress)
-    if max_iterations is None:
-        max_iterations = MAX_ITERATIONS if np.isfinite(C) else MAX_ITERATIONS_UNPENALISED
-    start = np.zeros((rows.width, classes)) if start is None else start
-    found = minimize(
-        problem.objective, start, tolerance, max_iterations, problem.preconditioner, problem.on_step
-    )
-    # Without a penalty, a loss this small means separable rows, which have no finite optimum.
-    unbounded = not np.isfinite(C) and found.value < np.log(2) / rows.count
-    weights = found.point - found.point.mean(axis=1, keepdims=True)
-    return Probe(weights, C, found.value, found.iterations, found.converged and not unbounded)
+    penalty, backend, xp = 1 / (C * rows.count), rows.backend, rows.backend.xp
+    penalties = np.full((rows.width, 1), penalty)
+    if last_is_bias:
+        penalties[-1] = 0
+    on_device, share = backend.put(labels, xp.int64), 0.0
 
-
-class _Problem:
-    def __init__(
-        self,
-        rows: Rows,
-        labels: Ints,
-        classes: int,
-        penalty: float,
-        last_is_bias: bool,
-        progress: Progress,
-    ) -> None:
-        self._rows, self._classes = rows, classes
-        self._labels = rows.backend.put(labels, rows.backend.xp.int64)
-        self._penalties = np.full((rows.width, 1), penalty)
-        self._penalties[-1] *= not last_is_bias
-        self._progress, self._share = progress, 0.0
-        self._curvature = Curvature(rows, classes, penalty)
-        self._weights: Floats = np.zeros((rows.width, classes))  # the last that were evaluated
-        self._precondition: Callable[[Floats], Floats] = lambda gradient: gradient
-
-    def on_step(self, share: float) -> None:
-        self._share = share
-
-    def objective(self, weights: Floats) -> tuple[float, Floats]:
-        rows, backend = self._rows, self._rows.backend
-        xp = backend.xp
-        self._weights = weights
+    def objective(weights: Floats) -> tuple[float, Floats]:
         by_class = backend.put(weights.T)
         loss = xp.zeros((), dtype=backend.wide, device=backend.device)
         gradient = xp.zeros(by_class.shape, dtype=backend.wide, device=backend.device)
-        for run, block in rows.blocks(self._classes):
-            self._progress("Fitting the probe", self._share)
-            own = self._labels[run], xp.arange(block.shape[0], device=backend.device)
+        for run, block in rows.blocks(classes):
+            progress("Fitting the probe", share)
+            own = on_device[run], xp.arange(block.shape[0], device=backend.device)
             scores = by_class @ block.T  # (k, rows), so that sums over classes run along rows
             scores -= xp.max(scores, axis=0)
-            shares = xp.exp(scores)
-            totals = xp.sum(shares, axis=0)
+            chances = xp.exp(scores)
+            totals = xp.sum(chances, axis=0)
             loss += xp.sum(xp.log(totals) - scores[own], dtype=backend.wide)
-            shares /= totals
-            shares[own] -= 1
-            gradient += shares @ block
-        pull = self._penalties * weights
+            chances /= totals
+            chances[own] -= 1
+            gradient += chances @ block
+        pull = penalties * weights
         value = float(loss) / rows.count + float(np.vdot(pull, weights)) / 2
         mean_gradient = backend.get(gradient).T / rows.count
         return value, mean_gradient - mean_gradient.mean(axis=1, keepdims=True) + pull
 
-    def preconditioner(self, iteration: int) -> Callable[[Floats], Floats]:
-        if iteration != 1 and iteration & (iteration - 1) == 0:  # it settles: 0, 2, 4, 8, ...
-            self._precondition = self._curvature.inverse_at(self._weights)
-        return self._precondition
+    def on_step(done: float) -> None:
+        nonlocal share
+        share = done
+
+    most = MAX_ITERATIONS if np.isfinite(C) else MAX_ITERATIONS_UNPENALISED
+    start = np.zeros((rows.width, classes)) if start is None else start
+    inverse_at = Curvature(rows, classes, penalty).inverse_at
+    found = minimize(objective, start, tolerance, most, inverse_at, on_step)
+    # Without a penalty, a loss this small means separable rows, which have no finite optimum.
+    unbounded = not np.isfinite(C) and found.value < np.log(2) / rows.count
+    weights = found.point - found.point.mean(axis=1, keepdims=True)
+    return Probe(weights, C, found.value, found.iterations, found.converged and not unbounded)

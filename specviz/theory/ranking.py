@@ -2,31 +2,28 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from specviz.arrays import Floats, Ints
 
 
 def spearman(x: ArrayLike, y: ArrayLike) -> float:
-    """NaN where there is no order to compare."""
-    from scipy import stats  # slow to import, so not at start-up
-
-    pairs = _usable(x, y)
-    return np.nan if pairs is None else float(stats.spearmanr(*pairs).statistic)
+    return _correlation("spearmanr", x, y)
 
 
 def weighted_kendall(x: ArrayLike, y: ArrayLike) -> float:
     """Kendall's tau with more weight on the pairs near the top."""
-    from scipy import stats
-
-    pairs = _usable(x, y)
-    return np.nan if pairs is None else float(stats.weightedtau(*pairs).statistic)
+    return _correlation("weightedtau", x, y)
 
 
-def _usable(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats] | None:
-    x, y = np.asarray(x, float), np.asarray(y, float)
-    known = np.isfinite(x) & np.isfinite(y)
-    x, y = x[known], y[known]
-    return (x, y) if len(x) > 1 and np.ptp(x) > 0 and np.ptp(y) > 0 else None
+def _correlation(name: str, x: ArrayLike, y: ArrayLike) -> float:
+    """NaN where there is no order to compare."""
+    from scipy import stats  # slow to import, so not at start-up
+
+    pairs = np.array([x, y], float)
+    pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
+    has_order = pairs.size > 0 and np.ptp(pairs, axis=1).all()
+    return float(getattr(stats, name)(*pairs).statistic) if has_order else np.nan
 
 
 def half_width(replicates: Floats, size: int, target: int, pool: int) -> Floats:
@@ -35,8 +32,6 @@ def half_width(replicates: Floats, size: int, target: int, pool: int) -> Floats:
     `replicates` has, on its last axis, the statistic on subsets of `size` rows drawn without
     replacement from `pool`. With replacement, the repeated rows would flatter every score.
     """
-    from scipy import special
-
     quantile = special.stdtrit(replicates.shape[-1] - 1, 0.975)
     rescale = np.sqrt(size / target / (1 - size / pool))
     return np.asarray(quantile * rescale * replicates.std(axis=-1, ddof=1))

@@ -6,24 +6,27 @@ is then evaluated on every train row.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy import interpolate, special
+from scipy import interpolate
 
 from specviz.arrays import Floats, Ints
-from specviz.theory import gap
-from specviz.theory.backend import NUMPY
-from specviz.theory.certificates import confidence_price, deployed_factor, pac_bayes
-from specviz.theory.confidence import kl_inverse_grid
+from specviz.theory.confidence import kl_inverse, kl_inverse_grid
 from specviz.theory.loss import SmoothedLoss, sharpness_of
 from specviz.theory.rows import Rows
-from specviz.theory.waterfilling import NUS, THETAS, Choice, Family
+from specviz.theory.waterfilling import NUS, THETAS, Choice, Family, confidence_price
 
 SAMPLE_ROWS = 1024
 _ROUGH_ROWS = 192
 _STEP = 0.025  # of ln(sharpness), the finest that the local search takes
-_Point = tuple[int, int, int]  # positions in NUS and THETAS, and ln(sharpness) in steps
+
+
+class Point(NamedTuple):
+    nu: int  # position in NUS
+    theta: int  # position in THETAS
+    sharpness: int  # its logarithm for the typical row, in steps
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,9 @@ class Search:
         delta: float,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
-        self._family, self._sample, self._count, self._delta = family, sample, count, delta
-        self._tick = tick
-        self._loss = SmoothedLoss(family.classes)
-        self._leads = self._loss.leads(sample.scores, sample.labels)
+        self.sample, self.delta, self.loss = sample, delta, SmoothedLoss(family.classes)
+        self._family, self._count, self._tick = family, count, tick
+        self._leads = self.loss.leads(sample.scores, sample.labels)
         mean_squares = sample.squares.mean(axis=0)
         self._posteriors = {beta: family.posterior(beta, NUS) for beta in family.betas}
         self._typical_noise = {
@@ -79,103 +81,83 @@ class Search:
         self._kl_variance = {b: family.kl_variance_terms(b, NUS).sum(axis=1) for b in family.betas}
         self._noises: dict[tuple[float, int], Floats] = {}
 
-    def randomized(self) -> Choice:
-        return self._best(deployed=False)
+    @cached_property
+    def best_without_margin(self) -> Choice:
+        return self.best(factors=np.ones(1))
 
-    def deployed(self) -> Choice:
-        return self._best(deployed=True)
+    def best(self, factors: Floats) -> Choice:
+        """The least of factors[i] * B(THETAS[i]), over as many thetas as there are factors."""
 
-    def deployed_gap(self, start: Choice, test_count: int) -> tuple[Choice, float]:
-        """A posterior near `start`, and its tau."""
-        scores = self._sample.scores
-        rivals = [self._loss.leads(scores, labels) for labels in gap.top_two(scores, NUMPY)]
-        half = self._delta / 2
+        def value(beta: float, point: Point) -> float:
+            return float(factors[point.theta] * self.bound(beta, point, self.delta))
 
-        @cache
-        def bounds(point: _Point) -> Floats:
-            sharpness, kl = self._at(start.beta, point)
-            loss, top, second = (self._loss(x, sharpness, 0) for x in (self._leads, *rivals))
-            bound = pac_bayes(float(loss.mean()), kl, self._count, half)
-            return (bound + gap.correction(top, second, gap.TAUS, test_count, half)) / gap.TAUS
+        starts = sorted((value(beta, point), beta, point) for beta, point in self._rough(factors))
+        close = [(beta, point) for rough, beta, point in starts[:2] if rough < starts[0][0] + 0.003]
+        ends = [(beta, descend(partial(value, beta), point, len(factors))) for beta, point in close]
+        return self.choice_at(*min(ends, key=lambda end: value(*end)))
 
-        nu = int(np.searchsorted(NUS, start.nu))
-        sharpness = start.scale / np.sqrt(self._typical_noise[start.beta][nu])
-        first = nu, 0, round(np.log(sharpness) / _STEP)
-        point = _descend(lambda point: float(bounds(point).min()), first, False)[1]
-        return self._choice(start.beta, point), float(gap.TAUS[bounds(point).argmin()])
+    def bound(self, beta: float, point: Point, delta: float) -> float:
+        """B(theta), as the sample estimates it."""
+        self._tick()
+        choice = self.choice_at(beta, point)
+        loss = self.loss(self._leads, self.sharpness(beta, point), choice.theta).mean()
+        kl = choice.scale**2 * self._kl_mean[beta] + self._kl_variance[beta][point.nu]
+        return kl_inverse(float(loss), (kl + confidence_price(self._count, delta)) / self._count)
 
-    def _best(self, deployed: bool) -> Choice:
-        def bound(beta: float, point: _Point) -> float:
-            sharpness, kl = self._at(beta, point)
-            theta = float(THETAS[point[1]])
-            loss = float(self._loss(self._leads, sharpness, theta).mean())
-            value = pac_bayes(loss, kl, self._count, self._delta)
-            return value * deployed_factor(theta) if deployed else value
+    def sharpness(self, beta: float, point: Point) -> Floats:
+        """That of each sampled row."""
+        if (beta, point.nu) not in self._noises:
+            posterior = self._posteriors[beta][point.nu].astype(np.float32)
+            self._noises[beta, point.nu] = self.sample.squares @ posterior
+        return sharpness_of(self.choice_at(beta, point).scale, self._noises[beta, point.nu])
 
-        starts = sorted((bound(beta, point), beta, point) for beta, point in self._rough(deployed))
-        close = [start for start in starts[:2] if start[0] < starts[0][0] + 0.003]
-        found = [(*_descend(partial(bound, b), point, deployed), b) for _, b, point in close]
-        _, point, beta = min(found)
-        return self._choice(beta, point)
+    def choice_at(self, beta: float, point: Point) -> Choice:
+        scale = np.exp(point.sharpness * _STEP) * np.sqrt(self._typical_noise[beta][point.nu])
+        return Choice(beta, float(NUS[point.nu]), float(scale), float(THETAS[point.theta]))
 
-    def _rough(self, deployed: bool) -> list[tuple[float, _Point]]:
+    def point_of(self, choice: Choice) -> Point:
+        nu, theta = int(np.searchsorted(NUS, choice.nu)), int(np.searchsorted(THETAS, choice.theta))
+        sharpness = choice.scale / np.sqrt(self._typical_noise[choice.beta][nu])
+        return Point(nu, theta, round(np.log(sharpness) / _STEP))
+
+    def _rough(self, factors: Floats) -> list[tuple[float, Point]]:
         """The best point for each beta if every row had the typical noise."""
-        thetas = THETAS if deployed else THETAS[:1]
         leads = self._leads[_evenly(len(self._leads), _ROUGH_ROWS)]
-        coarse = np.linspace(-3, 6, 13) - np.log(self._sample.score_spread)
+        coarse = np.linspace(-3, 6, 13) - np.log(self.sample.score_spread)
         repeated = np.tile(leads, (len(coarse), 1))
         sharpness = np.repeat(np.exp(coarse), len(leads)).astype(np.float32)
         table = []
-        for theta in thetas:
+        for theta in THETAS[: len(factors)]:
             self._tick()
-            losses = self._loss(repeated, sharpness, float(theta))
+            losses = self.loss(repeated, sharpness, float(theta))
             table.append(losses.reshape(len(coarse), -1).mean(axis=1))
         logs = np.linspace(coarse[0], coarse[-1], 73)
         losses = interpolate.PchipInterpolator(coarse, np.array(table), axis=1)(logs)
         starts = []
         for beta in self._family.betas:
             kl = np.outer(np.exp(2 * logs), self._kl_mean[beta] * self._typical_noise[beta])
-            kl += self._kl_variance[beta]
-            budget = (kl.min(axis=1) + confidence_price(self._count, self._delta)) / self._count
-            bounds = kl_inverse_grid(losses, budget) / special.ndtr(thetas)[:, None]
-            level, at = np.unravel_index(bounds.argmin(), bounds.shape)
-            starts.append(
-                (beta, (int(kl[at].argmin()), int(level), round(float(logs[at]) / _STEP)))
-            )
+            kl += self._kl_variance[beta]  # by sharpness and nu
+            budget = (kl.min(axis=1) + confidence_price(self._count, self.delta)) / self._count
+            bounds = kl_inverse_grid(losses, budget) * factors[:, None]  # by theta and sharpness
+            theta, at = map(int, np.unravel_index(bounds.argmin(), bounds.shape))
+            starts.append((beta, Point(int(kl[at].argmin()), theta, round(logs[at] / _STEP))))
         return starts
 
-    def _at(self, beta: float, point: _Point) -> tuple[Floats, float]:
-        """Each sampled row's sharpness, and the KL."""
-        self._tick()
-        nu, scale = point[0], self._choice(beta, point).scale
-        if (beta, nu) not in self._noises:
-            posterior = self._posteriors[beta][nu].astype(np.float32)
-            self._noises[beta, nu] = self._sample.squares @ posterior
-        kl = scale**2 * self._kl_mean[beta] + self._kl_variance[beta][nu]
-        return sharpness_of(scale, self._noises[beta, nu]), float(kl)
 
-    def _choice(self, beta: float, point: _Point) -> Choice:
-        nu, level, steps = point
-        scale = np.exp(steps * _STEP) * np.sqrt(self._typical_noise[beta][nu])
-        return Choice(beta, float(NUS[nu]), float(scale), float(THETAS[level]))
-
-
-def _descend(
-    bound: Callable[[_Point], float], start: _Point, move_theta: bool
-) -> tuple[float, _Point]:
-    """Pattern search. Sharpness must rise with nu and with theta, hence the diagonal moves."""
+def descend(bound: Callable[[Point], float], point: Point, thetas: int) -> Point:
+    """Move to a better neighbour until there is none, first by long strides and then by short."""
     value = cache(bound)
-    point = start
-    for size in (6, 2):
-        moves = [(0, 0, size), (1, 0, 0), (1, 0, size)] + [(0, 1, 4)] * move_theta
-        moves += [(-a, -b, -c) for a, b, c in moves]
+    for stride in (6, 2):
+        # Less noise and a wider margin both call for more sharpness, hence the combined moves.
+        forward = [Point(0, 0, stride), Point(1, 0, 0), Point(1, 0, stride), Point(0, 1, 4)]
+        moves = np.concatenate([forward, np.negative(forward)])
         for _ in range(40):
             before = point
-            for a, b, c in moves:
-                near = point[0] + a, point[1] + b, point[2] + c
-                on_grid = 0 <= near[0] < len(NUS) and 0 <= near[1] < len(THETAS)
+            for move in moves:
+                near = Point(*(point + move).tolist())
+                on_grid = 0 <= near.nu < len(NUS) and 0 <= near.theta < thetas
                 if on_grid and value(near) < value(point) - 1e-6:
                     point = near
             if point == before:
                 break
-    return value(point), point
+    return point

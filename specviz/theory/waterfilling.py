@@ -17,10 +17,9 @@ THETAS = np.linspace(0, 2.5, 11)
 GRID_SIZE = len(BETAS) * len(NUS) * len(THETAS)
 
 
-def prior_variances(values: Floats, beta: float) -> Floats:
-    """s_j, proportional to (lam_j + floor)^beta and scaled so that sum lam_j s_j = 1."""
-    shape = (values + EIGENVALUE_FLOOR) ** beta
-    return np.asarray(shape / np.dot(values, shape))
+def confidence_price(count: int, delta: float, choices: int = GRID_SIZE) -> float:
+    """ln(2 sqrt(n) G / delta). G stays the whole grid even when beta is pinned."""
+    return float(np.log(2 * np.sqrt(count) * choices / delta))
 
 
 def water_fill(values: Floats, prior: Floats, nu: ArrayLike) -> Floats:
@@ -45,6 +44,11 @@ def variance_cost(prior: Floats, posterior: Floats) -> Floats:
     return np.asarray((ratio - 1 - np.log(ratio)) / 2)
 
 
+def margin_budget(gamma: float, classes: int, count: int) -> float:
+    """The most score noise that the paper allows: gamma^2 / (8 ln(2 k n))."""
+    return float(gamma**2 / (8 * np.log(2 * classes * count)))
+
+
 def weight_energy(vectors: Floats, weights: Floats) -> Floats:
     """|W^T u_j|^2 for each direction, with W centred across classes."""
     rotated = vectors.T @ (weights - weights.mean(axis=1, keepdims=True))
@@ -61,7 +65,9 @@ class Family:
     water_filled: bool = True
 
     def prior(self, beta: float) -> Floats:
-        return prior_variances(self.values, beta)
+        """s_j, proportional to (lam_j + floor)^beta and scaled so that sum lam_j s_j = 1."""
+        shape = (self.values + EIGENVALUE_FLOOR) ** beta
+        return np.asarray(shape / np.dot(self.values, shape))
 
     def posterior(self, beta: float, nu: ArrayLike) -> Floats:
         if self.water_filled:
@@ -84,3 +90,7 @@ class Choice:
     nu: float
     scale: float
     theta: float = 0.0
+
+    @property
+    def is_on_the_grids(self) -> bool:
+        return self.beta in BETAS and self.nu in NUS and self.theta in THETAS and self.scale > 0

@@ -6,7 +6,7 @@ from html import escape as html
 import streamlit as st
 
 from specviz.analysis.breakdown import WorstRow
-from specviz.analysis.statements import rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.data.featureset import FeatureSet
 from specviz.data.images.thumbnails import thumbnails
 from specviz.figures import tables
@@ -44,25 +44,24 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
 
 def remedy_list(found: list[Remedy], kind: str, now: float) -> None:
     titles = "Remedy", "Certificate", "Change", "Held-out error", "Picking it is covered"
-    table = tables.Table(
-        [
-            (r.title, r.bounds[kind], r.bounds[kind] - now, r.test_errors[kind], r.is_covered(kind))
-            for r in found
-        ],
-        columns=titles,
-    )
     for column, title in zip(st.columns(_WIDTHS), titles, strict=False):
         column.markdown(f"**{title}**")
-    for remedy, (title, bound, change, error, covered) in zip(found, table.values, strict=True):
-        colour = "blue" if change < -5e-4 else "gray"
-        texts = escape.markdown(title), rounded_up(bound), f":{colour}[{change:+.3f}]"
+    rows = []
+    for remedy in found:
+        bound, error, covered = (
+            remedy.bounds[kind],
+            remedy.test_errors[kind],
+            remedy.is_covered(kind),
+        )
+        rows.append((remedy.title, bound, bound - now, error, covered))
+        change = f":{'blue' if bound - now < -5e-4 else 'gray'}[{bound - now:+.3f}]"
+        texts = escape.markdown(remedy.title), rounded_up(bound), change, error, covered
         *cells, last = st.columns(_WIDTHS, vertical_alignment="center")
-        for cell, text in zip(
-            cells, (*texts, *map(tables.cell_text, (error, covered))), strict=True
-        ):
-            cell.markdown(text)
-        last.button("Apply", key=f"_apply_{title}", on_click=sidebar.apply, args=(remedy.settings,))
-    show.csv_button(table, "remedies")
+        for cell, text in zip(cells, texts, strict=True):
+            cell.markdown(tables.cell_text(text))
+        key = f"_apply_{remedy.title}"
+        last.button("Apply", key=key, on_click=sidebar.apply, args=(remedy.settings,))
+    show.csv_button(tables.Table(rows, columns=titles), "remedies")
     st.caption(
         "Each line is a whole new analysis. Where picking is not covered, the figure is a "
         "certificate only if you had chosen that change beforehand; to pick the best of m such "

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from specviz.analysis import statements
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.data import demo
@@ -15,7 +14,7 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
 from specviz.studies.workbench import Workbench
-from specviz.ui import catalog, escape, inputs, navigation, sidebar, wire
+from specviz.ui import catalog, escape, navigation, sidebar, wire
 from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
@@ -53,13 +52,13 @@ class App:
 
     def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """`work(bench, *arguments, progress=...)` on the chosen feature set."""
-        return self._wait(work, [self.source], arguments, lambda benches: benches[0])
+        return _wait(work, [self.source], self.source.bench, arguments)
 
     def run_on(
         self, sources: Sequence[catalog.Source], work: Callable[..., Result], *arguments: Any
     ) -> Result:
         """`work(benches, *arguments, progress=...)` on several."""
-        return self._wait(work, sources, arguments, lambda benches: benches)
+        return _wait(work, sources, lambda: [source.bench() for source in sources], arguments)
 
     def analysis(self, settings: Settings | None = None) -> Analysis:
         return self.run(Workbench.analysis, settings or self.settings)
@@ -74,21 +73,13 @@ class App:
         picked = st.multiselect(label, list(self.sources), suggested if is_demo else [], **options)
         return [self.source, *(self.sources[t] for t in picked if t != self.source.title)]
 
-    def _wait(
-        self,
-        work: Callable[..., Result],
-        sources: Sequence[catalog.Source],
-        arguments: tuple[Any, ...],
-        given: Callable[[list[Workbench]], Any],
-    ) -> Result:
-        with explained():
-            key = work.__module__, work.__qualname__, [s.key for s in sources], arguments
-            return wait_for(
-                key,
-                lambda progress: work(
-                    given([s.bench() for s in sources]), *arguments, progress=progress
-                ),
-            )
+
+def _wait(
+    work: Callable[..., Result], sources: Sequence[catalog.Source], benches: Any, arguments: Any
+) -> Result:
+    with explained():
+        key = work.__module__, work.__qualname__, [source.key for source in sources], arguments
+        return wait_for(key, lambda progress: work(benches(), *arguments, progress=progress))
 
 
 def run_chosen_page() -> None:
@@ -118,11 +109,8 @@ def _frame(title: str) -> App:
     st.set_page_config(f"{title} · specviz", str(assets / "icon.svg"), "wide")
     st.logo(str(assets / "logo.svg"), size="large")
     st.html(f"<style>{_STYLE}{wire.STYLE}</style>")
-    inputs.forget()
     with explained():
-        chosen = sidebar.draw()
-    inputs.note((title, list(chosen.sources)))  # the sets' titles decide their colours
-    return App(chosen.source, chosen.sources, chosen.settings)
+        return App(*sidebar.draw())
 
 
 @contextmanager
@@ -134,8 +122,3 @@ def explained(stop: bool = True) -> Iterator[None]:
         st.error(escape.markdown(error))
         if stop:
             st.stop()
-
-
-def show_warnings(analysis: Analysis) -> None:
-    for warning in statements.warnings(analysis):
-        st.warning(escape.markdown(warning))

@@ -1,18 +1,17 @@
 """Answers, charts, tables and downloads, the same way on every page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
 from specviz.figures import tables
 from specviz.figures.style import Figure
-from specviz.ui import inputs
+from specviz.ui import escape
 from specviz.ui.sidebar import FORMAT_KEY, linked
 from specviz.ui.wire import Wired
 
 _LONG_TABLE = 45
-_KEPT_CHARTS = 256
 
 
 def answer(sentence: str) -> None:
@@ -20,16 +19,12 @@ def answer(sentence: str) -> None:
     st.container(key="answer").markdown(sentence)
 
 
-def chart(draw: Callable[[], Figure], name: str) -> None:
-    """`draw` is called only if no visitor has lately had this chart from the same inputs.
-
-    So it may use only the results that the page has waited for, and controls that are `linked`.
-    """
-    _replayed_chart(inputs.so_far(), name, draw)
+def warnings(texts: Iterable[str]) -> None:
+    for text in texts:
+        st.warning(escape.markdown(text))
 
 
-@st.cache_resource(max_entries=_KEPT_CHARTS, show_spinner="Drawing the chart")
-def _replayed_chart(inputs_so_far: str, name: str, _draw: Callable[[], Figure]) -> None:
+def chart(figure: Figure, name: str) -> None:
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
     config = {
         "displaylogo": False,
@@ -37,12 +32,12 @@ def _replayed_chart(inputs_so_far: str, name: str, _draw: Callable[[], Figure]) 
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": {"format": kind, "filename": name, "scale": 1 + (kind == "png")},
     }
-    st.plotly_chart(Wired(_draw()), key=f"chart_{name}", config=config, theme=None)
+    st.plotly_chart(Wired(figure), key=f"chart_{name}", config=config, theme=None)
 
 
 def table(rows: tables.Table, name: str) -> None:
     if len(rows) > _LONG_TABLE:
-        st.dataframe(rows, hide_index=True)
+        st.dataframe(tables.sortable(rows), hide_index=True)
     else:
         # Not st.table: it renders each cell as Markdown, which is slow and would follow links.
         st.html(f'<div style="overflow-x:auto">{tables.to_html(rows)}</div>')
@@ -64,6 +59,12 @@ def tab_of(labels: Sequence[str]) -> tuple[str, Any]:
     containers = st.tabs(labels, key="tab", on_change="rerun", bind="query-params")
     at = next((index for index, container in enumerate(containers) if container.open), 0)
     return labels[at], containers[at]
+
+
+def tabs(drawers: Mapping[str, Callable[[], None]]) -> None:
+    label, container = tab_of(list(drawers))
+    with container:
+        drawers[label]()
 
 
 def folded(title: str, key: str) -> Any:

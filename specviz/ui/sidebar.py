@@ -1,6 +1,5 @@
 """The sidebar that all pages share. Every control lives in the page's address."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -11,7 +10,7 @@ from specviz.data.synthetic import RANGES, Synthetic
 from specviz.studies.remedies import PRIOR_SHARES, TRUNCATIONS
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.waterfilling import BETAS
-from specviz.ui import catalog, inputs
+from specviz.ui import catalog
 
 SET_KEY = "set"
 FORMAT_KEY = "figures"
@@ -29,18 +28,11 @@ _SYNTHETIC_CONTROLS: dict[str, tuple[str, float]] = {
 
 def linked(key: str) -> dict[str, Any]:
     """Arguments that keep a widget's value in the address, and so through switches and reloads."""
-    inputs.note_control(key)
     return {"key": key, "bind": "query-params", "persist_state": "session"}
 
 
-@dataclass(frozen=True)
-class Chosen:
-    source: catalog.Source
-    sources: dict[str, catalog.Source]
-    settings: Settings
-
-
-def draw() -> Chosen:
+def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
+    """The chosen feature set, all that could be chosen, and the settings."""
     with st.sidebar:
         titles = list(catalog.sources(Synthetic()))
         wanted = st.query_params.get(SET_KEY)
@@ -58,7 +50,7 @@ def draw() -> Chosen:
         if sources[title].address.startswith(demo.PREFIX):
             origin = "scikit-learn's digits" if title.endswith("digits") else "Fashion-MNIST"
             above.caption(f"A demo: real features of {origin}.")
-        return Chosen(sources[title], sources, settings)
+        return sources[title], sources, settings
 
 
 def apply(settings: Settings) -> None:

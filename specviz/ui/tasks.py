@@ -49,17 +49,22 @@ class Task:
             raise self._error
         return self._result
 
+    def _is_abandoned(self) -> bool:
+        """Dragging a slider starts work for values that nobody waits for."""
+        nobody_watches = time.monotonic() - self._watched > _UNWATCHED_SECONDS
+        was_long_awaited = self._watched - self._started >= _WORTH_FINISHING_SECONDS
+        return nobody_watches and not was_long_awaited
+
     def _report(self, stage: str, share: float) -> None:
-        # Dragging a slider starts work for values that nobody waits for.
-        abandoned = time.monotonic() - self._watched > _UNWATCHED_SECONDS
-        if self._cancelled.is_set() or (
-            abandoned and self._watched - self._started < _WORTH_FINISHING_SECONDS
-        ):
+        if self._cancelled.is_set() or self._is_abandoned():
             raise Cancelled
         self.stage, self.share = stage, max(self.share, share)
 
     def _work_in_turn(self) -> Any:
-        """What is cached reports no progress, and so never queues behind long work."""
+        """A cached result reports no progress, so a first try finds it without queueing.
+
+        Work that does report is unwound before it queues, or it would hold the cache's locks.
+        """
         try:
             return self._work(_refuse)
         except _MustCompute:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from specviz.errors import Cancelled
 from specviz.progress import Progress
-from specviz.ui import escape, inputs, tasks
+from specviz.ui import escape, tasks
 
 Result = TypeVar("Result")
 _QUIET_SECONDS = 0.6
@@ -17,7 +17,6 @@ _QUIET_SECONDS = 0.6
 def wait_for(key: object, work: Callable[[Progress], Result]) -> Result:
     """`repr(key)` must spell out all that the result depends on. Stops the page if cancelled."""
     name = hashlib.sha256(repr(key).encode()).hexdigest()
-    inputs.note(name)
     cancelled: set[str] = st.session_state.setdefault("_cancelled", set())
     slot = st.empty()  # always, so that what follows keeps its place and is not drawn anew
     if name in cancelled:

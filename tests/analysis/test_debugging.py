@@ -6,10 +6,10 @@ import pytest
 
 import specviz
 from specviz.analysis import breakdown
-from specviz.analysis.diagnosis import diagnose
+from specviz.analysis.diagnosis import DIAGNOSES
 from specviz.analysis.export import certified_weights
-from specviz.analysis.results import SPECTRAL_KINDS
-from specviz.analysis.statements import rounded_up
+from specviz.analysis.landscape import landscape_of
+from specviz.bounds.base import rounded_up
 from specviz.data.load import from_arrays
 from specviz.studies import lesson
 from specviz.studies.budget import label_budget
@@ -23,7 +23,7 @@ ROWS, LABELS = blobs()
 
 
 def causes(*data, **settings):
-    return [found.cause for found in diagnose(specviz.analyze(*data, **settings))]
+    return [found.cause for found in specviz.analyze(*data, **settings).diagnoses]
 
 
 def signal_in_the_tail():
@@ -50,7 +50,7 @@ PLANTED = {
 }
 
 
-@pytest.mark.parametrize("cause", PLANTED)
+@pytest.mark.parametrize("cause", DIAGNOSES)
 def test_a_planted_fault_is_found_and_no_other(cause):
     assert PLANTED[cause]() == [cause]
 
@@ -67,21 +67,7 @@ def test_the_demo_is_healthy_and_mae_has_its_mean():
     assert "dominant-mean" not in causes("demo:mae-base", center=True)
 
 
-@pytest.mark.parametrize("kind", SPECTRAL_KINDS)
-def test_the_parts_add_up_to_the_certificate(analysis, kind):
-    steps = breakdown.certificate_steps(analysis, kind)
-    certificate = analysis.spectral(kind)
-    assert sum(steps.values()) == pytest.approx(certificate.bound, abs=1e-9)
-    assert steps["train error"] + steps["noise"] == pytest.approx(certificate.empirical_loss)
-    assert min(steps["kl_mean"], steps["kl_variance"], steps["confidence"]) > 0
-    by_class = breakdown.class_losses(analysis, kind)
-    assert np.average(by_class.losses, weights=by_class.counts) == pytest.approx(
-        certificate.empirical_loss
-    )
-
-
-def test_the_parts_add_up_to_the_paper_formula(analysis):
-    assert sum(breakdown.paper_steps(analysis).values()) == pytest.approx(analysis.paper.bound)
+def test_the_classes_parts_add_up_to_phi(analysis):
     np.testing.assert_allclose(breakdown.phi_by_class(analysis).sum(0), analysis.paper.phi_terms)
 
 
@@ -95,7 +81,7 @@ def test_the_worst_rows_are_the_mislabelled_ones():
 
 
 def test_the_landscape_has_the_certificate_as_its_inner_minimum(analysis):
-    land = breakdown.landscape_of(analysis, analysis.randomized.choice.beta)
+    land = landscape_of(analysis, analysis.randomized.choice.beta)
     assert land.bound.shape == (50, 50)
     assert all(0 < position < 49 for position in land.minimum)
     assert land.bound.min() == pytest.approx(analysis.randomized.bound, abs=2e-3)
@@ -103,6 +89,7 @@ def test_the_landscape_has_the_certificate_as_its_inner_minimum(analysis):
     np.testing.assert_allclose(land.posterior_noise.sum(axis=1), allowed)
 
 
+@pytest.mark.slow
 def test_remedies_are_ranked_by_what_applying_them_gives():
     found = ranked(
         remedies(Workbench(from_arrays(ROWS + 3, LABELS)), specviz.Settings()), "deployed"

@@ -6,9 +6,9 @@ from scipy import stats
 
 import specviz
 from specviz import InputError
-from specviz.analysis.pipeline import Pipeline
 from specviz.data.load import from_arrays
 from specviz.errors import Cancelled
+from specviz.studies.workbench import Workbench
 from tests.helpers import blobs, bounds_of
 
 ROWS, LABELS = blobs(500, 10, 3)
@@ -199,10 +199,10 @@ def test_progress_rises_and_can_cancel():
         if share > 0.3:
             raise Cancelled
 
-    pipeline = Pipeline(from_arrays(ROWS, LABELS))
+    bench = Workbench(from_arrays(ROWS, LABELS))
     with pytest.raises(Cancelled):
-        pipeline.run(specviz.Settings(), cancel)
-    assert figures(pipeline.run(specviz.Settings())) == figures(specviz.analyze(ROWS, LABELS))
+        bench.analysis(specviz.Settings(), cancel)
+    assert figures(bench.analysis(specviz.Settings())) == figures(specviz.analyze(ROWS, LABELS))
 
 
 def test_a_synthetic_set_knows_its_true_error():

@@ -1,20 +1,40 @@
-"""The reference values of docs/method.md. The data is not shipped, so these may skip."""
+"""The reference values of docs/method.md. Those of the demo always run."""
 
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import specviz
-from specviz.theory import certificates, probe
+from specviz.theory import probe
+from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import predict
 from specviz.theory.rows import Rows, unit_length
 from specviz.theory.waterfilling import NUS, Choice
-from tests.helpers import fitted_certifier
+from tests.helpers import bounds_of, certified, fitted_certifier
 
-FOLDER = Path(os.environ.get("SPECVIZ_REFERENCE_DATA") or "unset")
-pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="SPECVIZ_REFERENCE_DATA is not set")
+FOLDER = Path(os.environ.get("SPECVIZ_REFERENCE_DATA", ""))
+# A folder that is named but absent fails the tests; only naming none skips them.
+on_cifar = pytest.mark.skipif(
+    "SPECVIZ_REFERENCE_DATA" not in os.environ,
+    reason="the CIFAR-10 reference values are NOT CHECKED, as SPECVIZ_REFERENCE_DATA is not set",
+)
+
+
+def test_the_demo():
+    found = specviz.analyze("demo:dinov2-small")
+    values = found.spectrum.d_eff, found.test_error, found.score, found.paper.bound
+    assert values == pytest.approx((5.5934, 0.1275, 0.508, 1.9545), 2e-3)
+    expected = {
+        "randomized": 0.3353,
+        "deployed": 0.5392,
+        "deployed_gap": 0.4446,
+        "anchored": 0.1804,
+        "holdout": 0.1444,
+    }
+    assert bounds_of(found) == pytest.approx(expected, abs=1e-3)
 
 
 def analyze(**settings):
@@ -22,6 +42,7 @@ def analyze(**settings):
     return specviz.analyze(specviz.load(FOLDER / "train.npz", **files), **settings)
 
 
+@on_cifar
 def test_the_default_analysis():
     found = analyze()
     spectrum, paper = found.spectrum, found.paper
@@ -36,27 +57,32 @@ def test_the_default_analysis():
     assert found.to_dict()["diagnoses"] == []
 
 
+@on_cifar
 def test_a_fixed_posterior_and_the_anchor_in_file_order():
     prior, train, test = (specviz.load(FOLDER / f"{n}.npz") for n in ("prior", "train", "test"))
     rows = [each.features.astype(np.float32) for each in (prior, train, test)]
     certifier, weights = fitted_certifier(rows[0], rows[1], train.labels, 10)
-    plain = certifier.randomized(weights, Choice(0.5, NUS[22], 0.35))
+    plain = certified(certifier, weights, Choice(0.5, NUS[22], 0.35))
     values = plain.kl_mean, plain.kl_variance, plain.empirical_loss, plain.bound
     assert values == pytest.approx((464.73, 388.17, 0.26597, 0.43369), 1e-3)
-    wide = certifier.deployed(weights, Choice(0.5, NUS[22], 0.35, 1.5))
+    wide = certified(certifier, weights, Choice(0.5, NUS[22], 0.35, 1.5), 1 / stats.norm.cdf(1.5))
     assert (wide.empirical_loss, wide.bound) == pytest.approx((0.49100, 0.70757), 1e-3)
 
     anchor = probe.fit(certifier.train.head(11520), train.labels[:11520], 10, 0.316 / 0.8).weights
     margins = predict(certifier.train, anchor, train.labels).margins[11520:]
     tops = (predict(Rows.of(unit_length(rows[2])), w, test.labels).top for w in (anchor, weights))
-    assert certificates.anchored(margins, *tops, 0.05).bound == pytest.approx(0.301, abs=5e-4)
+    counts = (np.sum(margins <= 0), 2880), (np.sum(np.not_equal(*tops)), 4800)
+    assert sum(clopper_pearson(*count, 0.025) for count in counts) == pytest.approx(0.301, abs=5e-4)
 
 
 @pytest.mark.parametrize(("beta", "best"), [(0, 0.454), (0.5, 0.432), (1, 0.442)])
+@on_cifar
 def test_each_prior_shape(beta, best):
     assert analyze(beta=beta).randomized.bound == pytest.approx(best, abs=1e-3)
 
 
+@on_cifar
+@pytest.mark.slow
 def test_training_on_the_bound():
     found = analyze(train_on_bound=True)
     assert found.randomized.bound <= 0.42

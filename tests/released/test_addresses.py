@@ -98,6 +98,7 @@ def test_every_released_page_is_still_there():
     assert len(released) == 10 and released <= PAGES.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", LINKS)
 def test_a_link_sets_its_controls(link):
     address = urlsplit(link)

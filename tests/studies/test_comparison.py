@@ -106,6 +106,7 @@ def verdicts(*benches):
     return [claim.verdict for claim in check_claims(benches, SETTINGS)]
 
 
+@pytest.mark.slow
 def test_verdicts_follow_the_data():
     flat = encoder("my-mae", 0.1, alpha=0.2)
     found = verdicts(encoder("steep", 3, alpha=2.2), encoder("middle", 0.6, alpha=1.6), flat)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import specviz
+from specviz.data.scratch import ScratchFile
 from specviz.theory.backend import Backend
 from specviz.theory.loss import SmoothedLoss
 from specviz.theory.rows import Rows
@@ -31,11 +32,11 @@ def test_rows_in_a_scratch_file_give_the_same_result(analysis, monkeypatch, home
     assert list((home / "scratch").iterdir()) == []
 
 
-@pytest.mark.parametrize("in_memory", [True, False])
-def test_a_head_hides_the_other_rows(in_memory, monkeypatch):
+@pytest.mark.parametrize("spill", [None, ScratchFile])
+def test_a_head_hides_the_other_rows(spill, monkeypatch):
     monkeypatch.setattr(Backend, "block_elements", 6)
     values = np.arange(20, dtype=np.float32).reshape(10, 2)
-    rows = Rows([values[:3], values[3:]], (10, 2), in_memory=in_memory)
+    rows = Rows([values[:3], values[3:]], (10, 2), spill=spill)
     seen = np.concatenate([block.copy() for _, block in rows.head(7).blocks()])
     np.testing.assert_array_equal(seen, values[:7])
     np.testing.assert_array_equal(rows.subset(np.array([1, 8, 9])).take(np.array([1])), values[[8]])

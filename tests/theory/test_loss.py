@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import special
 
-from specviz.theory import gap
+from specviz.bounds.deployed_gap import top_two
 from specviz.theory.backend import NUMPY
 from specviz.theory.loss import OVERSHOOT, SmoothedLoss, sharpness_of
 from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import NUS, THETAS, Choice
-from tests.helpers import blobs, fitted_certifier
+from tests.helpers import blobs, certified, fitted_certifier
 
 
 def losses(scores, labels, theta=0.0, sharpness=1.0):
@@ -24,7 +24,7 @@ def exact(scores, theta):
     return 1 - np.array(wins) @ np.exp(-(nodes**2) / 2) * spacing / np.sqrt(2 * np.pi)
 
 
-@pytest.mark.parametrize("k", [2, 10, 300, 1000, 25_000])
+@pytest.mark.parametrize("k", [2, 10, 300, 1000, pytest.param(25_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("spread", [0, 1, 5])
 def test_the_loss_is_never_too_low_and_hardly_too_high(k, spread):
     count = 4 if k > 1000 else 40
@@ -55,7 +55,7 @@ def test_the_loss_is_the_mean_over_sampled_classifiers(theta):
     sampled = np.mean(own - scores.max(axis=2) <= level, axis=0)
     assert 0.1 < sampled.mean() < 0.9
     np.testing.assert_allclose(
-        certifier.randomized(weights, choice).row_losses, sampled, atol=0.015
+        certified(certifier, weights, choice).row_losses, sampled, atol=0.015
     )
 
 
@@ -75,7 +75,7 @@ def test_a_misclassified_row_has_a_loss_of_at_least_n_theta(k, theta):
 @pytest.mark.parametrize("tau", [0.05, 0.5, 1])
 def test_the_gap_inequality_holds_for_every_row_and_label(tau):
     scores = np.random.default_rng(0).standard_normal((2000, 5)) * 1.5
-    top, runner_up = gap.top_two(scores, NUMPY)
+    top, runner_up = top_two(scores, NUMPY)
     a, b = losses(scores, top), losses(scores, runner_up)
     for label in range(5):
         slack = (

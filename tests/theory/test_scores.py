@@ -7,10 +7,9 @@ from sklearn.covariance import LedoitWolf
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
-from specviz.studies.scoring import mean_margin
 from specviz.theory import ranking
 from specviz.theory.rows import unit_length
-from specviz.theory.scores import Scorer
+from specviz.theory.scores import Scorer, mean_margin
 from tests.helpers import blobs
 
 

@@ -10,7 +10,7 @@ VALUES = np.array([0.5, 0.3, 0.1, 0.06, 0.04])
 @pytest.mark.parametrize("beta", wf.BETAS)
 @pytest.mark.parametrize("budget", [0.5, 0.02])
 def test_water_filling_is_the_least_kl_within_the_budget(beta, budget):
-    prior = wf.prior_variances(VALUES, beta)
+    prior = wf.Family(VALUES, 2).prior(beta)
     assert VALUES @ prior == pytest.approx(1)
     best = optimize.minimize(
         lambda logs: np.sum(np.exp(logs) - 1 - logs) / 2,
@@ -27,7 +27,7 @@ def test_water_filling_is_the_least_kl_within_the_budget(beta, budget):
 
 
 def test_a_prior_within_the_budget_is_left_alone():
-    assert wf.nu_for_budget(VALUES, wf.prior_variances(VALUES, 1), 2) == 0
+    assert wf.nu_for_budget(VALUES, wf.Family(VALUES, 2).prior(1), 2) == 0
 
 
 @pytest.mark.parametrize("water_filled", [True, False])

@@ -25,5 +25,5 @@ def visit(stem, **query):
 
 
 def checked(app):
-    assert not app.exception, app.exception[0].stack_trace
+    assert not app.exception, (app.exception[0].message, app.exception[0].stack_trace)
     return app

@@ -1,17 +1,16 @@
-"""How charts get to the page: kept between runs, drawn once, and in the page's colours."""
+"""How charts get to the page: fresh, drawn once, and in the page's colours."""
 
 import json
 from xml.etree import ElementTree
 
 import numpy as np
-import pytest
 import streamlit as st
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 from specviz import figures
 from specviz.data import library
 from specviz.data.load import from_arrays
-from specviz.figures import eigenvalues
 from specviz.ui.navigation import PAGES
 from specviz.ui.wire import Wired
 from tests.helpers import blobs
@@ -24,11 +23,6 @@ COUNT_DRAWINGS = """Object.defineProperty(HTMLDivElement.prototype, '_ev', {set(
 }})"""
 DRAWINGS = """charts => charts.map(
     chart => chart.drawings + (chart._fullLayout._redrawFromAutoMarginCount ?? 0))"""
-
-
-@pytest.fixture(autouse=True)
-def no_kept_charts():
-    st.cache_resource.clear()
 
 
 def first_chart(app):
@@ -47,31 +41,23 @@ def test_what_is_sent_is_the_figure_with_its_template_written_in(analysis):
     assert axis["title"]["font"] == {"size": 13, "color": look.title.font.color}
 
 
-def test_a_second_visitor_gets_the_chart_without_its_being_made_again(monkeypatch):
-    before = first_chart(visit("spectrum", **SYNTHETIC))
-    monkeypatch.delattr(eigenvalues, "spectra")
-    assert first_chart(visit("spectrum", **SYNTHETIC)).spec == before.spec
+def test_a_chart_follows_a_control_that_is_not_in_the_link(monkeypatch):
+    # Streamlit remembers from earlier tests that there is a folder of pages; this script has none.
+    monkeypatch.setattr("streamlit.runtime.pages_manager.PagesManager.uses_pages_directory", None)
+
+    def page():
+
+        from specviz.figures.style import bars, figure
+        from specviz.ui import show
+
+        show.chart(figure([bars([0], [st.slider("height")], "bar", "red")], "x", "y"), "toy")
+
+    app = checked(AppTest.from_function(page, default_timeout=240).run())
+    checked(app.slider[0].set_value(37).run())
+    assert json.loads(first_chart(app).spec)["data"][0]["y"] == [37]
 
 
-@pytest.mark.parametrize(
-    ("stem", "change"),
-    [
-        ("overview", {"C": "10"}),
-        ("overview", {"syn_seed": "3"}),
-        ("spectrum", {"moment": "centred"}),
-        ("spectrum", {"with_own": "ResNet-18"}),
-        ("water_filling", {"shape": "0.75"}),
-        ("debugger", {"certificate": "randomized"}),
-        ("ablations", {"ablate-no-l2": "true"}),
-        ("learn", {"width": "16"}),
-    ],
-)
-def test_a_kept_chart_never_outlives_a_control(stem, change):
-    before = first_chart(visit(stem, **SYNTHETIC))
-    assert first_chart(visit(stem, **SYNTHETIC | change)).spec != before.spec
-
-
-def test_a_kept_chart_never_outlives_the_data_behind_a_name():
+def test_a_chart_never_outlives_the_data_behind_a_name():
     specs = set()
     for seed in (0, 1):
         library.add_copy(from_arrays(*blobs(seed=seed)), "mine")

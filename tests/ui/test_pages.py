@@ -7,7 +7,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import specviz
-from specviz.analysis.statements import rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.data import library
 from specviz.data.load import from_arrays
 from specviz.ui import access

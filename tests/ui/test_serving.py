@@ -16,16 +16,7 @@ from specviz.data import demo
 from specviz.progress import silent
 from specviz.ui import catalog, tasks, warmup
 from specviz.ui.navigation import PAGES
-from tests.ui.driving import IDLE, answer, go_to, visit
-
-
-def test_plotly_is_fetched_before_any_chart_asks_for_it(server, visitor):
-    page = visitor(f"{server.url}/features")  # it has no chart
-    expect(page.get_by_role("tab").first).to_be_visible()
-    assert sum("PlotlyChart" in url for url in page.requested) == 1
-    go_to(page, "Overview")
-    expect(page.locator(".js-plotly-plot .bars .point")).to_have_count(6)
-    assert sum("PlotlyChart" in url for url in page.requested) == 1
+from tests.ui.driving import IDLE, answer, visit
 
 
 def test_only_the_servers_own_names_get_a_session(server):

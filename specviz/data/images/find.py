@@ -58,15 +58,15 @@ def _from_folders(ids: list[str]) -> tuple[list[str], list[str]]:
     folders = [name.split("/")[:-1] for name in ids]
     while all(folders) and len({parts[0] for parts in folders}) == 1:
         folders = [parts[1:] for parts in folders]
-    tops = {parts[0].casefold() for parts in folders if parts}
-    splits = [""] * len(ids)
-    nested = any(len(parts) > 1 and parts[0].casefold() in SPLIT_OF for parts in folders)
-    if tops and (tops <= SPLIT_OF.keys() or nested):
-        splits = [SPLIT_OF.get(parts[0].casefold(), "") if parts else "" for parts in folders]
-        folders = [
-            parts[1:] if split else parts if tops <= SPLIT_OF.keys() else []
-            for parts, split in zip(folders, splits, strict=True)
-        ]
+    top_splits = [SPLIT_OF.get(parts[0].casefold(), "") if parts else "" for parts in folders]
+    in_folders = [(parts, split) for parts, split in zip(folders, top_splits, strict=True) if parts]
+    # Beside "bus", a folder "train" is a class, unless it has class folders of its own.
+    all_are_splits = all(split for _, split in in_folders)
+    if all_are_splits or any(split and len(parts) > 1 for parts, split in in_folders):
+        splits = top_splits
+        folders = [parts[1:] if split else [] for parts, split in zip(folders, splits, strict=True)]
+    else:
+        splits = [""] * len(ids)
     names = [parts[0] if parts else "" for parts in folders]
     return splits, ["" if SPLIT_OF.get(name.casefold()) == "prior" else name for name in names]
 

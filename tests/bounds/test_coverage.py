@@ -7,12 +7,13 @@ import pytest
 from scipy import special, stats
 
 import specviz
-from specviz.theory.margins import predict
+from specviz.bounds import CERTIFICATES
 from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import Family
-from tests.helpers import bounds_of, fitted_certifier
+from tests.helpers import bounds_of, certified, fitted_certifier, search_around
 
 DELTA = 0.1
+pytestmark = pytest.mark.slow
 
 
 def allowed(draws):
@@ -23,6 +24,7 @@ def failures(draws, experiment):
     count = Counter()
     for seed in range(draws):
         analysis, truths = experiment(np.random.default_rng(seed))
+        assert analysis.certificates.keys() == CERTIFICATES.keys()
         count.update(k for k, bound in bounds_of(analysis).items() if bound < truths[k])
     return count
 
@@ -101,7 +103,6 @@ def test_the_count_catches_a_bound_with_the_kl_divided_by_k(family, caught):
         certifier = type(certifier)(
             **vars(certifier) | {"family": family(certifier.family.values, 10)}
         )
-        sample = certifier.sample(weights, predict(certifier.train, weights, labels).margins)
-        choice = certifier.search(weights, sample).randomized()
-        bounds.append(certifier.randomized(weights, choice).bound)
+        choice = search_around(certifier, weights).best_without_margin
+        bounds.append(certified(certifier, weights, choice).bound)
     assert (np.sum(np.array(bounds) < 0.9) > allowed(20)) == caught

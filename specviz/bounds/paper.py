@@ -1,18 +1,31 @@
-"""The paper's formula, as printed. It is an estimate and can lie below the true error."""
+"""The paper's formula, as printed. It is an estimate and can lie below the true error.
+
+It is from "Why Linear Probing Works: Non-Vacuous Generalization Bounds via Effective Dimension".
+"""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from specviz.arrays import Floats
-from specviz.theory.confidence import kl_inverse
+from specviz.bounds.base import Bound, Term, train_error
+from specviz.bounds.problem import Problem
+from specviz.theory.confidence import kl_inverse, square_root_bound
+from specviz.theory.margins import Classifier
 from specviz.theory.spectrum import cumulative_share, directions_for, effective_dimension
-from specviz.theory.waterfilling import EIGENVALUE_FLOOR, nu_for_budget, variance_cost, water_fill
+from specviz.theory.waterfilling import (
+    EIGENVALUE_FLOOR,
+    nu_for_budget,
+    variance_cost,
+    water_fill,
+    weight_energy,
+)
 
 
 @dataclass(frozen=True)
-class PaperEstimate:
+class PaperEstimate(Bound):
     """Deliberately not a `Certificate`. `bound` and `kl_bound` are None where gamma <= 0."""
 
     margin_loss: float  # L
@@ -23,6 +36,18 @@ class PaperEstimate:
     bound: float | None
     kl_bound: float | None
 
+    key = title = "paper formula"
+    covers = "Nothing: an estimate that can fall below the true error."
+
+    @classmethod
+    def compute(cls, problem: Problem) -> "PaperEstimate":
+        family, fitted = problem.certifier.family, problem.fitted
+        energy = weight_energy(problem.certifier.vectors, fitted.weights)
+        switches = problem.isotropic, family.water_filled
+        return paper_formula(
+            family.values, energy, fitted.train.margins, family.classes, problem.delta, *switches
+        )
+
     @property
     def phi(self) -> float:
         return float(np.sum(self.phi_terms))
@@ -31,6 +56,24 @@ class PaperEstimate:
     def share_beyond_d_eff(self) -> float:
         head = min(directions_for(self.d_eff), len(self.phi_terms))
         return max(0.0, 1 - float(cumulative_share(self.phi_terms)[head - 1]))
+
+    def details(self) -> dict[str, Any]:
+        parts = "margin_loss", "phi", "bound", "kl_bound", "d_eff", "variance_term"
+        return {name: getattr(self, name) for name in parts}
+
+    def terms(self, probe: Classifier) -> list[Term]:
+        nats = np.cumsum([self.d_eff * self.phi, self.variance_term, self.confidence])
+        levels = square_root_bound(self.margin_loss, nats / (len(probe.train.margins) - 1))
+        return [
+            train_error(probe),
+            Term("below the mean margin", self.margin_loss, "right rows below the mean margin"),
+            Term("d_eff · Φ", levels[0], "the price of the weights"),
+            Term("T", levels[1], "the price of the posterior's variances"),
+            Term("confidence", levels[2], "the price of confidence"),
+        ]
+
+    def margins(self, probe: Classifier) -> tuple[Floats, str, float]:
+        return probe.train.margins, "margin", probe.train.mean_margin
 
 
 def paper_formula(
@@ -57,11 +100,6 @@ def paper_formula(
     bound = margin_loss + math.sqrt(budget / 2) if gamma > 0 else None
     kl_bound = kl_inverse(margin_loss, budget) if gamma > 0 else None
     return PaperEstimate(margin_loss, d_eff, phi_terms, variance_term, confidence, bound, kl_bound)
-
-
-def margin_budget(gamma: float, classes: int, count: int) -> float:
-    """The most score noise that the paper allows: gamma^2 / (8 ln(2 k n))."""
-    return gamma**2 / (8 * math.log(2 * classes * count))
 
 
 def variance_term_at(values: Floats, budget: float, sigma_squared: float) -> float:

@@ -3,8 +3,8 @@ import pytest
 from scipy import optimize
 
 from specviz import Certificate
+from specviz.bounds.paper import paper_formula, variance_term_at
 from specviz.studies.lesson import counterexample
-from specviz.theory.paper import paper_formula, variance_term_at
 
 VALUES, ENERGY = np.array([0.6, 0.3, 0.1]), np.array([2.0, 1.0, 0.5])
 MARGINS = np.array([-1, 0.5, 1, 2, 3, 0.2, 4, 1.5])

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from specviz.analysis.results import Analysis
 from specviz.arrays import Floats
-from specviz.theory.certificates import confidence_price
 from specviz.theory.confidence import kl_inverse_grid
 from specviz.theory.loss import SmoothedLoss
-from specviz.theory.paper import margin_budget
 from specviz.theory.search import Sample
-from specviz.theory.waterfilling import NUS, Family
+from specviz.theory.waterfilling import NUS, confidence_price, margin_budget, weight_energy
 
 _SCALES = 50
 _TABLE_POINTS = 96
@@ -20,8 +19,6 @@ _TABLE_POINTS = 96
 class Landscape:
     """For looking at. Its losses come from a sample, so its values are not certificates."""
 
-    beta: float
-    sample_rows: int
     scales: Floats  # (scales,)
     loss: Floats  # (nus, scales)
     bound: Floats  # (nus, scales)
@@ -42,32 +39,24 @@ class Landscape:
         return int(np.sum(self.prior_noise > 1 / NUS[level]))
 
 
-def landscape(
-    family: Family,
-    beta: float,
-    sample: Sample,
-    energy: Floats,
-    gamma: float,
-    count: int,
-    delta: float,
-) -> Landscape:
+def landscape_of(analysis: Analysis, beta: float) -> Landscape:
+    family, count, probe = analysis.family, analysis.n_train, analysis.classifier("randomized")
+    energy, gamma = weight_energy(analysis.prior_vectors, probe.weights), probe.train.mean_margin
     posteriors = family.posterior(beta, NUS)
     unit_kl = max(float(family.kl_mean_terms(energy, beta, 1).sum()), 1e-12)
     # From a kl_mean too small to matter up to one that ruins the bound.
     scales = np.sqrt(np.geomspace(1e-4, 3, _SCALES) * count / unit_kl)
     kl_mean = unit_kl * scales**2
     kl_variance = family.kl_variance_terms(beta, NUS).sum(axis=1)
-    loss = _losses(sample, posteriors, scales)
-    budget = (np.add.outer(kl_variance, kl_mean) + confidence_price(count, delta)) / count
+    loss = _losses(analysis.sample, posteriors, scales)
+    nats = np.add.outer(kl_variance, kl_mean) + confidence_price(count, analysis.settings.delta)
     posterior_noise = family.values * posteriors
     # The posterior's mean is t W, so its mean margin is t gamma and the budget grows as t^2.
     allowed = margin_budget(gamma, family.classes, count) if gamma > 0 else np.nan
     return Landscape(
-        beta,
-        len(sample.labels),
         scales,
         loss,
-        kl_inverse_grid(loss, budget),
+        kl_inverse_grid(loss, nats / count),
         kl_mean,
         kl_variance,
         family.values * family.prior(beta),

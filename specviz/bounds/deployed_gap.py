@@ -1,0 +1,116 @@
+"""The step from the noisy classifier to W itself, paid for with unlabelled rows.
+
+Let `top` be a row's loss if W's top class were its label, and `second` if the runner-up were.
+Whatever the label is, for any tau in (0, 1],
+
+    tau * [W errs] <= loss + max(tau - second, -top).
+
+The mean loss is at most B(0). The mean of the other term, the correction, needs no label, and is
+bounded on the test rows by theorem 4 of Maurer and Pontil, "Empirical Bernstein Bounds and Sample
+Variance Penalization" (2009). Each part gets half of delta.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from specviz.arrays import Floats
+from specviz.bounds.base import TRAIN, UNLABELLED_TEST
+from specviz.bounds.pac_bayes import SpectralCertificate
+from specviz.bounds.problem import Problem
+from specviz.theory.backend import NUMPY, Backend, DeviceArray
+from specviz.theory.certifier import Certifier
+from specviz.theory.confidence import bernstein_slack
+from specviz.theory.loss import OVERSHOOT
+from specviz.theory.search import Point, Search, descend
+from specviz.theory.training import Aim
+
+TAUS = np.linspace(0.05, 1, 20)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GapAim(Aim):
+    test_count: int
+
+    def correction(self, certifier: Certifier, mean: Floats, noise: Floats) -> tuple[float, Floats]:
+        """While W is trained, the train rows stand in for the test rows."""
+        rows, tau = certifier.train, 1 / self.factor
+        top, second = np.empty((2, rows.count), np.float32)
+        gradient = np.zeros_like(mean)
+        for block in certifier.scored(rows, mean, 1, noise):
+            (own, by_top), (rival, by_second) = (
+                block.with_gradient(labels, 0) for labels in top_two(block.scores, rows.backend)
+            )
+            top[block.run], second[block.run] = rows.backend.get(own), rows.backend.get(rival)
+            by_larger = rows.backend.xp.where((tau - rival > -own)[:, None], by_second, by_top)
+            gradient -= rows.backend.get(block.rows.T @ by_larger)
+        limit = correction_limit(top, second, tau, self.test_count, certifier.delta / 2)
+        return float(limit), gradient / rows.count
+
+
+@dataclass(frozen=True)
+class DeployedGap(SpectralCertificate):
+    tau: float
+    correction: float
+
+    key = "deployed_gap"
+    title = "Runner-up bound"
+    covers = "The probe itself, with unlabelled test rows."
+    reads = (TRAIN, UNLABELLED_TEST)
+
+    @staticmethod
+    def aim(search: Search, test_count: int) -> Aim:
+        """Near the best posterior for B(0), with the sample standing in for the test rows."""
+        start, scores, half = search.best_without_margin, search.sample.scores, search.delta / 2
+        rivals = [search.loss.leads(scores, labels) for labels in top_two(scores, NUMPY)]
+
+        @cache
+        def by_tau(point: Point) -> Floats:
+            sharpness = search.sharpness(start.beta, point)
+            top, second = (search.loss(leads, sharpness, 0) for leads in rivals)
+            limits = correction_limit(top, second, TAUS, test_count, half)
+            return (search.bound(start.beta, point, half) + limits) / TAUS
+
+        point = descend(lambda point: float(by_tau(point).min()), search.point_of(start), 1)
+        tau = float(TAUS[by_tau(point).argmin()])
+        return GapAim(search.choice_at(start.beta, point), 1 / tau, 0.5, test_count=test_count)
+
+    @classmethod
+    def compute(cls, problem: Problem) -> Self:
+        posterior, certifier, test = problem.posteriors[cls.key], problem.certifier, problem.test
+        choice, tau = posterior.aim.choice, 1 / posterior.aim.factor
+        (noise,) = certifier.noise(test, [choice])
+        top, second = np.empty((2, test.count), np.float32)
+        for block in certifier.scored(test, posterior.weights, choice.scale, noise):
+            first, runner_up = top_two(block.scores, test.backend)
+            top[block.run], second[block.run] = block.losses(first, 0), block.losses(runner_up, 0)
+        limit = float(correction_limit(top, second, tau, test.count, problem.delta / 2))
+        return cls(**cls._common_fields(problem, limit), tau=tau, correction=limit)
+
+    def method(self) -> str:
+        bernstein = f"the empirical Bernstein inequality at τ = {self.tau:.2f}"
+        return f"{super().method()}, and {bernstein}, each at δ/2"
+
+    def details(self) -> dict[str, Any]:
+        return super().details() | {"tau": self.tau, "correction": self.correction}
+
+
+def top_two(scores: DeviceArray, backend: Backend) -> tuple[DeviceArray, DeviceArray]:
+    xp = backend.xp
+    top = xp.argmax(scores, axis=1)
+    is_top = xp.arange(scores.shape[1], device=backend.device) == top[:, None]
+    return top, xp.argmax(xp.where(is_top, -xp.inf, scores), axis=1)
+
+
+def correction_limit(
+    top: Floats, second: Floats, tau: ArrayLike, count: int, delta: float
+) -> Floats:
+    """An upper limit of the mean correction for each tau, from `count` rows like these."""
+    tau = np.asarray(tau)
+    corrections = np.maximum(tau[..., None] - second, -top)  # one row for each tau
+    slack = bernstein_slack(corrections.var(axis=-1, ddof=1), count, 1 + tau, delta)
+    # The losses are subtracted, so here it is their excess that must be made up for.
+    return np.asarray(corrections.mean(axis=-1) + slack + OVERSHOOT)

@@ -1,0 +1,31 @@
+"""The exact upper limit of a binomial rate (Clopper and Pearson 1934), on the test rows' errors."""
+
+from typing import Self
+
+from specviz.bounds.base import LABELLED_TEST, Certificate, Term
+from specviz.bounds.problem import Problem
+from specviz.theory.confidence import clopper_pearson
+from specviz.theory.margins import Classifier
+
+
+class Holdout(Certificate):
+    key = "holdout"
+    title = "Held-out bound"
+    covers = "The probe itself, from labelled test rows."
+    reads = (LABELLED_TEST,)
+
+    @classmethod
+    def compute(cls, problem: Problem) -> Self | None:
+        if problem.fitted.test_error is None:
+            return None
+        mistakes = problem.fitted.test.mistakes
+        return cls(clopper_pearson(mistakes, problem.test.count, problem.delta), problem.delta)
+
+    def method(self) -> str:
+        return "the one-sided Clopper-Pearson limit"
+
+    def terms(self, probe: Classifier) -> list[Term]:
+        return [
+            Term("held-out error", probe.test.error, "the probe's mistakes on the test rows"),
+            Term("confidence", self.bound, "the price of confidence"),
+        ]
