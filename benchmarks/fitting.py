@@ -10,6 +10,7 @@ from scipy import special
 from sklearn.linear_model import LogisticRegression
 
 import specviz
+from benchmarks import mapped
 from benchmarks.measure import Options, median_times, report
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import Role
@@ -48,6 +49,8 @@ def run(options: Options) -> None:
             measured = f"{times['analyze']:.3f} s: {ratio:.2f} such fits"
             report("whole analyze", measured, "at most 2", ratio <= 2)
     _spectrum(everything)
+    runs = [mapped.cost_of(options.data or "demo:dinov2-small") for _ in range(7)]
+    sorted(runs, key=lambda cost: cost.seconds)[3].report_additions("the median analysis")
 
 
 def _excess_over_optimum(rows: Floats, labels: Ints, C: float) -> Callable[[Floats], float]:

@@ -16,3 +16,4 @@ def run(options: Options) -> None:
         "within 4 GB",
         cost.megabytes <= 4000,
     )
+    cost.report_additions("ImageNet's shape")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,8 +13,12 @@ import numpy as np
 import psutil
 
 import specviz
+from benchmarks.measure import report
 from specviz.arrays import row_slices
 from specviz.data.synthetic import Synthetic
+
+# Parts of an analysis, each with its stage and the most that it may add to the time of the rest.
+ADDITIONS = {"the drawn certificate": ("Evaluating the drawn bound", 0.25)}
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,12 @@ class Cost:
     megabytes: float  # the process's peak, without pages of mapped files
     longest_silence: float  # between progress reports, which is how long a cancel can take
     summary: str
+    stages: dict[str, float]  # seconds
+
+    def report_additions(self, work: str) -> None:
+        for name, (stage, limit) in ADDITIONS.items():
+            added = self.stages[stage] / (self.seconds - self.stages[stage])
+            report(f"{work}, {name}", f"adds {added:.0%}", f"at most {limit:.0%}", added <= limit)
 
 
 def write(folder: Path, rows: int, source: Synthetic) -> Path:
@@ -36,13 +47,15 @@ def write(folder: Path, rows: int, source: Synthetic) -> Path:
     return folder
 
 
-def cost_of(folder: Path, device: str = "cpu") -> Cost:
+def cost_of(folder: Path | str, device: str = "cpu") -> Cost:
     command = [sys.executable, "-m", "benchmarks.mapped", str(folder), device]
     return Cost(**json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
 
 
 def _measure(folder: str, device: str) -> Cost:
     peak, silence = 0, 0.0
+    stages: dict[str, float] = defaultdict(float)
+    current = ""
     start = last = printed = time.perf_counter()
 
     def watch() -> None:
@@ -53,8 +66,10 @@ def _measure(folder: str, device: str) -> Cost:
             time.sleep(0.02)
 
     def progress(stage: str, share: float) -> None:
-        nonlocal last, silence, printed
+        nonlocal last, silence, printed, current
         now = time.perf_counter()
+        stages[current] += now - last
+        current = stage
         silence, last = max(silence, now - last), now
         if now - printed > 60:
             printed = now
@@ -68,7 +83,7 @@ def _measure(folder: str, device: str) -> Cost:
         f"held-out error {found.test_error:.3f}, randomized {found.randomized.bound:.3f}, "
         f"probe converged: {found.probe.converged}"
     )
-    return Cost(time.perf_counter() - start, peak / 1e6, silence, summary)
+    return Cost(time.perf_counter() - start, peak / 1e6, silence, summary, dict(stages))
 
 
 if __name__ == "__main__":

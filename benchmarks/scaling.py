@@ -19,3 +19,5 @@ def run(options: Options) -> None:
         report(work, seconds, "at most 12", slower <= 12)
         memory = f"{small.megabytes:.0f} MB to {large.megabytes:.0f} MB: {larger:.2f} times"
         report(work, memory, "at most 2", larger <= 2)
+    for rows, cost in costs.items():
+        cost.report_additions(f"{rows:,} rows")

@@ -15,13 +15,19 @@ app = shell.open_page("debugger", "Why is the bound this high?")
 analysis = app.analysis()
 answer = st.container()
 kind = show.pick("Certificate", list(analysis.certificates), "certificate", "deployed")
-bound = analysis.certificates[kind].bound
+quote = analysis.certificates[kind].quote
+bound = quote.bound
 with answer:
     largest, size = max(breakdown.steps(analysis, kind), key=lambda step: step[1])
     state = ", which is vacuous" if bound >= analysis.vacuous_at else ""
+    own = (
+        ""
+        if quote.own_error is None
+        else f"Its own probe errs on {quote.own_error:.3f} of held-out rows. "
+    )
     show.answer(
         f"On {app.name} the {escape.markdown(kind)} certificate is **{rounded_up(bound)}**{state}. "
-        f"Its largest part, {size:.2f}, is {largest.meaning}."
+        f"{own}Its largest part, {size:.2f}, is {largest.meaning}."
     )
 
 

@@ -33,10 +33,13 @@ seen = (
     "" if error is None else f"The probe on {app.name} errs on **{error:.1%}** of held-out rows. "
 )
 subject = "a probe trained on the bound" if analysis.trained else "it" if seen else "the probe"
+kept = analysis.certificates["drawn"].quote
+drawn = f"For one probe drawn near it, they prove **{rounded_up(100 * kept.bound, 1)}%**"
+drawn += "." if kept.own_error is None else f"; that one errs on {kept.own_error:.1%}."
 show.answer(
     f"{seen}The train rows alone prove, with {100 * (1 - analysis.settings.delta):g}% confidence, "
     f"that {subject} errs on at most "
-    f"**{rounded_up(100 * analysis.certificates['deployed'].bound, 1)}%** of new ones."
+    f"**{rounded_up(100 * analysis.certificates['deployed'].bound, 1)}%** of new ones. {drawn}"
 )
 show.warnings(analysis.warnings)
 

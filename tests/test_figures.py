@@ -16,7 +16,7 @@ from tests.helpers import blobs
 
 
 def test_the_paper_formula_is_never_drawn_as_a_certificate(analysis):
-    paper, certificates = figures.bounds(analysis).data
+    paper, certificates = figures.bounds(analysis).data[:2]
     assert paper.marker.pattern.shape and not certificates.marker.pattern.shape
     assert list(paper.x) == [analysis.paper.bound]
     assert list(certificates.x) == [c.bound for c in analysis.certificates.values()]

@@ -13,7 +13,8 @@ _RECIPE = (
     "Scale each row z to unit length. If 'mean' is present, subtract it and rescale. If "
     "'projection' is present, multiply by it and rescale. Predict classes[argmax(z @ W)], with W = "
     "weights_<certificate>. The randomized certificate is about W = scale * weights_randomized + "
-    "basis @ (posterior_std[:, None] * standard normal noise of W's shape), drawn afresh each time."
+    "basis @ (posterior_std[:, None] * standard normal noise of W's shape), drawn afresh each "
+    "time. weights_drawn is one such draw, kept: use it as it is."
 )
 
 

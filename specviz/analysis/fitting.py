@@ -3,17 +3,13 @@
 import numpy as np
 
 from specviz.analysis.prepare import Prepared
-from specviz.analysis.reader import Reader
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats
-from specviz.data.synthetic import Synthetic
 from specviz.progress import Progress, step, within
 from specviz.theory.crossvalidation import RegularisationPath, cross_validate
 from specviz.theory.margins import Classifier, Predictions, predict
 from specviz.theory.probe import Probe, fit
-from specviz.theory.rows import Rows, unit_length
 
-FRESH_ROWS = 50_000
 _ANCHOR_TOLERANCE = 1e-5  # any anchor gives a valid certificate, so it need not be exact
 
 
@@ -49,20 +45,9 @@ def fit_with_anchor(
 
 
 def evaluate(prepared: Prepared, weights: Floats, progress: Progress) -> Classifier:
-    split, reader = prepared.layout.split, prepared.layout.reader
-    labels = reader.feature_set.labels
+    split, labels = prepared.layout.split, prepared.layout.reader.feature_set.labels
     on_train = predict(prepared.train, weights, labels[split.train], progress)
     on_test = predict(prepared.test, weights, labels[split.test], progress)
     test_error = on_test.error if (labels[split.test] >= 0).all() else None
-    return Classifier(weights, on_train, on_test, test_error, _true_error(reader, weights))
-
-
-def _true_error(reader: Reader, weights: Floats) -> float | None:
-    if not reader.feature_set.is_synthetic:
-        return None
-    source, errors = Synthetic(**reader.feature_set.provenance["synthetic"]), []
-    for stream in range(1, 11):
-        rows, labels = source.draw(FRESH_ROWS // 10, stream)
-        fresh = Rows.of(reader.transform.apply(unit_length(rows)))
-        errors.append(predict(fresh, weights, labels).error)
-    return float(np.mean(errors))
+    true_error = prepared.fresh and predict(prepared.fresh[0], weights, prepared.fresh[1]).error
+    return Classifier(weights, on_train, on_test, test_error, true_error)

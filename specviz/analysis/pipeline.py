@@ -37,6 +37,7 @@ def run(prepared: Prepared, settings: Settings, progress: Progress = silent) -> 
         lambda weights: evaluate(prepared, weights, tick),
         unseen,
         test,
+        settings.seed,
         settings.isotropic,
         settings.train_on_bound,
     )
@@ -48,9 +49,9 @@ def run(prepared: Prepared, settings: Settings, progress: Progress = silent) -> 
     bounds: dict[str, Bound] = {}
     for key, kind in BOUNDS.items():
         stage, share = f"Evaluating the {key} bound", min(share + share_of_each, 1)
+        tick()
         if (bound := kind.compute(problem)) is not None:
             bounds[key] = bound
-    tick()
 
     analysis = Analysis(
         settings=settings,

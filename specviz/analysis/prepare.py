@@ -13,12 +13,15 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.scan import Repeats, Scan
 from specviz.data.scratch import ScratchFile
 from specviz.data.split import Split, check_enough_rows, split_rows
+from specviz.data.synthetic import Synthetic
 from specviz.errors import InputError
 from specviz.progress import Progress, step
 from specviz.theory import spectrum
-from specviz.theory.backend import Backend, choose_backend
-from specviz.theory.rows import Rows
+from specviz.theory.backend import NUMPY, Backend, choose_backend
+from specviz.theory.rows import Rows, unit_length
 from specviz.theory.spectrum import Eigenbasis, Moments, eigenbasis, eigenvalues, moments_of
+
+FRESH_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class Prepared:
     test: Rows
     prior_basis: Eigenbasis
     spectrum: Spectrum
+    fresh: tuple[Rows, Ints] | None  # new rows of a synthetic set, to measure true errors on
 
 
 def prepare(layout: Layout, progress: Progress) -> Prepared:
@@ -105,7 +109,22 @@ def prepare(layout: Layout, progress: Progress) -> Prepared:
     train, test = stored(split.train), stored(split.test)
     total += moments_of(stored_blocks(), reader.width, backend)
     basis = eigenbasis(prior.second_moment)
-    return Prepared(layout, train, test, basis, spectrum_of(total, layout.repeats))
+    fresh = _fresh(reader) if reader.feature_set.is_synthetic else None
+    return Prepared(layout, train, test, basis, spectrum_of(total, layout.repeats), fresh)
+
+
+def _fresh(reader: Reader) -> tuple[Rows, Ints]:
+    source, labels = Synthetic(**reader.feature_set.provenance["synthetic"]), []
+
+    def blocks() -> Iterator[Floats]:
+        for stream in range(1, 11):
+            rows, own = source.draw(FRESH_ROWS // 10, stream)
+            labels.append(own)
+            yield reader.transform.apply(unit_length(rows))
+
+    fits = NUMPY.has_room_for(4 * FRESH_ROWS * reader.width)
+    rows = Rows(blocks(), (FRESH_ROWS, reader.width), NUMPY, None if fits else ScratchFile)
+    return rows, np.concatenate(labels)
 
 
 def spectrum_of(moments: Moments, repeats: Repeats) -> Spectrum:

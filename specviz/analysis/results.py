@@ -11,7 +11,7 @@ from specviz.analysis.reader import Transform
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
 from specviz.bounds import BOUNDS, CERTIFICATES
-from specviz.bounds.base import Bound, Certificate, Quote
+from specviz.bounds.base import Bound, Certificate
 from specviz.bounds.pac_bayes import SpectralCertificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.scan import Repeats
@@ -204,9 +204,6 @@ class Analysis:
         """The weights that the bound `kind` is about."""
         certificate = self.certificates.get(kind)
         return (certificate and certificate.own_probe) or self.fitted
-
-    def quote(self, kind: str) -> Quote:
-        return Quote(self.certificates[kind].bound)
 
     def statement(self, kind: str) -> str:
         return self.certificates[kind].statement(self.n_train, self.n_test)

@@ -7,6 +7,7 @@ from specviz.bounds.base import Bound, Certificate
 _LISTED = (
     "paper:PaperEstimate",
     "randomized:Randomized",
+    "drawn:Drawn",
     "deployed:Deployed",
     "deployed_gap:DeployedGap",
     "anchored:Anchored",

@@ -25,6 +25,7 @@ class Quote:
     """A certificate's figure in a table or a study. Its type has it shown rounded up."""
 
     bound: float
+    own_error: float | None = None  # held out, if it is about another probe than the fitted one
 
 
 class Bound:
@@ -72,6 +73,7 @@ class Certificate(Bound):
 
     reads: ClassVar[tuple[str, ...]]  # the rows whose draw that probability is over
     subject: ClassVar[str] = "the error of {probe}"
+    chance: ClassVar[str] = "the draw of the {rows}"
     # Whether one event covers every W, so that the best of several fits may be kept.
     holds_for_all_weights: ClassVar[bool] = False
 
@@ -83,14 +85,20 @@ class Certificate(Bound):
     def method(self) -> str:
         return self.title
 
+    @property
+    def quote(self) -> Quote:
+        return Quote(self.bound, self.own_probe.test_error if self.own_probe else None)
+
     def statement(self, n_train: int, n_test: int) -> str:
         """The exact claim."""
         rows = " and ".join(f"{n_train if r == TRAIN else n_test:,} {r}" for r in self.reads)
-        trained = f" trained on the {self.key} bound" if self.trained_on_bound else ""
+        probe = "the probe trained on the bound" if self.trained_on_bound else "the probe"
+        error = self.quote.own_error
+        own = "" if error is None else f" That probe's held-out error is {error:.4f}."
         return (
-            f"With probability at least {1 - self.delta:.10g} over the draw of the {rows}, "
-            f"{self.subject.format(probe=f'the probe{trained}')} is at most "
-            f"{rounded_up(self.bound, 4)}. Method: {self.method()}."
+            f"With probability at least {1 - self.delta:.10g} over "
+            f"{self.chance.format(rows=rows)}, {self.subject.format(probe=probe)} is at most "
+            f"{rounded_up(self.bound, 4)}.{own} Method: {self.method()}."
         )
 
 

@@ -118,7 +118,7 @@ def certify(
         (noise,) = certifier.noise(train, [choice])
     losses = np.empty(train.count, np.float32)
     for block in certifier.scored(train, weights, choice.scale, noise):
-        losses[block.run] = block.losses(certifier.labels_of(block), choice.theta)
+        losses[block.run] = block.losses(certifier.labels_of(block.run), choice.theta)
     energy = weight_energy(certifier.vectors, weights)
     kl_mean = family.kl_mean_terms(energy, choice.beta, choice.scale)
     kl_variance = family.kl_variance_terms(choice.beta, choice.nu)

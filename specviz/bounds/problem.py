@@ -20,6 +20,7 @@ class Problem:
     evaluate: Callable[[Floats], Classifier]  # tells how other weights do
     anchor_on_unseen: Predictions  # of a second probe, on the train rows that it was not fitted on
     anchor_on_test: Predictions
+    seed: int
     isotropic: bool
     train_on_bound: bool
     posteriors: dict[str, Posterior] = field(default_factory=dict)  # what each bound chose

@@ -92,8 +92,9 @@ def _bounds(analysis: Analysis) -> Iterator[str]:
     )
     for kind, certificate in analysis.certificates.items():
         remark = " Vacuous." if certificate.bound >= analysis.vacuous_at else ""
-        if kind in analysis.trained and (error := analysis.trained[kind].test_error) is not None:
-            remark += f" Trained on the bound; test error {error:.4f}."
+        remark += " Trained on the bound." if certificate.trained_on_bound else ""
+        if (error := certificate.quote.own_error) is not None:
+            remark += f" Its test error is {error:.4f}."
         yield f"  {kind:<13} {rounded_up(certificate.bound)}  {certificate.covers}{remark}"
 
 

@@ -53,5 +53,6 @@ def loss_by_class(analysis: Analysis, kind: str = "randomized") -> Figure:
         bars(errors[order], rows, "train error", TERMS["train error"], **shared),
         bars(losses[order], rows, "loss with noise", TERMS["noise"], **shared),
     ]
+    traces = traces[:1] if np.array_equal(errors, losses) else traces
     names = style.named_ticks([analysis.classes[code] for code in order], autorange="reversed")
     return figure(traces, "share of the class's train rows", names, height=340)

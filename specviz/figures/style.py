@@ -24,7 +24,7 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, GREY, SKY, RED, "#999933", "#AA4499", "#44
 SEQUENTIAL = "Viridis"
 
 TERMS = {
-    **dict(zip(BOUNDS, cycle((RED, BLUE, SKY, GREEN, PINK, ORANGE, "#44AA99")))),
+    **dict(zip(BOUNDS, cycle((RED, BLUE, "#AA4499", SKY, GREEN, PINK, ORANGE, "#44AA99")))),
     "held-out error": GREY,
     "train error": GREY,
     "noise": ORANGE,
@@ -35,6 +35,7 @@ TERMS = {
     "T": GREEN,
     "confidence": "#999933",
     "step to the probe": "#AA4499",
+    "luck of the draw": SKY,
     "prior": GREY,
     "posterior": BLUE,
 }

@@ -1,7 +1,7 @@
 """Results as tables, and tables as text and CSV."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from typing import Any
 
@@ -25,17 +25,22 @@ def to_csv(table: Table) -> bytes:
     """With text that a spreadsheet would run as a formula made plain by a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
-        if isinstance(cell, Quote):
-            return cell.bound
         runs = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
         return f"'{cell}" if runs else cell
 
-    return table.map(inert).rename(columns=inert).to_csv(index=False).encode("utf-8-sig")
+    return (
+        _unquoted(table, float)
+        .map(inert)
+        .rename(columns=inert)
+        .to_csv(index=False)
+        .encode("utf-8-sig")
+    )
 
 
 def cell_text(cell: Any) -> str:
     if isinstance(cell, Quote):
-        return rounded_up(cell.bound, 4)
+        own = "" if cell.own_error is None else f" (errs on {cell.own_error:.3f})"
+        return rounded_up(cell.bound, 4) + own
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return "–"
     if isinstance(cell, bool):
@@ -51,7 +56,17 @@ def as_text(table: Table) -> Table:
 
 def sortable(table: Table) -> Table:
     """Numbers stay numbers, and a certificate is rounded up."""
-    return table.map(lambda c: float(rounded_up(c.bound, 4)) if isinstance(c, Quote) else c)
+    return _unquoted(table, lambda bound: float(rounded_up(bound, 4)))
+
+
+def _unquoted(table: Table, number: Callable[[float], float]) -> Table:
+    """Certificates as numbers, with the errors of their own probes in further columns."""
+    plain = table.map(lambda cell: number(cell.bound) if isinstance(cell, Quote) else cell)
+    for title, cells in table.items():
+        errors = [cell.own_error if isinstance(cell, Quote) else None for cell in cells]
+        if any(error is not None for error in errors):
+            plain[f"{title}: its own held-out error"] = errors
+    return plain
 
 
 def to_html(table: Table) -> str:
@@ -68,9 +83,10 @@ def certificates(analysis: Analysis) -> Table:
     return Table(
         {
             "certificate": kind,
-            "bound": analysis.quote(kind),
+            "bound": Quote(certificate.bound),
             "vacuous": certificate.bound >= analysis.vacuous_at,
-            "probe": "trained on the bound" if kind in analysis.trained else "fitted",
+            "probe": "its own" if certificate.own_probe else "fitted",
+            "trained on the bound": certificate.trained_on_bound,
             "its train error": analysis.classifier(kind).train.error,
             "its held-out error": analysis.classifier(kind).test_error,
         }
@@ -79,7 +95,7 @@ def certificates(analysis: Analysis) -> Table:
 
 
 def _bounds(analysis: Analysis) -> dict[str, Any]:
-    quotes = {kind: analysis.quote(kind) for kind in analysis.certificates}
+    quotes = {kind: each.quote for kind, each in analysis.certificates.items()}
     return {analysis.paper.title: analysis.paper.bound, **quotes}
 
 
@@ -215,7 +231,7 @@ def shift(study: ShiftStudy) -> Table:
             "implied c_T": each.shift.implied_c,
             "train rows": each.analysis and each.analysis.n_train,
             "paper formula": each.analysis and each.analysis.paper.bound,
-            "randomized certificate": each.analysis and each.analysis.quote("randomized"),
+            "randomized certificate": each.analysis and each.analysis.randomized.quote,
             "source probe's error": each.source_probe_error,
         }
         for each in (study.source, *study.targets)
@@ -230,11 +246,11 @@ def label_needs(budget: Budget, target: float) -> Table:
     return Table(
         {
             "certificate": kind,
-            "now": Quote(bounds[-1]),
+            "now": quotes[-1],
             "stops being vacuous at": need_text(budget, budget.need(kind, budget.vacuous_at)),
             f"reaches {target:g} at": need_text(budget, budget.need(kind, target)),
         }
-        for kind, bounds in budget.bounds.items()
+        for kind, quotes in budget.quotes.items()
     )
 
 

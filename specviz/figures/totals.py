@@ -11,7 +11,8 @@ from specviz.bounds import BOUNDS, CERTIFICATES
 from specviz.bounds.base import TRAIN, rounded_up
 from specviz.bounds.paper import PaperEstimate
 from specviz.figures import style
-from specviz.figures.style import TERMS, Figure, Spec, axis, bars, figure, line, rule
+from specviz.figures.style import TERMS, Figure, Spec, axis, bars, figure, line, points, rule
+from specviz.figures.tables import cell_text
 from specviz.studies.budget import Budget
 
 PAPER = PaperEstimate.key
@@ -21,13 +22,16 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     """The paper formula and each certificate against the error."""
     certificates = analysis.certificates
     values = {kind: certificate.bound for kind, certificate in certificates.items()}
+    quotes = {kind: certificate.quote for kind, certificate in certificates.items()}
+    own_errors = {k: quote.own_error for k, quote in quotes.items() if quote.own_error is not None}
     paper = analysis.paper.bound
     right = 1.17 * max(1.0, min(paper or 0, 2.5))
 
     def label(kind: str) -> str:
         title, covers = BOUNDS[kind].title, BOUNDS[kind].covers
         key = "" if title == kind else f" ({kind})"
-        return f"<b>{title}</b>{key}<br><span style='font-size:11px'>{covers}</span>"
+        own = f", errs on {own_errors[kind]:.3f}" if kind in own_errors else ""
+        return f"<b>{title}</b>{key}{own}<br><span style='font-size:11px'>{covers}</span>"
 
     texts = [
         rounded_up(bound) + (" vacuous" if bound >= analysis.vacuous_at else "")
@@ -50,6 +54,9 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
             **shared,
         ),
     ]
+    if own_errors:
+        at = list(own_errors.values()), [label(kind) for kind in own_errors]
+        traces.append(_own_errors(*at))
     lines = [rule(analysis.vacuous_at, f"vacuous from {analysis.vacuous_at:.2f}", "dot")]
     true_error = true_error or analysis.fitted.true_error
     if analysis.test_error is not None:
@@ -64,9 +71,16 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
             each | {"layer": "below"} if each["x0"] > min(values.values()) else each
             for each in lines
         ],
-        margin={"l": 330},
+        margin={"l": 340},
+        height=130 + 42 * (len(values) + 1),
         showlegend=True,
     )
+
+
+def _own_errors(errors: list[float], labels: list[str]) -> Spec:
+    marker = {"symbol": "diamond", "size": 10, "color": "white", "line": {"width": 1.5}}
+    name, hover = "held-out error of a bar's own probe", "%{x:.3f}<extra></extra>"
+    return points(errors, [], name, "white", marker=marker, hovertemplate=hover) | {"y": labels}
 
 
 def paper_waterfall(analysis: Analysis) -> Figure:
@@ -113,14 +127,17 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
     names = list(analyses)
     shared = {"textposition": "outside", "cliponaxis": False, "hovertemplate": "%{y:.4f}"}
     if len(names) > 3:  # or a label is wider than its bar, and runs into the next
-        shared["textfont"] = {"size": 10}
+        shared |= {"textangle": -90, "textfont": {"size": 11}, "constraintext": "none"}
     errors = [a.test_error for a in analyses.values()]
     traces = [bars(names, errors, "held-out error", style.GREY, texttemplate="%{y:.3f}", **shared)]
     for kind in (key for key, each in CERTIFICATES.items() if each.reads == (TRAIN,)):
-        values = [a.certificates[kind].bound for a in analyses.values()]
-        texts = [rounded_up(value) for value in values]
-        labelled = shared | {"text": texts, "hovertemplate": "%{text}"}
-        traces.append(bars(names, values, kind, TERMS[kind], **labelled))
+        quotes = [a.certificates[kind].quote for a in analyses.values()]
+        own = [quote.own_error for quote in quotes]
+        if any(error is not None for error in own):
+            name, colour = f"{kind}: its own held-out error", style.faded(TERMS[kind], 0.4)
+            traces.append(bars(names, own, name, colour, texttemplate="%{y:.3f}", **shared))
+        texts = {"text": [rounded_up(quote.bound) for quote in quotes], "hovertemplate": "%{text}"}
+        traces.append(bars(names, [q.bound for q in quotes], kind, TERMS[kind], **shared | texts))
     paper = [a.paper.bound for a in analyses.values()]
     traces.append(
         bars(names, paper, f"{PAPER} (no guarantee)", None, xaxis="x2", yaxis="y2", **shared)
@@ -128,25 +145,27 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
     )
     highest = max(1.0, *(value or 0 for value in paper))
     is_wide = highest > 20  # without l2 it reaches thousands, and would flatten the others
-    span = [-1, np.log10(highest) + 0.5] if is_wide else [0, 1.12 * highest]
+    span = [-1, np.log10(highest) + 0.8] if is_wide else [0, 1.2 * highest]
     return figure(
         traces,
         axis("", domain=[0, 0.62]),
-        axis("error rate", range=[0, 1.08]),
+        axis("error rate", range=[0, 1.2], tickvals=np.linspace(0, 1, 6)),
         xaxis2=axis("", domain=[0.72, 1], anchor="y2"),
         yaxis2=axis(PAPER, is_wide, anchor="x2", range=span),
-        height=340,
+        height=400,
     )
 
 
 def label_budget(budget: Budget, kind: str, target: float) -> Figure:
     """Error and certificates against the number of labels, with `kind` extrapolated."""
-    marked = {"mode": "lines+markers"}
+    marked: Spec = {"mode": "lines+markers"}
     traces = [line(budget.counts, budget.test_errors, "held-out error", style.GREY, **marked)]
-    traces += [
-        line(budget.counts, values, name, TERMS[name], **marked)
-        for name, values in budget.bounds.items()
-    ]
+    for name, quotes in budget.quotes.items():
+        texts: Spec = {"text": [cell_text(quote) for quote in quotes], "hovertemplate": "%{text}"}
+        traces.append(line(budget.counts, budget.bounds[name], name, TERMS[name], **marked | texts))
+        if quotes[-1].own_error is not None:
+            own = np.array([quote.own_error for quote in quotes], float)
+            traces.append(line(budget.counts, own, f"{name}: its own error", TERMS[name], "dash"))
     rate = "paper's rate (no bound)"
     traces.append(line(budget.counts, budget.paper_rate, rate, TERMS[PAPER], "dashdot"))
     if (curve := budget.curve(kind)) is not None:

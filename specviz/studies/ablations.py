@@ -85,6 +85,6 @@ def terms(analysis: Analysis) -> dict[str, dict[str, float | Quote | None]]:
             "kl_mean (nats)": randomized.kl_mean,
             "kl_variance (nats)": randomized.kl_variance,
             "confidence (nats)": randomized.confidence,
-            **{kind: analysis.quote(kind) for kind in analysis.certificates},
+            **{kind: each.quote for kind, each in analysis.certificates.items()},
         },
     }

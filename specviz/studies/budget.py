@@ -7,7 +7,7 @@ import numpy as np
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats
 from specviz.bounds import CERTIFICATES
-from specviz.bounds.base import TRAIN
+from specviz.bounds.base import TRAIN, Quote
 from specviz.bounds.paper import paper_rate
 from specviz.data.split import MIN_TRAIN_ROWS
 from specviz.progress import Progress, silent, step
@@ -27,10 +27,14 @@ class Need:
 class Budget:
     counts: Floats
     test_errors: Floats  # NaN without test labels
-    bounds: dict[str, Floats]
+    quotes: dict[str, list[Quote]]
     paper_rate: Floats  # NaN where the mean margin is not positive
     vacuous_at: float
     train_error: float
+
+    @property
+    def bounds(self) -> dict[str, Floats]:
+        return {kind: np.array([q.bound for q in quotes]) for kind, quotes in self.quotes.items()}
 
     def curve(self, kind: str) -> LearningCurve | None:
         """However many labels are added, no certificate will get below today's train error."""
@@ -65,7 +69,7 @@ def label_budget(bench: Workbench, settings: Settings, progress: Progress = sile
         return Budget(
             counts,
             np.array([run.test_error for run in runs], dtype=float),
-            {k: np.array([run.certificates[k].bound for run in runs]) for k in full.certificates},
+            {kind: [run.certificates[kind].quote for run in runs] for kind in full.certificates},
             paper_rate(full.spectrum.d_eff, full.k, gamma, counts),
             full.vacuous_at,
             full.train_error,

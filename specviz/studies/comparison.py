@@ -143,6 +143,8 @@ class Comparison:
             "d_eff": encoder.spectrum.d_eff,
             "C": analysis and analysis.probe.C,
             "certificates": analysis and {k: c.bound for k, c in analysis.certificates.items()},
+            "certificate_test_errors": analysis
+            and {kind: analysis.classifier(kind).test_error for kind in analysis.certificates},
             "scores": {
                 key: own[key].values[index] if key in own else None
                 for key in SCORES

@@ -42,8 +42,8 @@ class Certifier:
     delta: float
     tick: Callable[[], None] = lambda: None  # called often, so that the work can be cancelled
 
-    def labels_of(self, block: ScoredBlock) -> DeviceArray:
-        return self.train.backend.put(self.labels[block.run], self.train.backend.xp.int64)
+    def labels_of(self, run: slice) -> DeviceArray:
+        return self.train.backend.put(self.labels[run], self.train.backend.xp.int64)
 
     def search(self, weights: Floats, margins: Floats) -> Search:
         sample = Sample.draw(self.train, self.labels, margins, weights, self.vectors)

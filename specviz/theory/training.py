@@ -101,7 +101,7 @@ class _Objective:
         certifier, rows = self._certifier, self._certifier.train
         total, gradient = 0.0, np.zeros_like(mean)
         for block in certifier.scored(rows, mean, 1, self._noise):
-            labels = certifier.labels_of(block)
+            labels = certifier.labels_of(block.run)
             losses, by_scores = block.with_gradient(labels, self._aim.choice.theta)
             total += rows.backend.get(losses).sum(dtype=np.float64)
             gradient += rows.backend.get(block.rows.T @ by_scores)

@@ -29,6 +29,7 @@ def test_the_demo():
     assert values == pytest.approx((5.5934, 0.1275, 0.508, 1.9545), 2e-3)
     expected = {
         "randomized": 0.3353,
+        "drawn": 0.3172,
         "deployed": 0.5392,
         "deployed_gap": 0.4446,
         "anchored": 0.1804,
@@ -53,6 +54,7 @@ def test_the_default_analysis():
     assert (paper.margin_loss, paper.phi, paper.bound) == pytest.approx((0.5170, 9636, 2.051), 1e-3)
     assert found.holdout.bound == pytest.approx(0.2512, 1e-3)
     assert found.randomized.bound <= 0.434
+    assert found.drawn.bound <= 0.43
     assert found.deployed.bound <= 0.634
     assert found.to_dict()["diagnoses"] == []
 
@@ -86,5 +88,6 @@ def test_each_prior_shape(beta, best):
 def test_training_on_the_bound():
     found = analyze(train_on_bound=True)
     assert found.randomized.bound <= 0.42
+    assert found.drawn.bound <= 0.42
     assert found.deployed.bound <= 0.605
     assert found.deployed_gap.bound <= 0.55

@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 import specviz
-from specviz.bounds import CERTIFICATES
+from specviz.bounds import CERTIFICATES, drawn
 from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import Family
 from tests.helpers import bounds_of, certified, fitted_certifier, search_around
@@ -106,3 +106,13 @@ def test_the_count_catches_a_bound_with_the_kl_divided_by_k(family, caught):
         choice = search_around(certifier, weights).best_without_margin
         bounds.append(certified(certifier, weights, choice).bound)
     assert (np.sum(np.array(bounds) < 0.9) > allowed(20)) == caught
+
+
+@pytest.mark.parametrize("broken", [False, True])
+def test_the_count_catches_a_drawn_probe_whose_log_ratio_is_divided_by_k(broken, monkeypatch):
+    # The posterior may be any, so the one that suits the mistake must do no harm without it.
+    monkeypatch.setattr("specviz.analysis.pipeline.Family", AveragedKl)
+    if broken:
+        exact = drawn.log_ratios
+        monkeypatch.setattr(drawn, "log_ratios", lambda *arguments: exact(*arguments) / 10)
+    assert (failures(20, on_random_labels)["drawn"] > allowed(20)) == broken

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from benchmarks.server import SPECVIZ, serving
 from specviz.analysis.results import Analysis, Spectrum
+from specviz.bounds import BOUNDS
 from specviz.studies import codec
 from tests.helpers import ROOT, blobs, write_images
 from tests.ui.driving import IDLE, answer, go_to
@@ -100,7 +101,7 @@ def test_downloads_and_the_report_offline(server, visitor, tmp_path):
     assert download(page, camera).path().read_bytes().startswith(b"\x89PNG")
     go_to(page, "Ablations")
     table = download(page, page.get_by_role("button", name="CSV")).path().read_text("utf-8-sig")
-    assert table.startswith("under,term,before,after\nprobe,dimensions d,384")
+    assert table.startswith("under,term,before,after") and "\nprobe,dimensions d,384" in table
 
     page = visitor((tmp_path / "report.html").as_uri())
     expect(page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(7)
@@ -173,7 +174,7 @@ def test_a_built_wheel_opens_the_demo_with_no_checkout_and_no_torch(visitor, tmp
     assert refused.returncode == 2 and "extract extra" in refused.stderr
     with serving(tmp_path, environment=environment) as installed:
         page = visitor(installed.url)
-        expect(page.locator(".js-plotly-plot .bars .point")).to_have_count(6)
+        expect(page.locator(".js-plotly-plot .bars .point")).to_have_count(len(BOUNDS))
         expect(answer(page)).to_contain_text("DINOv2-S")
 
 

@@ -4,7 +4,6 @@ import json
 from xml.etree import ElementTree
 
 import numpy as np
-import streamlit as st
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
@@ -41,16 +40,14 @@ def test_what_is_sent_is_the_figure_with_its_template_written_in(analysis):
     assert axis["title"]["font"] == {"size": 13, "color": look.title.font.color}
 
 
-def test_a_chart_follows_a_control_that_is_not_in_the_link(monkeypatch):
-    # Streamlit remembers from earlier tests that there is a folder of pages; this script has none.
-    monkeypatch.setattr("streamlit.runtime.pages_manager.PagesManager.uses_pages_directory", None)
-
+def test_a_chart_follows_a_control_that_is_not_in_the_link():
     def page():
+        import streamlit
 
         from specviz.figures.style import bars, figure
         from specviz.ui import show
 
-        show.chart(figure([bars([0], [st.slider("height")], "bar", "red")], "x", "y"), "toy")
+        show.chart(figure([bars([0], [streamlit.slider("height")], "bar", "red")], "x", "y"), "toy")
 
     app = checked(AppTest.from_function(page, default_timeout=240).run())
     checked(app.slider[0].set_value(37).run())
