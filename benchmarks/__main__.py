@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import Options
 
-USUAL = ("fitting", "scaling", "extraction", "dashboard", "visitors")
+USUAL = ("fitting", "scaling", "budget", "extraction", "dashboard", "visitors")
 SLOW = ("imagenet",)
 
 

@@ -18,7 +18,10 @@ from specviz.arrays import row_slices
 from specviz.data.synthetic import Synthetic
 
 # Parts of an analysis, each with its stage and the most that it may add to the time of the rest.
-ADDITIONS = {"the drawn certificate": ("Evaluating the drawn bound", 0.25)}
+ADDITIONS = {
+    "the drawn certificate": ("Evaluating the drawn bound", 0.25),
+    "the checks": ("Checking the assumptions", 0.2),
+}
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,11 @@ before, after = app.analysis(ablated(settings, ())), app.analysis(ablated(settin
 with answer:
     old, new = (rounded_up(each.randomized.bound) for each in (before, after))
     old_paper, new_paper = (tables.cell_text(each.paper.bound) for each in (before, after))
-    if on:
+    if before.randomized.in_doubt or after.randomized.in_doubt:
+        show.answer(
+            f"The randomized certificate on {app.name} is **in doubt**, so it proves nothing."
+        )
+    elif on:
         show.answer(
             f"With {' and '.join(TOGGLES[name].title for name in on)}, the randomized certificate "
             f"goes from {old} to **{new}**, and the paper formula from {old_paper} to "
@@ -40,13 +44,13 @@ with answer:
             f"The full method gives {app.name} a randomized certificate of **{old}** and a paper "
             f"formula of **{old_paper}**. Switch an ingredient to see both move."
         )
+    show.warnings(after.warnings)
 
 tab, container = show.tab_of(["Before and after", "The paper's five rows, measured here"])
 with container:
     if tab == "Before and after":
         shown = {FULL_METHOD: before, "with your switches": after}
         show.chart(before_and_after(shown if on else {FULL_METHOD: before}), "ablation")
-        show.warnings(after.warnings)
         show.table(tables.ablation_terms(before, after), "ablation-terms")
     else:
         rows = app.run(paper_table, settings)
@@ -54,5 +58,6 @@ with container:
         show.table(tables.ablation_rows(rows), "ablation-rows")
 st.caption(
     "The full method has the paper's prior, β = 1, so its certificate can be looser than the "
-    "Overview's. Of the sidebar, only C, δ, the seed and the prior's share apply here."
+    "Overview's. The sidebar's β, centring, truncation and training on the bound do not "
+    "apply here."
 )

@@ -30,11 +30,11 @@ with answer:
         show.answer(
             f"S ranks **{escape.markdown(by_s)}** first; {lowest} the lowest held-out error."
         )
-    show.warnings(quick.mismatches)
+    show.warnings(quick.mismatches + quick.doubts)
 
 
 def warnings_and_report(comparison: Comparison) -> None:
-    for warning in comparison.warnings[len(comparison.mismatches) :]:
+    for warning in comparison.warnings[len(comparison.mismatches + comparison.doubts) :]:
         st.info(escape.markdown(warning))
     show.download(
         "Report",
@@ -45,7 +45,10 @@ def warnings_and_report(comparison: Comparison) -> None:
 
 def by_s_tab() -> None:
     show.table(tables.ranking_by_s(quick), "ranking")
-    st.caption("The paper formula is no guarantee. The columns after it are certificates.")
+    st.caption(
+        "The paper formula is no guarantee. The columns after it are certificates, "
+        "unless marked as in doubt. One that is about another probe gives that probe's error."
+    )
     if by_error is not None:
         for column, measure in zip(st.columns(2), ("S", "d_eff"), strict=True):
             with column:

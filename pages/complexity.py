@@ -7,7 +7,7 @@ from specviz.figures.phi import MOST_CLASSES
 from specviz.figures.tables import cell_text
 from specviz.ui import shell, show
 
-app = shell.open_page("complexity", "Which directions make the probe complex?")
+app = shell.open_page("complexity", "Which directions make the probe complex?", takes_head=True)
 analysis = app.analysis()
 paper = analysis.paper
 show.answer(

@@ -4,37 +4,43 @@ import streamlit as st
 
 from specviz import figures
 from specviz.analysis import breakdown
-from specviz.bounds.base import rounded_up
-from specviz.figures import drilldown, tables, totals
+from specviz.analysis.diagnosis import why_vacuous
+from specviz.figures import drilldown, tables
+from specviz.figures.budget import label_budget as budget_figure
 from specviz.studies.budget import label_budget
-from specviz.studies.remedies import ranked, remedies
+from specviz.studies.remedies import remedies
 from specviz.ui import debugging, escape, shell, show
 from specviz.ui.sidebar import linked
 
-app = shell.open_page("debugger", "Why is the bound this high?")
+app = shell.open_page("debugger", "Why is the bound this high?", takes_head=True)
 analysis = app.analysis()
 answer = st.container()
 kind = show.pick("Certificate", list(analysis.certificates), "certificate", "deployed")
 quote = analysis.certificates[kind].quote
-bound = quote.bound
+is_vacuous = quote.bound >= analysis.vacuous_at
 with answer:
     largest, size = max(breakdown.steps(analysis, kind), key=lambda step: step[1])
-    state = ", which is vacuous" if bound >= analysis.vacuous_at else ""
+    state = ", which is vacuous" if is_vacuous else ""
     own = (
         ""
         if quote.own_error is None
         else f"Its own probe errs on {quote.own_error:.3f} of held-out rows. "
     )
-    show.answer(
-        f"On {app.name} the {escape.markdown(kind)} certificate is **{rounded_up(bound)}**{state}. "
-        f"{own}Its largest part, {size:.2f}, is {largest.meaning}."
-    )
+    about = f"On {app.name} the {escape.markdown(kind)} certificate is"
+    if quote.in_doubt:
+        show.answer(f"{about} **in doubt**, so its figure proves nothing.")
+    else:
+        show.answer(
+            f"{about} **{quote.text()}**{state}. {own}Its largest part, {size:.2f}, is "
+            f"{largest.meaning}. {analysis.scope(kind)}"
+        )
+    show.warnings(analysis.warnings)
 
 
 def parts_tab() -> None:
     left, right = st.columns(2)
     with left:
-        st.markdown("**The certificate** (proved)")
+        st.markdown(f"**The certificate** ({'in doubt' if quote.in_doubt else 'proved'})")
         show.chart(figures.waterfall(analysis, kind), "waterfall")
     with right:
         st.markdown("**The paper formula** (no guarantee)")
@@ -48,12 +54,13 @@ def parts_tab() -> None:
         "Each further nat costs less, so terms on the left look a little dearer."
     )
     st.subheader("Diagnoses", anchor=False)
-    for each in analysis.diagnoses:
-        st.warning(f"**{each.cause}.** {escape.markdown(f'{each.message} {each.advice}')}")
-    if not analysis.diagnoses:
-        st.success(
-            "None of the eight known faults shows here. See Remedies for what may still help."
-        )
+    found = [why_vacuous(analysis, kind)] if is_vacuous else []
+    found += [each for each in analysis.other_diagnoses if each.cause != "vacuous"]
+    for each in found:
+        st.warning(f"**{each.cause}.** {escape.message(f'{each.message} {each.advice}')}")
+    if not found:
+        further = "further " * bool(analysis.failed_checks)
+        st.markdown(f"No {further}known fault shows here. See Remedies for what may still help.")
 
 
 def drill_tab() -> None:
@@ -76,19 +83,21 @@ def drill_tab() -> None:
 
 
 def remedies_tab() -> None:
-    debugging.remedy_list(ranked(app.run(remedies, app.settings), kind), kind, bound)
+    debugging.remedy_list(app.run(remedies, app.settings), kind)
 
 
 def budget_tab() -> None:
     target = st.slider("Target for the certificate", 0.05, 0.95, 0.5, 0.01, **linked("target"))
     budget = app.run(label_budget, app.settings)
-    need = tables.need_text(budget, budget.need(kind, target))
-    st.markdown(f"The {escape.markdown(kind)} certificate reaches {target:g} at **{need}**.")
-    show.chart(totals.label_budget(budget, kind, target), "label-budget")
+    st.markdown(
+        f"Labelled rows for a {escape.markdown(kind)} certificate of {target:g}: "
+        f"**{budget.need(kind, target).text}**."
+    )
+    show.chart(budget_figure(budget, kind, target), "label-budget")
     show.table(tables.label_needs(budget, target), "label-budget")
     st.caption(
-        "Each point is a refit on fewer train rows, with the same prior and test rows. Beyond the "
-        "last, a power law is extrapolated: a guess, not a certificate. The paper's rate is "
+        "Each point is a whole analysis of fewer labelled rows, shared out among train, prior and "
+        "test as usual. Beyond the last point is a guess, not a certificate. The paper's rate is "
         "√(d_eff k / (n γ²))."
     )
 

@@ -12,7 +12,7 @@ from specviz.figures import report, tables
 from specviz.studies.workbench import Workbench
 from specviz.ui import escape, shell, show
 
-app = shell.open_page("overview", "How wrong can this linear probe be?")
+app = shell.open_page("overview", "How wrong can this linear probe be?", takes_head=True)
 feature_set = app.features()
 
 if not feature_set.is_labelled:
@@ -29,25 +29,55 @@ if not feature_set.is_labelled:
 
 analysis = app.analysis()
 spectrum, error = analysis.spectrum, analysis.test_error
-seen = (
-    "" if error is None else f"The probe on {app.name} errs on **{error:.1%}** of held-out rows. "
-)
-subject = "a probe trained on the bound" if analysis.trained else "it" if seen else "the probe"
-kept = analysis.certificates["drawn"].quote
-drawn = f"For one probe drawn near it, they prove **{rounded_up(100 * kept.bound, 1)}%**"
-drawn += "." if kept.own_error is None else f"; that one errs on {kept.own_error:.1%}."
-show.answer(
-    f"{seen}The train rows alone prove, with {100 * (1 - analysis.settings.delta):g}% confidence, "
-    f"that {subject} errs on at most "
-    f"**{rounded_up(100 * analysis.certificates['deployed'].bound, 1)}%** of new ones. {drawn}"
-)
+
+
+def headline() -> str:
+    """It quotes no certificate that is in doubt."""
+    sound = {kind: each for kind, each in analysis.certificates.items() if not each.in_doubt}
+    if not sound:
+        return f"**Every certificate on {app.name} is in doubt**, so nothing is proved yet."
+
+    def percent(kind: str) -> str:
+        return f"**{rounded_up(100 * sound[kind].bound, 1)}%**"
+
+    def remark(kind: str) -> str:
+        return ", which is vacuous" * (sound[kind].bound >= analysis.vacuous_at)
+
+    new = "new rows" + " like the train rows" * bool(analysis.scope("deployed"))
+    sentences, subject = [], f"the {analysis.subject}"
+    proof = f"The train rows alone prove, with {100 * (1 - app.settings.delta):g}% confidence, that"
+    if error is not None:
+        sentences.append(
+            f"The {analysis.subject} on {app.name} errs on **{error:.1%}** of held-out rows."
+        )
+        subject = "it"
+    if "deployed" in sound:
+        sentences.append(
+            f"{proof} {'a probe trained on the bound' if analysis.trained else subject} errs on at "
+            f"most {percent('deployed')} of {new}{remark('deployed')}."
+        )
+    if "deployed" in sound and "drawn" in sound:
+        own = sound["drawn"].quote.own_error
+        sentences.append(
+            f"For one probe drawn near it, they prove {percent('drawn')}{remark('drawn')}"
+            + ("." if own is None else f"; that one errs on {own:.1%}.")
+        )
+    if doubted := len(analysis.certificates) - len(sound):
+        sentences.append(
+            f"**{doubted} of the certificates {'are' if doubted > 1 else 'is'} in doubt.**"
+        )
+    return " ".join(sentences)
+
+
+show.answer(headline())
 show.warnings(analysis.warnings)
 
 with st.container(horizontal=True):
     st.metric(
         "Held-out error",
         "no test labels" if error is None else f"{error:.3f}",
-        help=f"On {analysis.n_test:,} test rows. On train rows it is {analysis.train_error:.3f}.",
+        help=f"On {analysis.counted.test:,} test {analysis.unit}. The train error is "
+        f"{analysis.train_error:.3f}.",
     )
     if analysis.fitted.true_error is not None:
         st.metric(
@@ -72,10 +102,12 @@ with st.container(horizontal=True):
     )
 
 show.chart(figures.bounds(analysis), "bounds")
+counted = analysis.counted
 st.caption(
-    "Solid bars are certificates: proved upper bounds, each with what it covers. The hatched bar "
-    f"is no guarantee. Rows: {analysis.n_train:,} train, {analysis.n_prior:,} prior, "
-    f"{analysis.n_test:,} test, in {analysis.k:,} classes; C = {analysis.probe.C:g}."
+    "Solid bars are certificates: proved upper bounds, each with what it covers. Hatched and empty "
+    f"bars are no guarantee. There are {counted.train:,} train, {counted.prior:,} prior and "
+    f"{counted.test:,} test {analysis.unit}, in {analysis.k:,} classes. The {analysis.subject}: "
+    f"{analysis.origin}."
 )
 if analysis.trained:
     show.table(tables.certificates(analysis), "certificates")
@@ -86,6 +118,22 @@ with st.container(horizontal=True):
     )
     show.download("Certified weights", lambda: certified_weights(analysis), "weights.npz")
     show.download("JSON", lambda: json.dumps(analysis.to_dict(), indent=1), "analysis.json")
+
+if (by_class := analysis.per_class) is not None:
+    st.subheader("By class", anchor=False)
+    st.markdown(escape.markdown(statements.by_class(analysis)))
+    if section := show.folded("Each class's error, and what it is taken for", "classes"):
+        with section:
+            show.table(tables.classes(by_class), "classes")
+            if by_class.confusion is not None:
+                show.chart(figures.confusion_matrix(analysis), "confusion")
+
+st.subheader("Checks of the assumptions", anchor=False)
+show.table(tables.checks(analysis), "checks")
+st.caption(
+    "The proofs assume independent rows from one distribution. A check that passes saw no sign of "
+    "its fault; none can see rows that are merely related, such as different scans of one patient."
+)
 
 exact = [f"**{kind}**. {analysis.statement(kind)}" for kind in analysis.certificates]
 assumed = "".join(f"- {escape.markdown(line)}\n" for line in statements.ASSUMPTIONS)

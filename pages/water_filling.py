@@ -3,14 +3,16 @@
 import streamlit as st
 
 from specviz.analysis.breakdown import paper_variance_term
-from specviz.bounds.base import rounded_up
+from specviz.analysis.statements import doubts
 from specviz.figures.waterfilling import animation
 from specviz.studies.workbench import Workbench
 from specviz.theory.waterfilling import BETAS
 from specviz.ui import shell, show
 from specviz.ui.sidebar import linked
 
-app = shell.open_page("water_filling", "How much noise should each direction keep?")
+app = shell.open_page(
+    "water_filling", "How much noise should each direction keep?", takes_head=True
+)
 analysis = app.analysis()
 certificate = analysis.randomized
 answer, picture = st.container(), st.container()
@@ -23,14 +25,16 @@ with answer:
     above = land.directions_above(land.minimum[0])
     show.answer(
         f"At β = {beta:g}, the best level for {app.name} cuts the noise in **{above:,} of "
-        f"{analysis.d:,}** directions. The rest stay close to their prior and cost little."
+        f"{len(analysis.energy):,}** directions. The rest stay close to their prior and cost "
+        "little."
     )
+    show.warnings(doubts(analysis))
 with picture:
     show.chart(animation(land), "water-filling")
 st.caption(
     f"Press play, or drag the level. At each level, t takes its best value. The picture is drawn "
-    f"from {len(analysis.sample.labels):,} train rows, so it is an estimate; the randomized "
-    f"certificate, on all {analysis.n_train:,}, is {rounded_up(certificate.bound)} "
+    f"from {len(analysis.sample.labels):,} train {analysis.unit}, so it is an estimate; the "
+    f"randomized certificate, on all {analysis.counted.train:,}, is {certificate.quote.text()} "
     f"(at β = {certificate.choice.beta:g}). The paper allows only the region below its line."
 )
 

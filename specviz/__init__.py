@@ -1,8 +1,9 @@
 """Spectra, linear probes and proved generalization bounds for the features of any encoder."""
 
+from specviz.analysis.export import load_probe
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.api import analyze, compare, fit_probe
+from specviz.api import analyze, compare, fit_probe, label_budget, remedies
 from specviz.bounds.base import Certificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import FeatureSet
@@ -22,5 +23,8 @@ __all__ = [
     "analyze",
     "compare",
     "fit_probe",
+    "label_budget",
     "load",
+    "load_probe",
+    "remedies",
 ]

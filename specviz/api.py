@@ -13,12 +13,15 @@ from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.arrays import Array, Floats
 from specviz.data.featureset import FeatureSet
-from specviz.data.load import from_arrays, load
+from specviz.data.groups import group_names, with_groups
+from specviz.data.head import read_head
+from specviz.data.load import from_arrays, grouped_by_file, load
 from specviz.data.scan import row_lengths
 from specviz.data.scratch import ScratchFile
 from specviz.errors import InputError
 from specviz.progress import Progress, silent
-from specviz.studies import comparison
+from specviz.studies import budget, comparison
+from specviz.studies import remedies as remedy_study
 from specviz.studies.workbench import Workbench
 from specviz.theory import probe
 from specviz.theory.backend import choose_backend
@@ -32,6 +35,8 @@ def analyze(
     test: tuple[Any, Any] | None = None,
     prior: Any = None,
     pooling: str | None = None,
+    groups: Any = None,
+    head: Any = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Analysis | Spectrum:
@@ -39,33 +44,45 @@ def analyze(
 
     `features` is an (n, d) array or tensor, a `FeatureSet`, or anything that `load` opens. With
     an array, `test=(features, labels)` and `prior=features` replace those shares of the split.
-    The other keywords are the fields of `Settings`.
+    `groups` tells for each row, and then for each test row, which patient or video it is from.
+    `head` is a linear classifier of your own to certify: a fitted scikit-learn model, an
+    `nn.Linear`, `(weight, bias)` or a file. The other keywords are the fields of `Settings`.
     """
-    if isinstance(features, FeatureSet | str | os.PathLike):
-        if any(more is not None for more in (labels, test, prior, pooling)):
-            raise InputError("For files, give labels, test, prior and pooling to specviz.load.")
-        feature_set = _opened(features)
-    else:
-        feature_set = from_arrays(features, labels, test, prior, pooling)
-    run = Workbench.uncached if feature_set.is_labelled else Workbench.spectrum
-    return run(Workbench(feature_set), Settings(**settings), progress)
+    bench, chosen = _job(features, labels, test, prior, pooling, groups, head, **settings)
+    run = Workbench.uncached if bench.feature_set.is_labelled else Workbench.spectrum
+    return run(bench, chosen, progress)
+
+
+def remedies(
+    features: Any, labels: Any = None, *, progress: Progress = silent, **options: Any
+) -> remedy_study.Remedies:
+    """Try changes of settings on what `analyze` takes; `helping(kind)` lists the good ones."""
+    return remedy_study.remedies(*_job(features, labels, **options), progress)
+
+
+def label_budget(
+    features: Any, labels: Any = None, *, progress: Progress = silent, **options: Any
+) -> budget.Budget:
+    """Refit what `analyze` takes on fewer labels; `need(kind, target)` then looks ahead."""
+    return budget.label_budget(*_job(features, labels, **options), progress)
 
 
 def compare(
     feature_sets: Sequence[Any] | Mapping[str, Any],
     *,
     labels: int | None = None,
+    groups: Any = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> comparison.Comparison:
     """Score and rank encoders: `FeatureSet`s or paths, in a list or by name in a dict.
 
-    `labels` limits how many labelled rows the scores may read.
+    `labels` limits how many labelled rows the scores may read. `groups` serves all the sets.
     """
     if isinstance(feature_sets, Mapping):
-        opened = [replace(_opened(each), name=name) for name, each in feature_sets.items()]
+        opened = [replace(_opened(each, groups), name=name) for name, each in feature_sets.items()]
     else:
-        opened = [_opened(each) for each in feature_sets]
+        opened = [_opened(each, groups) for each in feature_sets]
     if not opened:
         raise InputError("There is nothing to compare.")
     benches = [Workbench(feature_set) for feature_set in opened]
@@ -101,11 +118,38 @@ def fit_probe(
     blocks = Reader(feature_set, row_lengths(feature_set)).blocks(used)
     fits = backend.has_room_for(4 * shape[0] * shape[1])
     rows = Rows(blocks, shape, backend, None if fits else ScratchFile)
-    fitted = probe.fit(
-        rows, feature_set.labels[used], len(classes), Settings(C=C).C, tolerance=tolerance
-    )
+    with backend.full_precision():
+        fitted = probe.fit(
+            rows, feature_set.labels[used], len(classes), Settings(C=C).C, tolerance=tolerance
+        )
     return FittedProbe(**vars(fitted), classes=classes)
 
 
-def _opened(source: Any) -> FeatureSet:
-    return source if isinstance(source, FeatureSet) else load(source)
+def _job(
+    features: Any,
+    labels: Any = None,
+    test: tuple[Any, Any] | None = None,
+    prior: Any = None,
+    pooling: str | None = None,
+    groups: Any = None,
+    head: Any = None,
+    **settings: Any,
+) -> tuple[Workbench, Settings]:
+    if not isinstance(features, FeatureSet | str | os.PathLike):
+        features = from_arrays(features, labels, test, prior, pooling)
+    elif any(more is not None for more in (labels, test, prior, pooling)):
+        raise InputError("For files, give labels, test, prior and pooling to specviz.load.")
+    feature_set = _opened(features, groups)
+    if isinstance(head, FittedProbe):
+        head = {"weight": head.weights.T, "classes": np.array(head.classes)}
+    own = None if head is None else read_head(head, feature_set)
+    return Workbench(feature_set), Settings(head=own, **settings)
+
+
+def _opened(source: Any, groups: Any) -> FeatureSet:
+    if isinstance(groups, str | os.PathLike):
+        if isinstance(source, FeatureSet):
+            return grouped_by_file(source, groups)
+        return load(source, groups=groups)
+    opened = source if isinstance(source, FeatureSet) else load(source)
+    return opened if groups is None else with_groups(opened, group_names(groups))

@@ -67,3 +67,20 @@ def write_images(folder, classes=("cat", "dog"), each=6, size=(40, 32)):
             pixels = generator.integers(0, 60, (size[1], size[0], 3)) + 60 * code
             Image.fromarray(pixels.astype(np.uint8)).save(folder / name / f"{name}{index:03d}.png")
     return folder
+
+
+def rare_positives(count=6000):
+    """5% positives, which the paper's probe almost never finds."""
+    generator = np.random.default_rng(0)
+    labels = (generator.random(count) < 0.05).astype(int)
+    rows = generator.standard_normal((count, 32)) + 2
+    rows[:, 0] += 2.2 * labels
+    return rows, np.array(["healthy", "ill"])[labels]
+
+
+def patients(generator, count=200, copies=8, width=64):
+    """Jittered scans of patients with random labels, on which every classifier errs on half."""
+    rows = generator.standard_normal((count, width)).repeat(copies, axis=0)
+    rows += 0.05 * generator.standard_normal(rows.shape)
+    groups = np.arange(count).repeat(copies)
+    return rows, generator.integers(2, size=count)[groups], groups

@@ -42,6 +42,8 @@ def test_flags_reach_the_pipeline(file, capsys, tmp_path):
     assert (document["d"], document["probe"]["C"]) == (5, None)
     assert document["certificates"]["deployed"]["trained_on_bound"]
     assert np.load(tmp_path / "w.npz")["projection"].shape == (12, 5)
+    own = run_json(capsys, "analyze", file, "--tune", "--balanced", "--repeats", "keep")["settings"]
+    assert (own["intercept"], own["balanced"], own["repeats"]) == (True, True, "keep")
     assert len(run_json(capsys, "analyze", file, "--C", "cv")["probe"]["path"]["C"]) == 11
 
 
@@ -87,6 +89,9 @@ def test_compare_keeps_the_order_given(file, tmp_path, capsys):
         ("analyze nowhere.npz", "no file"),
         ("analyze demo:other", "demo:dinov2-small"),
         ("analyze synthetic:d=1", "d must be from 2"),
+        ("analyze demo:pixels --tune --C 1", "--tune chooses C"),
+        ("analyze demo:pixels --budget 5", "between 0 and 1"),
+        ("analyze demo:pixels --groups ward", "ward"),
         ("analyze demo:pixels --delta 2", "delta"),
         ("analyze demo:pixels --report no/folder/r.html", "cannot be written"),
         ("compare demo:pixels --max-labels 2", "at least 4"),
@@ -111,3 +116,19 @@ def test_the_library_and_the_command_import_nothing_heavy():
         "print({'torch', 'streamlit', 'plotly', 'timm', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_certificate_in_doubt_is_printed_apart_and_after_its_reason(capsys):
+    assert main(["analyze", "demo:dinov2-small", "--test", "demo:shift/noise"]) == 0
+    text = capsys.readouterr().out
+    assert text.startswith("Warning: The certificates deployed_gap and anchored are in doubt")
+    proved, doubted = text.partition("Certificates (proved")[2].split("In doubt (no guarantee")
+    assert "anchored" not in proved and "anchored" in doubted
+    assert "passed    Near-copies" in text and "FAILED    Test rows from elsewhere" in text
+
+
+def test_a_class_name_cannot_steer_the_terminal(tmp_path, capsys):
+    np.savez(tmp_path / "x.npz", features=ROWS, labels=np.array(["\x1b[2J", "b", "c"])[LABELS])
+    assert main(["analyze", str(tmp_path / "x.npz")]) == 0
+    text = capsys.readouterr().out
+    assert "\x1b" not in text and "\\x1b[2J" in text

@@ -101,3 +101,22 @@ def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
     assert all(markup not in body for markup in ("<b>mine", "<img src=x", "<script>x()"))
     assert features.digest in body and "&quot;seed&quot;: 7" in body and np.__version__ in body
     assert ASSUMPTIONS[1] in body and analysis.statement("deployed") in body
+
+
+def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
+    rows, labels = blobs(3000, separation=1)
+    test = rows[2000:] + 0.3 * np.eye(24)[20], labels[2000:]
+    features = from_arrays(rows[:2000], labels[:2000], test)
+    analysis = specviz.analyze(features)
+    _, proved, doubted = figures.bounds(analysis).data[:3]
+    assert len(proved.x) == 4 and list(doubted.x) == [
+        analysis.deployed_gap.bound,
+        analysis.anchored.bound,
+    ]
+    assert doubted.marker.color == figures.waterfall(analysis, "anchored").data[1].marker.color
+    assert all("in doubt" in text for text in doubted.text)
+    table = tables.certificates(analysis)
+    assert tables.to_html(table).count("(in doubt)") == 2
+    assert tables.sortable(table)["bound: in doubt"].sum() == 2
+    page = report.analysis_report(features, analysis, analysis.settings)
+    assert "deployed_gap and anchored are in doubt" in page and "quote holdout" in page

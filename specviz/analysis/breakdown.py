@@ -23,7 +23,7 @@ def class_losses(analysis: Analysis, kind: str) -> tuple[Ints, Floats, Floats]:
     counts = np.bincount(labels, minlength=analysis.k)
     errors, losses = (
         np.bincount(labels, values, analysis.k) / np.maximum(counts, 1)
-        for values in (probe.train.margins <= 0, analysis.bound(kind).losses(probe))
+        for values in (probe.train.wrong, analysis.bound(kind).losses(probe))
     )
     return counts, errors, losses
 
@@ -66,5 +66,5 @@ def phi_by_class(analysis: Analysis) -> Floats:
 
 def paper_variance_term(analysis: Analysis, sigma_squared: float, budget_share: float) -> float:
     """The paper's T at sigma^2, with eps at this share of the most that it allows."""
-    budget = margin_budget(analysis.mean_margin, analysis.k, analysis.n_train) * budget_share
+    budget = margin_budget(analysis.mean_margin, analysis.k, analysis.counted.train) * budget_share
     return variance_term_at(analysis.family.values, budget, sigma_squared)

@@ -1,62 +1,154 @@
-"""Plain causes of a loose bound, each with the measurements that point to it."""
+"""Plain causes of a loose bound, each with the measurements that point to it.
+
+Advice names a change of settings only where a fit has shown that it helps. Other changes are left
+to the remedies, which recompute them.
+"""
 
 import numpy as np
 from scipy import special
 
-from specviz.analysis.results import Analysis, Diagnosis
-from specviz.bounds.anchored import Anchored
+from specviz.analysis import breakdown
+from specviz.analysis.results import Analysis, Diagnosis, Finding
+from specviz.bounds.base import rounded_up
+from specviz.bounds.holdout import Holdout
+from specviz.theory.confidence import clopper_pearson_lower
 from specviz.theory.spectrum import cumulative_share
 
-_Finding = tuple[str, str, dict[str, float]] | None  # the message, the advice and the evidence
+_REMEDIES = "The remedies (--remedies) recompute"
+_ENOUGH_TO_BE_VACUOUS = {"few-labels", "under-fitted", "weak-features", "noisy-labels"}
 
 
 def diagnose(analysis: Analysis) -> tuple[Diagnosis, ...]:
-    found = {cause: check(analysis) for cause, check in DIAGNOSES.items()}
-    return tuple(Diagnosis(cause, *finding) for cause, finding in found.items() if finding)
+    found = [
+        Diagnosis(c.cause, c.message, c.advice, c.evidence) for c in analysis.checks if c.advice
+    ]
+    for cause, look in DIAGNOSES.items():
+        if finding := look(analysis):
+            found.append(Diagnosis(cause, *finding))
+    vacuous = [k for k, c in analysis.certificates.items() if c.bound >= analysis.vacuous_at]
+    if vacuous and _ENOUGH_TO_BE_VACUOUS.isdisjoint(each.cause for each in found):
+        found.append(why_vacuous(analysis, vacuous[0]))
+    return tuple(found)
 
 
-def _few_labels(analysis: Analysis) -> _Finding:
-    n, each = analysis.n_train, analysis.n_train / analysis.k
+def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
+    """The cause and a next step, whether or not a known fault shows."""
+    bound, guess = analysis.certificates[kind].bound, analysis.vacuous_at
+    probe = analysis.classifier(kind)
+    error = max(probe.train.error, probe.test_error or 0)
+    message = (
+        f"The {kind} certificate, {analysis.certificates[kind].quote.text()}, is vacuous: always "
+        f"naming the commonest class errs on {guess:.3f}. "
+    )
+    if error >= 0.9 * guess:
+        message += f"Its classifier errs on {error:.3f}, and no bound can lie below the true error."
+        advice = f"It takes a better classifier. {_REMEDIES} whether a setting gives one. If none "
+        advice += "does, it takes more or cleaner labels, or another encoder."
+        if analysis.per_class and analysis.per_class.balanced_bound < 0.9 * (1 - 1 / analysis.k):
+            advice = "With classes this unequal, quote the bounds by class, which are not vacuous."
+    else:
+        term, size = max(breakdown.steps(analysis, kind)[1:], key=lambda step: step[1])
+        message += (
+            f"Its classifier errs on only {error:.3f}. The rest is the price of the proof on "
+            f"{analysis.counted.train:,} train {analysis.unit}, and the largest part of that, "
+            f"{size:.2f}, is {term.meaning}."
+        )
+        advice = (
+            f"More labels lower that price, and the label budget (--budget) estimates how many. "
+            f"{_REMEDIES} what a change of settings gives."
+        )
+        holdout = analysis.certificates.get(Holdout.key)
+        if holdout and holdout.bound < guess and not holdout.in_doubt:
+            advice += f" The holdout certificate, {rounded_up(holdout.bound)}, is not vacuous."
+    return Diagnosis("vacuous", message, advice, {"bound": bound, "vacuous_at": guess})
+
+
+def _few_labels(analysis: Analysis) -> Finding | None:
+    n, each = analysis.counted.train, analysis.counted.train / analysis.k
     if each >= 30 and n >= 200:
         return None
     price = analysis.randomized.bound - analysis.randomized.empirical_loss
-    return (
-        f"There are {n:,} train rows, {each:.0f} a class. Complexity and confidence, which shrink "
-        f"as labels are added, put {price:.2f} on the randomized certificate.",
-        "Label more rows; the label budget estimates how many.",
+    return Finding(
+        f"There are {n:,} train {analysis.unit}, {each:.0f} a class. Complexity and confidence, "
+        f"which shrink as labels are added, put {price:.2f} on the randomized certificate.",
+        f"Label more {analysis.unit}; the label budget (--budget) estimates how many rows.",
         {"n_train": n, "rows_per_class": each, "price": price},
     )
 
 
-def _few_prior_rows(analysis: Analysis) -> _Finding:
+def _under_fitted(analysis: Analysis) -> Finding | None:
+    trial, settings = analysis.trial, analysis.settings
+    gain = trial.anchor_error - trial.error
+    is_clear = gain >= max(0.03, 0.2 * trial.anchor_error) and trial.luck < 0.01
+    # A balanced probe gives up overall error on purpose, and a low train error is over-fitting.
+    is_meant = settings.balanced and trial.anchor_balanced_error - trial.balanced_error < 0.03
+    could_fit_more = analysis.train_error > trial.error and not settings.is_tuned
+    if not (is_clear and could_fit_more) or is_meant or settings.head is not None:
+        return None
+    return Finding(
+        f"On train rows that it did not see, a probe with these settings errs on "
+        f"{trial.anchor_error:.0%}, and a quick linear classifier with centring and an intercept "
+        f"errs on {trial.error:.0%}. The features hold more than this probe uses.",
+        "Tune the probe (--tune).",
+        {"held_out_error": trial.anchor_error, "attainable_error": trial.error},
+    )
+
+
+def _weak_features(analysis: Analysis) -> Finding | None:
+    trial = analysis.trial
+    error = min(trial.balanced_error, trial.anchor_balanced_error)
+    too_few_to_tell = _few_labels(analysis) or analysis.counted.train < analysis.d
+    if too_few_to_tell or error - trial.balanced_spread < 0.75 * trial.balanced_chance:
+        return None
+    return Finding(
+        f"On train rows that they did not see, the better of two linear classifiers misses "
+        f"{error:.0%} of the average class, where a guess misses {trial.balanced_chance:.0%}. "
+        "Either the features hardly hold the classes, or the labels are mostly noise.",
+        "No bound can lie below the true error. Check that the labels line up with the rows, and "
+        "if they do, try another encoder.",
+        {
+            "held_out_error": trial.anchor_error,
+            "majority_error": analysis.vacuous_at,
+            "balanced_error": error,
+        },
+    )
+
+
+def _noisy_labels(analysis: Analysis) -> Finding | None:
+    """Where classes merely overlap, mistakes lie near the boundary. Wrong labels lie anywhere."""
+    trial = analysis.trial
+    error = min(analysis.train_error, trial.error)
+    least_when_sure = clopper_pearson_lower(trial.sure_mistakes, trial.sure_rows, 0.05)
+    is_suspect = least_when_sure >= 0.3 * trial.error or error >= 0.5 * analysis.vacuous_at
+    if not is_suspect or error < 0.1 or _weak_features(analysis) or _under_fitted(analysis):
+        return None
+    worst = [each.row for each in breakdown.worst_rows(analysis, analysis.paper.key, 10)]
+    when_sure = trial.sure_mistakes / trial.sure_rows
+    return Finding(
+        f"The train error is {analysis.train_error:.0%}, and a linear classifier errs on "
+        f"{when_sure:.0%} even of the rows that it is surest of. Noisy labels are a possible "
+        "cause; classes that the features do not separate are the other.",
+        f"Check the labels of the worst rows, counting from 0: {', '.join(map(str, worst))}.",
+        {"train_error": analysis.train_error, "error_when_sure": when_sure, "worst_rows": worst},
+    )
+
+
+def _few_prior_rows(analysis: Analysis) -> Finding | None:
     on_train = analysis.sample.squares.mean(axis=0)
     unseen = float(on_train[on_train > 10 * analysis.family.values].sum())
     if unseen < 0.03 or analysis.n_prior >= 2 * analysis.d:
         return None
-    return (
+    return Finding(
         f"The prior rests on {analysis.n_prior:,} rows in {analysis.d:,} dimensions, and "
         f"{unseen:.0%} of the train rows' variance lies in directions that those rows all but "
         "miss.",
-        "Add unlabelled rows, which cost no labels, or give the prior a larger share.",
+        f"Unlabelled rows join the prior and cost no labels (--prior). {_REMEDIES} whether a "
+        "larger share of the rows at hand helps.",
         {"n_prior": analysis.n_prior, "d": analysis.d, "unseen_variance": unseen},
     )
 
 
-def _weak_features(analysis: Analysis) -> _Finding:
-    # The anchor's error is held out, yet needs no test label.
-    error, guess = analysis.bounds[Anchored.key].details()["anchor_error"], analysis.vacuous_at
-    if error < 0.8 * guess:
-        return None
-    return (
-        f"On train rows that it did not see, a probe errs on {error:.0%}; always naming the "
-        f"commonest class errs on {guess:.0%}. The labels are hardly predicted.",
-        "No bound can be below the true error. Check that labels line up with rows, raise C, "
-        "or try another encoder.",
-        {"held_out_error": error, "majority_error": guess},
-    )
-
-
-def _tail_weights(analysis: Analysis) -> _Finding:
+def _tail_weights(analysis: Analysis) -> Finding | None:
     # The train rows' own variance, so that a prior of too few rows is not blamed on the weights.
     values = analysis.sample.squares.mean(axis=0)
     order = np.argsort(-values)
@@ -68,23 +160,23 @@ def _tail_weights(analysis: Analysis) -> _Finding:
     share = float(energy[head:].sum() / energy.sum())
     if share < 0.4:
         return None
-    return (
+    return Finding(
         f"{share:.0%} of the probe's weight lies beyond direction {head}, where only 5% of the "
         "variance is (the first direction aside). Weight there is dear under the spectral prior.",
-        "Lower C, keep only the top directions, or train on the bound.",
+        f"{_REMEDIES} whether a lower C, fewer directions or training on the bound helps.",
         {"weight_share": share, "first_tail_direction": head + 1},
     )
 
 
-def _dominant_mean(analysis: Analysis) -> _Finding:
+def _dominant_mean(analysis: Analysis) -> Finding | None:
     spectrum = analysis.spectrum
     if spectrum.mean_share < 0.5:
         return None
-    return (
+    return Finding(
         f"The mean row takes {spectrum.mean_share:.0%} of the variance. It decides d_eff alone "
-        f"({spectrum.d_eff:.1f}, against {spectrum.d_eff_centered:.1f} centred) and leaves the "
-        "probe less to work with at this C.",
-        "Centre the features.",
+        f"({spectrum.d_eff:.1f}, against {spectrum.d_eff_centered:.1f} centred).",
+        f"Compare encoders by the centred d_eff. {_REMEDIES} whether centring, which needs an "
+        "intercept, helps the bound.",
         {
             "mean_share": spectrum.mean_share,
             "d_eff": spectrum.d_eff,
@@ -93,38 +185,33 @@ def _dominant_mean(analysis: Analysis) -> _Finding:
     )
 
 
-def _duplicates(analysis: Analysis) -> _Finding:
-    repeats = analysis.spectrum.repeats
-    if not len(repeats.dropped):
-        return None
-    return (
-        f"{len(repeats.dropped):,} rows repeat others and were left out; "
-        f"{repeats.conflicting:,} of them had a conflicting label.",
-        "Where there are exact copies there are often near-copies, which cannot be seen here and "
-        "make every certificate too optimistic. Check the source.",
-        {"dropped": len(repeats.dropped), "conflicting": repeats.conflicting},
-    )
-
-
-def _class_imbalance(analysis: Analysis) -> _Finding:
+def _class_imbalance(analysis: Analysis) -> Finding | None:
     counts = np.bincount(analysis.train_labels, minlength=analysis.k)
     chi_squared = np.sum((counts - counts.mean()) ** 2) / counts.mean()
     could_be_chance = special.chdtrc(analysis.k - 1, chi_squared) > 1e-4
     if counts.max() < 5 * counts.min() or could_be_chance:
         return None
-    return (
+    trial = analysis.trial
+    advice = "The certificates bound the overall error, so read the errors by class too."
+    gain = trial.anchor_balanced_error - trial.balanced_error
+    if gain > max(0.05, trial.balanced_spread) and analysis.settings.head is None:
+        advice += (
+            f" Weighting the classes equally took the balanced error from "
+            f"{trial.anchor_balanced_error:.0%} to {trial.balanced_error:.0%} in a quick trial, "
+            "though it can raise the overall error: use --tune --balanced."
+        )
+    return Finding(
         f"The largest class has {counts.max():,} train rows and the smallest {counts.min():,}. "
         f"A certificate must get below {analysis.vacuous_at:.2f} to beat naming the largest.",
-        "The certificates bound the overall error and say little of rare classes; "
-        "look at the loss by class.",
+        advice,
         {"largest": int(counts.max()), "smallest": int(counts.min())},
     )
 
 
-def _not_converged(analysis: Analysis) -> _Finding:
+def _not_converged(analysis: Analysis) -> Finding | None:
     if analysis.probe.converged:
         return None
-    return (
+    return Finding(
         f"The fit stopped after {analysis.probe.iterations} iterations short of an optimum, so "
         "the margin, S and Φ depend on where it stopped.",
         "Use a finite, smaller C.",
@@ -134,11 +221,12 @@ def _not_converged(analysis: Analysis) -> _Finding:
 
 DIAGNOSES = {
     "not-converged": _not_converged,
+    "under-fitted": _under_fitted,
     "weak-features": _weak_features,
+    "noisy-labels": _noisy_labels,
     "few-labels": _few_labels,
     "few-prior-rows": _few_prior_rows,
     "dominant-mean": _dominant_mean,
     "tail-weights": _tail_weights,
     "class-imbalance": _class_imbalance,
-    "duplicates": _duplicates,
 }

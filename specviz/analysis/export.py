@@ -1,17 +1,30 @@
-"""Certified weights, with all that is needed to apply them."""
+"""Certified weights, with all that is needed to apply them, and the probe that does."""
 
 import io
 import json
-from dataclasses import asdict
+import os
+import warnings
+from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from specviz.analysis.reader import Transform
 from specviz.analysis.results import Analysis, strict
+from specviz.analysis.statements import doubt
+from specviz.arrays import Array, Floats, row_slices
+from specviz.bounds.anchored import Anchored
+from specviz.bounds.randomized import Randomized
+from specviz.data.readers import read_entries
+from specviz.data.readers.torch_files import as_matrix
+from specviz.errors import InputError
 
 _RECIPE = (
-    "Scale each row z to unit length. If 'mean' is present, subtract it and rescale. If "
-    "'projection' is present, multiply by it and rescale. Predict classes[argmax(z @ W)], with W = "
+    "specviz.load_probe(path, certificate).predict(rows) does all of this. If 'raw_constant' is "
+    "present, append it to each row z. Scale z to unit length. If 'mean' is present, subtract it "
+    "and rescale. If 'projection' is present, multiply by it and rescale. If 'constant' is "
+    "present, append it and rescale. Predict classes[argmax(z @ W)], with W = "
     "weights_<certificate>. The randomized certificate is about W = scale * weights_randomized + "
     "basis @ (posterior_std[:, None] * standard normal noise of W's shape), drawn afresh each "
     "time. weights_drawn is one such draw, kept: use it as it is."
@@ -24,11 +37,15 @@ def certified_weights(analysis: Analysis) -> bytes:
     about = {
         "recipe": _RECIPE,
         "statements": {kind: analysis.statement(kind) for kind in analysis.certificates},
-        "settings": asdict(analysis.settings),
+        "in_doubt": {kind: each.in_doubt for kind, each in analysis.certificates.items()},
+        "doubts": {cause: doubt(analysis, c) for cause, c in analysis.failed_checks.items()},
+        "checks": {check.cause: check.passed for check in analysis.checks},
+        "settings": analysis.settings.to_dict(),
         "digest": analysis.digest,
     }
     arrays: dict[str, Any] = {
         "classes": np.array(analysis.classes),
+        "weights": analysis.fitted.weights,
         **{f"weights_{kind}": analysis.classifier(kind).weights for kind in analysis.certificates},
         **{name: value for name, value in vars(analysis.transform).items() if value is not None},
         "scale": choice.scale,
@@ -39,3 +56,70 @@ def certified_weights(analysis: Analysis) -> bytes:
     file = io.BytesIO()
     np.savez(file, **arrays)
     return file.getvalue()
+
+
+@dataclass(frozen=True)
+class SavedProbe:
+    weights: Floats  # for transformed rows
+    classes: tuple[str, ...]
+    transform: Transform
+    statements: dict[str, str]  # of the certificates that cover exactly these weights
+
+    @property
+    def width(self) -> int:
+        """Of the raw features."""
+        projection = self.transform.projection
+        return len(self.weights) - self.transform.appends if projection is None else len(projection)
+
+    def predict(self, features: Any) -> Array:
+        """The class name of each raw row."""
+        rows = np.atleast_2d(as_matrix(features))
+        if rows.ndim != 2 or rows.shape[1] != self.width or rows.dtype.kind not in "fiub":
+            raise InputError(
+                f"The probe takes rows of {self.width} numbers, not {rows.dtype} of shape "
+                f"{rows.shape}."
+            )
+        top = np.empty(len(rows), int)
+        for run in row_slices(len(rows), max(self.width, len(self.classes))):
+            block = rows[run].astype(float)
+            if len(broken := np.flatnonzero(~np.isfinite(block).all(axis=1))):
+                raise InputError(f"Row {run.start + broken[0]} holds NaN or an infinite value.")
+            top[run] = (self.transform.apply_to_raw(block) @ self.weights).argmax(axis=1)
+        return np.asarray(np.array(self.classes)[top])
+
+
+def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> SavedProbe:
+    """Open what --save-weights wrote: the fitted probe, or the one that `certificate` covers."""
+    path = Path(path).expanduser()
+    entries = read_entries(path)
+    if not {"about", "classes", f"weights_{Randomized.key}"} <= entries.keys():
+        raise InputError(f"{path.name} holds no certified weights; --save-weights writes them.")
+    about = json.loads(str(entries["about"].read()))
+    saved = {kind: np.array(entries[f"weights_{kind}"].read()) for kind in about["statements"]}
+    if certificate is None:  # files of the first release have the fitted probe only under this key
+        weights = (
+            np.array(entries["weights"].read()) if "weights" in entries else saved[Anchored.key]
+        )
+    elif certificate in saved:
+        weights = saved[certificate]
+    else:
+        raise InputError(f"{path.name} has no {certificate!r}; choose from {', '.join(saved)}.")
+
+    covering = [k for k in saved if k != Randomized.key and np.array_equal(saved[k], weights)]
+    if certificate == Randomized.key:
+        warnings.warn(
+            "The randomized certificate covers a noisy classifier, and this probe is only its "
+            "centre. For one fixed probe with such a bound, load 'drawn'.",
+            stacklevel=2,
+        )
+    doubts = about.get("in_doubt", {})
+    asked = [certificate] if certificate else covering
+    for cause in dict.fromkeys(cause for kind in asked for cause in doubts.get(kind, ())):
+        warnings.warn(about["doubts"][cause], stacklevel=2)
+    names = [field.name for field in fields(Transform) if field.name in entries]
+    parts: dict[str, Any] = {name: np.array(entries[name].read()) for name in names}
+    transform = Transform(
+        **{name: each if each.ndim else each.item() for name, each in parts.items()}
+    )
+    classes = tuple(map(str, entries["classes"].read()))
+    return SavedProbe(weights, classes, transform, {k: about["statements"][k] for k in covering})

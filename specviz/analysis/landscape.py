@@ -40,7 +40,11 @@ class Landscape:
 
 
 def landscape_of(analysis: Analysis, beta: float) -> Landscape:
-    family, count, probe = analysis.family, analysis.n_train, analysis.classifier("randomized")
+    family, count, probe = (
+        analysis.family,
+        analysis.counted.train,
+        analysis.classifier("randomized"),
+    )
     energy, gamma = weight_energy(analysis.prior_vectors, probe.weights), probe.train.mean_margin
     posteriors = family.posterior(beta, NUS)
     unit_kl = max(float(family.kl_mean_terms(energy, beta, 1).sum()), 1e-12)

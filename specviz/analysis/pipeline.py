@@ -1,17 +1,21 @@
-"""The one pipeline: prepare the rows, fit the probe, compute every bound, diagnose."""
+"""The one pipeline: prepare the rows, fit the probe, compute every bound, check, diagnose."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from specviz.analysis.checks import run_checks
 from specviz.analysis.diagnosis import diagnose
 from specviz.analysis.fitting import evaluate, fit_with_anchor
+from specviz.analysis.perclass import per_class
 from specviz.analysis.prepare import Prepared
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import warnings
+from specviz.analysis.trial import run_trial
 from specviz.bounds import BOUNDS
-from specviz.bounds.base import Bound
+from specviz.bounds.base import Bound, Certificate
+from specviz.bounds.holdout import Holdout
 from specviz.bounds.problem import Problem
 from specviz.progress import Progress, silent, within
 from specviz.theory.certifier import Certifier
@@ -19,59 +23,104 @@ from specviz.theory.search import Sample
 from specviz.theory.waterfilling import Family
 
 
+class _Stages:
+    """Steps of equal length, whose inner loops report without knowing where they are."""
+
+    def __init__(self, progress: Progress, count: int) -> None:
+        self._progress, self._count, self._done, self._name = progress, count, 0, "Scoring the rows"
+
+    def enter(self, name: str) -> None:
+        self._name, self._done = name, self._done + 1
+        self.tick()
+
+    def tick(self, *_: object) -> None:
+        self._progress(self._name, self._done / self._count)
+
+
 def run(prepared: Prepared, settings: Settings, progress: Progress = silent) -> Analysis:
+    with prepared.layout.backend.full_precision():
+        analysis = _measure(prepared, settings, progress)
+    return replace(analysis, warnings=warnings(analysis), diagnoses=diagnose(analysis))
+
+
+def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Analysis:
     split, reader, basis = prepared.layout.split, prepared.layout.reader, prepared.prior_basis
-    feature_set, labels = reader.feature_set, reader.feature_set.labels[split.train]
+    feature_set, classes = reader.feature_set, reader.feature_set.classes
+    labels, test_labels = feature_set.labels[split.train], feature_set.labels[split.test]
     fitted_by = 0.2 if settings.train_on_bound else 0.75
-    probe, path, unseen, test = fit_with_anchor(prepared, settings, within(progress, 0, fitted_by))
-    stage, share = "Scoring the rows", fitted_by
+    fits = fit_with_anchor(prepared, settings, within(progress, 0, fitted_by))
 
-    def tick(*_: object) -> None:
-        progress(stage, share)
-
-    family = Family(basis.values, len(feature_set.classes), settings.betas, settings.water_filled)
+    stages = _Stages(within(progress, fitted_by, 1), 2 * len(BOUNDS) + 2)
+    family = Family(basis.values, len(classes), settings.betas, settings.water_filled)
     problem = Problem(
-        Certifier(family, basis.vectors, prepared.train, labels, settings.delta, tick),
+        Certifier(family, basis.vectors, prepared.train, labels, settings.delta, stages.tick),
         prepared.test,
-        evaluate(prepared, probe.weights, tick),
-        lambda weights: evaluate(prepared, weights, tick),
-        unseen,
-        test,
+        test_labels,
+        evaluate(prepared, fits.probe.weights, stages.tick),
+        lambda weights: evaluate(prepared, weights, stages.tick),
+        fits.anchor_on_unseen,
+        fits.anchor_on_test,
         settings.seed,
         settings.isotropic,
         settings.train_on_bound,
     )
-    share_of_each = (1 - fitted_by) / (2 * len(BOUNDS))
-    for key, kind in BOUNDS.items():
-        stage, share = f"Tightening the {key} bound", share + share_of_each
-        if (posterior := kind.choose(problem)) is not None:
-            problem.posteriors[key] = posterior
-    bounds: dict[str, Bound] = {}
-    for key, kind in BOUNDS.items():
-        stage, share = f"Evaluating the {key} bound", min(share + share_of_each, 1)
-        tick()
-        if (bound := kind.compute(problem)) is not None:
-            bounds[key] = bound
+    bounds = _bounds(problem, stages)
+
+    stages.enter("Checking the assumptions")
+    certificates = {key: each for key, each in bounds.items() if isinstance(each, Certificate)}
+    checks = run_checks(prepared.layout, settings, problem, certificates)
+    for key, certificate in certificates.items():
+        failed = tuple(check.cause for check in checks if key in check.touches)
+        certificates[key] = replace(certificate, in_doubt=failed)
+
+    stages.enter("Diagnosing")
+    trial = run_trial(
+        prepared.fit.head(split.anchor_fit),
+        fits.unseen,
+        (feature_set.labels[split.fit[: split.anchor_fit]], labels[split.anchor_train :]),
+        len(classes),
+        fits.anchor_on_unseen.wrong,
+    )
+    by_class = None
+    if holdout := certificates.get(Holdout.key):  # the same limit on the same rows, class by class
+        found = problem.fitted.test
+        by_class = per_class(classes, found, test_labels, labels, settings.delta, holdout.in_doubt)
 
     analysis = Analysis(
         settings=settings,
         digest=feature_set.digest,
-        classes=feature_set.classes,
-        n_prior=len(split.prior),
-        n_test=len(split.test),
+        classes=classes,
+        rows=split.rows,
+        n_groups=None if feature_set.groups is None else split.groups,
         train_rows=split.train,
         train_labels=labels,
         transform=reader.transform,
         spectrum=prepared.spectrum,
         family=family,
         prior_vectors=basis.vectors.astype(np.float32),
-        probe=probe,
-        path=path,
+        probe=fits.probe,
+        path=fits.path,
         fitted=problem.fitted,
         sample=problem.search.sample,
-        bounds=bounds,
+        bounds=bounds | certificates,
+        checks=checks,
+        per_class=by_class,
+        trial=trial,
     )
     if (own := analysis.randomized.own_probe) is not None:
         sample = Sample.draw(prepared.train, labels, own.train.margins, own.weights, basis.vectors)
         analysis = replace(analysis, sample=sample)
-    return replace(analysis, warnings=warnings(analysis), diagnoses=diagnose(analysis))
+    return analysis
+
+
+def _bounds(problem: Problem, stages: _Stages) -> dict[str, Bound]:
+    possible = {key: kind for key, kind in BOUNDS.items() if all(map(problem.has, kind.reads))}
+    for key, kind in possible.items():
+        stages.enter(f"Tightening the {key} bound")
+        if (posterior := kind.choose(problem)) is not None:
+            problem.posteriors[key] = posterior
+    bounds = {}
+    for key, kind in possible.items():
+        stages.enter(f"Evaluating the {key} bound")
+        bounds[key] = kind.compute(problem)
+    return bounds

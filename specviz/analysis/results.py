@@ -3,18 +3,22 @@
 import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
+from specviz.analysis.perclass import PerClass
 from specviz.analysis.reader import Transform
 from specviz.analysis.settings import Settings
+from specviz.analysis.trial import Trial
 from specviz.arrays import Floats, Ints
 from specviz.bounds import BOUNDS, CERTIFICATES
 from specviz.bounds.base import Bound, Certificate
 from specviz.bounds.pac_bayes import SpectralCertificate
 from specviz.bounds.paper import PaperEstimate
-from specviz.data.scan import Repeats
+from specviz.data.repeats import Repeats
+from specviz.data.split import Counts
 from specviz.errors import InputError
 from specviz.theory.crossvalidation import RegularisationPath
 from specviz.theory.margins import Classifier, majority_error, s_score
@@ -61,13 +65,7 @@ class Spectrum:
 
     @property
     def warnings(self) -> list[str]:
-        found, repeats = [], self.repeats
-        if len(repeats.dropped):
-            across = f", {repeats.across_roles:,} across roles" if repeats.across_roles else ""
-            found.append(
-                f"{len(repeats.dropped):,} repeated rows were left out ({repeats.conflicting:,} "
-                f"with conflicting labels{across}). The figures describe the distinct rows."
-            )
+        found = [self.repeats.summary] if self.repeats.summary else []
         if self.rows < 2 * self.d:
             found.append(
                 f"With {self.rows:,} rows in {self.d:,} dimensions the tail of the spectrum "
@@ -88,7 +86,12 @@ class Spectrum:
             "score": None,
             "warnings": ["There are no labels, so only the spectrum is reported.", *self.warnings],
             "diagnoses": [],
-            "repeats": {"dropped": len(repeats.dropped), "conflicting": repeats.conflicting},
+            "checks": [],
+            "repeats": {
+                "dropped": len(repeats.dropped),
+                "kept": repeats.kept,
+                "conflicting": repeats.conflicting,
+            },
             "spectrum": {
                 "d_eff": self.d_eff,
                 "d_eff_centered": self.d_eff_centered,
@@ -97,7 +100,16 @@ class Spectrum:
                 "fit_ranks": fit and (fit.first, fit.last),
             },
         }
-        return dict(strict(document), probe=None, paper=None, certificates=None)
+        absent = "probe paper certificates n_groups per_class confusion balanced"
+        return dict(strict(document)) | dict.fromkeys(
+            [*absent.split(), "sensitivity", "specificity"]
+        )
+
+
+class Finding(NamedTuple):
+    message: str
+    advice: str
+    evidence: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -105,7 +117,18 @@ class Diagnosis:
     cause: str
     message: str
     advice: str
-    evidence: dict[str, float]
+    evidence: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Check(Diagnosis):
+    title: str
+    passed: bool | None  # None if it could not be made
+    touches: tuple[str, ...]  # the certificates that it puts in doubt
+
+    @property
+    def outcome(self) -> str:
+        return {True: "passed", False: "FAILED", None: "not made"}[self.passed]
 
 
 @dataclass(frozen=True)
@@ -115,9 +138,9 @@ class Analysis:
     settings: Settings
     digest: str
     classes: tuple[str, ...]
-    n_prior: int
-    n_test: int
-    train_rows: Ints  # positions in the feature set
+    rows: Counts
+    n_groups: Counts | None
+    train_rows: Ints  # positions in the feature set, of one row a group
     train_labels: Ints
     transform: Transform
     spectrum: Spectrum
@@ -128,6 +151,9 @@ class Analysis:
     fitted: Classifier
     sample: Sample  # scored by the classifier of the randomized certificate
     bounds: dict[str, Bound]
+    checks: tuple[Check, ...]
+    per_class: PerClass | None  # None without labelled test rows
+    trial: Trial
     warnings: tuple[str, ...] = ()
     diagnoses: tuple[Diagnosis, ...] = ()
 
@@ -138,7 +164,46 @@ class Analysis:
 
     @property
     def n_train(self) -> int:
-        return len(self.train_labels)
+        return self.rows.train
+
+    @property
+    def n_prior(self) -> int:
+        return self.rows.prior
+
+    @property
+    def n_test(self) -> int:
+        return self.rows.test
+
+    @property
+    def counted(self) -> Counts:
+        """The independent draws that the certificates rest on: groups, or else rows."""
+        return self.n_groups or self.rows
+
+    @property
+    def unit(self) -> str:
+        return "groups" if self.n_groups else "rows"
+
+    @property
+    def subject(self) -> str:
+        return "probe" if self.settings.head is None else "head"
+
+    @property
+    def origin(self) -> str:
+        """How the probe was made."""
+        if self.settings.head is not None:
+            return "your own"
+        flags = self.settings.center, self.settings.intercept, self.settings.balanced
+        changes = compress(("centred", "with an intercept", "classes weighted equally"), flags)
+        return ", ".join([f"C = {self.probe.C:g}", *changes])
+
+    @property
+    def other_diagnoses(self) -> list[Diagnosis]:
+        """Without the failed checks, which the warnings already tell."""
+        return [each for each in self.diagnoses if each.cause not in self.failed_checks]
+
+    @property
+    def failed_checks(self) -> dict[str, Check]:
+        return {check.cause: check for check in self.checks if check.touches}
 
     @property
     def d(self) -> int:
@@ -193,7 +258,7 @@ class Analysis:
 
     def bound(self, kind: str) -> Bound:
         if kind not in self.bounds:
-            cause = "needs labelled test rows" if kind in BOUNDS else "is not a bound"
+            cause = f"needs {BOUNDS[kind].reads[-1]}" if kind in BOUNDS else "is not a bound"
             raise InputError(f"{kind!r} {cause}; choose from {', '.join(self.bounds)}.")
         return self.bounds[kind]
 
@@ -206,7 +271,21 @@ class Analysis:
         return (certificate and certificate.own_probe) or self.fitted
 
     def statement(self, kind: str) -> str:
-        return self.certificates[kind].statement(self.n_train, self.n_test)
+        """The exact claim of a certificate, and what it is a claim about."""
+        certificate, counted = self.certificates[kind], self.counted
+        parts = [certificate.statement(counted.train, counted.test, self.unit, self.subject)]
+        if self.n_groups:
+            parts.append("The error is that on a random row of a new group.")
+        if self.spectrum.repeats.summary:
+            parts.append(self.spectrum.repeats.summary)
+        return " ".join([*parts, self.scope(kind)]).strip()
+
+    def scope(self, kind: str) -> str:
+        """A sentence on which rows it is about, if train and test rows are seen to differ."""
+        reads = self.certificates[kind].reads
+        if "shifted-test" not in self.failed_checks or len(reads) > 1:
+            return ""
+        return f"It holds only for rows like the {reads[0]}."
 
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz analyze --json`. Its keys are public: add, never rename."""
@@ -214,11 +293,14 @@ class Analysis:
             "n_train": self.n_train,
             "n_prior": self.n_prior,
             "n_test": self.n_test,
+            "n_groups": self.n_groups and asdict(self.n_groups),
             "k": self.k,
             "classes": self.classes,
             "score": self.score,
             "warnings": self.warnings,
             "diagnoses": [asdict(diagnosis) for diagnosis in self.diagnoses],
+            "checks": [asdict(check) for check in self.checks],
+            **(self.per_class.to_dict() if self.per_class else {}),
             "probe": {
                 "C": self.probe.C,
                 "train_error": self.train_error,
@@ -232,16 +314,17 @@ class Analysis:
             "paper": self.paper.details(),
             "certificates": {kind: self._certificate_entry(kind) for kind in CERTIFICATES},
             "vacuous_at": self.vacuous_at,
-            "settings": asdict(self.settings),
+            "settings": self.settings.to_dict(),
             "digest": self.digest,
         }
         return self.spectrum.to_dict() | dict(strict(labelled))
 
     def _certificate_entry(self, kind: str) -> dict[str, Any]:
         if (certificate := self.certificates.get(kind)) is None:
-            return {"bound": None}
+            return {"bound": None, "in_doubt": []}
         return {
             "bound": certificate.bound,
+            "in_doubt": certificate.in_doubt,
             "vacuous": certificate.bound >= self.vacuous_at,
             "trained_on_bound": certificate.trained_on_bound,
             "train_error": self.classifier(kind).train.error,

@@ -1,8 +1,11 @@
 """Everything that an analysis depends on, besides the features."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
+from typing import Any
 
+from specviz.data.head import Head
+from specviz.data.repeats import READINGS
 from specviz.data.split import MIN_TRAIN_ROWS
 from specviz.errors import InputError
 from specviz.theory.probe import DEFAULT_C
@@ -25,8 +28,14 @@ class Settings:
     max_train: int | None = None
     train_on_bound: bool = False
     device: str = "auto"
+    intercept: bool = False
+    balanced: bool = False  # weight the classes equally in the fit
+    repeats: str | None = None  # "drop" or "keep"; None drops them, and doubts if there are many
+    head: Head | None = None  # certify this instead of fitting a probe
+    max_labelled: int | None = None  # share out only so many labelled rows, or groups
+    tune: InitVar[bool] = False  # short for center, intercept and cross_validate
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, tune: bool) -> None:
         ablate = (self.ablate,) if isinstance(self.ablate, str) else self.ablate
         for name in ablate:
             if name not in ABLATIONS:
@@ -34,7 +43,19 @@ class Settings:
         # One spelling for one meaning, since settings are also the keys of the caches.
         object.__setattr__(self, "ablate", tuple(name for name in ABLATIONS if name in ablate))
         object.__setattr__(self, "C", float(self.C))
+        for name in ("center", "intercept", "cross_validate") if tune else ():
+            object.__setattr__(self, name, True)
+        fitting = self.center, self.intercept, self.cross_validate, self.balanced, self.unpenalised
+        changes_probe = any(fitting) or self.train_on_bound or self._cuts
         checks = {
+            f"Repeats are read as drop or keep, not {self.repeats}.": (
+                self.repeats in (None, *READINGS)
+            ),
+            "A head is certified as it is, so nothing that changes the probe goes with it: no "
+            "tuning, centring, intercept, balancing, truncation or training on the bound.": (
+                self.head is None or not changes_probe
+            ),
+            "max_labelled must be positive.": self.max_labelled is None or self.max_labelled > 0,
             f"C must be at least 1e-9, not {self.C}.": self.C >= 1e-9,
             f"delta must lie between 0 and 1, not {self.delta}.": 1e-300 < self.delta < 1,
             f"The seed must be 0 or more, not {self.seed}.": self.seed >= 0,
@@ -48,6 +69,14 @@ class Settings:
         for message, holds in checks.items():
             if not holds:
                 raise InputError(message)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.center and self.intercept and self.cross_validate
+
+    @property
+    def _cuts(self) -> tuple[str, ...]:
+        return tuple(name for name in self.ablate if name in ("hard-pca", "top-r"))
 
     @property
     def isotropic(self) -> bool:
@@ -71,13 +100,19 @@ class Settings:
 
     def for_rows(self) -> "Settings":
         """Only what decides the rows and their spectrum, so that the rest can change for free."""
-        cuts = tuple(name for name in self.ablate if name in ("hard-pca", "top-r"))
         return Settings(
             seed=self.seed,
-            ablate=cuts,
-            top_r=self.top_r if "top-r" in cuts else Settings.top_r,
+            ablate=self._cuts,
+            top_r=self.top_r if "top-r" in self._cuts else Settings.top_r,
             center=self.center,
             prior_share=self.prior_share,
             max_train=self.max_train,
             device=self.device,
+            intercept=self.intercept,
+            repeats=self.repeats,
+            head=self.head,
+            max_labelled=self.max_labelled,
         )
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"head": self.head and self.head.digest, "tune": self.is_tuned}

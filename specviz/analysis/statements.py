@@ -2,18 +2,22 @@
 
 import numpy as np
 
-from specviz.analysis.results import Analysis
+from specviz.analysis.results import Analysis, Check
 from specviz.bounds import CERTIFICATES
-from specviz.bounds.base import TRAIN
+from specviz.bounds.base import rounded_up
+from specviz.bounds.problem import TRAIN
+from specviz.theory.margins import class_errors
 
 _FOR_ALL_WEIGHTS = ", ".join(key for key, c in CERTIFICATES.items() if c.holds_for_all_weights)
 _ON_TEST_ROWS = ", ".join(key for key, c in CERTIFICATES.items() if c.reads != (TRAIN,))
 
 ASSUMPTIONS = (
-    "The rows are independent draws from the distribution that the error is measured on. Exact "
-    "repeats are removed; near-copies and augmented views cannot be seen, and void this.",
+    "The rows, or the groups if you name any, are independent draws from the distribution that "
+    "the error is measured on. The checks see exact repeats and near-copies; they cannot see rows "
+    "that are merely related, such as different scans of one patient.",
     "The encoder was not trained on these rows, and the list of classes was known in advance.",
-    "A separate test file comes from the same distribution as the train rows.",
+    "A separate test file comes from the same distribution as the train rows, and a head of your "
+    "own has never seen it.",
     "Each certificate holds by itself. To quote the lowest of m, divide δ by m first.",
     f"Keeping the best of several C or β is covered for these alone: {_FOR_ALL_WEIGHTS}. Trying "
     "several seeds, prior shares or transforms (centring, truncation) and keeping the best is not.",
@@ -21,9 +25,61 @@ ASSUMPTIONS = (
     f"test rows: {_ON_TEST_ROWS}.",
 )
 
+_ALMOST_NEVER, _ROWS_TO_TELL = 0.15, 5
+
+
+def doubt(analysis: Analysis, check: Check) -> str:
+    """Which certificates a failed check touches, why, and what to do."""
+    if len(check.touches) == len(analysis.certificates):
+        which = "Every certificate is"
+    else:
+        which = f"The certificate {check.touches[0]} is"
+        if len(check.touches) > 1:
+            which = f"The certificates {', '.join(check.touches[:-1])} and {check.touches[-1]} are"
+    return f"{which} in doubt. {check.message} {check.advice}"
+
+
+def by_class(analysis: Analysis) -> str:
+    """The balanced error, after the sensitivity and specificity if there are two classes."""
+    found = analysis.per_class
+    assert found is not None
+
+    def limit(words: str) -> str:
+        return "" if found.in_doubt else f", and {words}"
+
+    sentences = []
+    for rate, code in found.rates.items():
+        name, count = found.names[code], found.counts[code]
+        at_least = 1 - float(rounded_up(found.bounds[code]))
+        sentences.append(
+            f"The {rate} (the share found of the class {name}) is {1 - found.errors[code]:.3f} on "
+            f"{count:,} test {analysis.unit}{limit(f'at least {at_least:.3f} on new ones')}."
+            if count
+            else f"The {rate} is unknown, since no test row has the class {name}."
+        )
+    at_most = limit(f"at most {rounded_up(found.balanced_bound)} on new rows")
+    sentences.append(
+        f"The balanced error, which counts each class equally, is {found.balanced_error:.3f}"
+        f"{at_most}."
+    )
+    if found.in_doubt:
+        return " ".join([*sentences, "These figures and their bounds are in doubt."])
+    confidence = f"{1 - analysis.settings.delta:.10g}"
+    sentences.append(f"The bounds by class hold all at once, with probability {confidence}.")
+    if "shifted-test" in analysis.failed_checks:
+        sentences.append("They hold only for rows like the test rows.")
+    return " ".join(sentences)
+
+
+def doubts(analysis: Analysis) -> list[str]:
+    return [doubt(analysis, check) for check in analysis.failed_checks.values()]
+
 
 def warnings(analysis: Analysis) -> tuple[str, ...]:
-    found = analysis.spectrum.warnings
+    """The gravest first: certificates in doubt, then classes that are almost never found."""
+    found = doubts(analysis)
+    found += _never_found(analysis)
+    found += [each for each in analysis.spectrum.warnings if each not in "".join(found)]
     probe = analysis.probe
     if not probe.converged:
         cause = (
@@ -47,6 +103,31 @@ def warnings(analysis: Analysis) -> tuple[str, ...]:
             f"{twins[0]} and {spellings[twins[0].casefold()]} differ only in letter case, "
             "and count as two classes."
         )
-    if analysis.test_error is None:
+    if not analysis.n_test:
+        found.append(
+            "Your head may have been fitted on any of these rows, so there is no held-out error "
+            "and only the certificates from train rows are given. For the others, add a test file "
+            "that it has never seen."
+        )
+    elif analysis.test_error is None:
         found.append("The test rows have no labels, so there is no held-out error or holdout.")
     return tuple(found)
+
+
+def _never_found(analysis: Analysis) -> list[str]:
+    if (by_class := analysis.per_class) is not None:
+        role, mistakes, counts = "test", by_class.mistakes, by_class.counts
+    else:
+        wrong, role = analysis.fitted.train.wrong, "train"
+        mistakes, counts = class_errors(wrong, analysis.train_labels, analysis.k)
+    hits = counts - mistakes
+    missed = np.flatnonzero((counts >= _ROWS_TO_TELL) & (hits <= _ALMOST_NEVER * counts))
+    if not len(missed):
+        return []
+    worst = min(missed, key=lambda code: (hits[code] + 1) / counts[code])
+    more = f" So it is with {len(missed) - 1:,} more of the classes." * (len(missed) > 1)
+    return [
+        f"The {analysis.subject} almost never finds the class {analysis.classes[worst]}: it gets "
+        f"{hits[worst]:,} of its {counts[worst]:,} {role} {analysis.unit} right.{more} The overall "
+        "error and the certificates do not show this."
+    ]

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from specviz.bounds.base import TRAIN, UNLABELLED_TEST, Certificate, Term
-from specviz.bounds.problem import Problem
+from specviz.bounds.base import Certificate, Term
+from specviz.bounds.problem import TRAIN, UNLABELLED_TEST, Problem
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import Classifier
 

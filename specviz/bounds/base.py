@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 from specviz.arrays import Floats
-from specviz.bounds.problem import Problem
+from specviz.bounds.problem import TRAIN, Problem
 from specviz.theory.margins import Classifier
 from specviz.theory.training import Posterior
-
-TRAIN, UNLABELLED_TEST, LABELLED_TEST = "train rows", "unlabelled test rows", "test rows"
 
 
 class Term(NamedTuple):
@@ -26,6 +24,10 @@ class Quote:
 
     bound: float
     own_error: float | None = None  # held out, if it is about another probe than the fitted one
+    in_doubt: bool = False
+
+    def text(self, digits: int = 3) -> str:
+        return rounded_up(self.bound, digits) + " (in doubt)" * self.in_doubt
 
 
 class Bound:
@@ -34,6 +36,8 @@ class Bound:
     key: ClassVar[str]  # in JSON, links and exported weights, so it never changes
     title: ClassVar[str]
     covers: ClassVar[str]  # one short sentence for users
+    # It is computed only where these are at hand. A certificate's probability is over their draw.
+    reads: ClassVar[tuple[str, ...]] = (TRAIN,)
     bound: float | None
 
     @classmethod
@@ -42,8 +46,7 @@ class Bound:
         return None
 
     @classmethod
-    def compute(cls, problem: Problem) -> Self | None:
-        """None where the problem lacks rows that it reads."""
+    def compute(cls, problem: Problem) -> Self:
         raise NotImplementedError
 
     def terms(self, probe: Classifier) -> list[Term]:
@@ -60,7 +63,7 @@ class Bound:
 
     def losses(self, probe: Classifier) -> Floats:
         """What it charges for each train row."""
-        return (probe.train.margins <= 0).astype(float)
+        return probe.train.wrong.astype(float)
 
     def directions(self) -> dict[str, Floats]:
         """The nats that each of the prior's directions costs, by term."""
@@ -71,7 +74,6 @@ class Bound:
 class Certificate(Bound):
     """A proved upper bound on an error, true with probability 1 - delta."""
 
-    reads: ClassVar[tuple[str, ...]]  # the rows whose draw that probability is over
     subject: ClassVar[str] = "the error of {probe}"
     chance: ClassVar[str] = "the draw of the {rows}"
     # Whether one event covers every W, so that the best of several fits may be kept.
@@ -81,22 +83,31 @@ class Certificate(Bound):
     delta: float
     own_probe: Classifier | None = field(default=None, kw_only=True)  # None: the fitted probe
     trained_on_bound: bool = field(default=False, kw_only=True)
+    in_doubt: tuple[str, ...] = field(default=(), kw_only=True)  # the checks that it failed
 
     def method(self) -> str:
         return self.title
 
+    def test_mistakes(self, problem: Problem) -> int:
+        """Of the classifier that it covers. Too many would contradict it."""
+        return (self.own_probe or problem.fitted).test.mistakes
+
     @property
     def quote(self) -> Quote:
-        return Quote(self.bound, self.own_probe.test_error if self.own_probe else None)
+        own_error = self.own_probe.test_error if self.own_probe else None
+        return Quote(self.bound, own_error, bool(self.in_doubt))
 
-    def statement(self, n_train: int, n_test: int) -> str:
-        """The exact claim."""
+    def statement(self, n_train: int, n_test: int, unit: str = "rows", probe: str = "probe") -> str:
+        """The exact claim. The counts are of `unit`, the things that are independent."""
         rows = " and ".join(f"{n_train if r == TRAIN else n_test:,} {r}" for r in self.reads)
-        probe = "the probe trained on the bound" if self.trained_on_bound else "the probe"
+        rows = rows.replace("rows", unit)
+        probe = f"the {probe}" + " trained on the bound" * self.trained_on_bound
+        doubted = f"IN DOUBT ({', '.join(self.in_doubt)}). Only if its assumptions held: with"
+        opening = doubted if self.in_doubt else "With"
         error = self.quote.own_error
         own = "" if error is None else f" That probe's held-out error is {error:.4f}."
         return (
-            f"With probability at least {1 - self.delta:.10g} over "
+            f"{opening} probability at least {1 - self.delta:.10g} over "
             f"{self.chance.format(rows=rows)}, {self.subject.format(probe=probe)} is at most "
             f"{rounded_up(self.bound, 4)}.{own} Method: {self.method()}."
         )

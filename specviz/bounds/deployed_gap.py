@@ -18,9 +18,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from specviz.arrays import Floats
-from specviz.bounds.base import TRAIN, UNLABELLED_TEST
 from specviz.bounds.pac_bayes import SpectralCertificate
-from specviz.bounds.problem import Problem
+from specviz.bounds.problem import TRAIN, UNLABELLED_TEST, Problem
 from specviz.theory.backend import NUMPY, Backend, DeviceArray
 from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import bernstein_slack

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from specviz.arrays import Floats, Ints
-from specviz.bounds.base import TRAIN, Certificate, Term
+from specviz.bounds.base import Certificate, Term
 from specviz.bounds.problem import Problem
 from specviz.bounds.randomized import Randomized
 from specviz.theory.certifier import Certifier
@@ -39,7 +39,6 @@ class Drawn(Certificate):
     key = "drawn"
     title = "One drawn probe"
     covers = "One probe drawn near it and kept, from train rows alone."
-    reads = (TRAIN,)
     subject = "the error of the kept probe, which was drawn at random around {probe},"
     chance = "the draw of the {rows} and of the noise"
 

@@ -2,8 +2,8 @@
 
 from typing import Self
 
-from specviz.bounds.base import LABELLED_TEST, Certificate, Term
-from specviz.bounds.problem import Problem
+from specviz.bounds.base import Certificate, Term
+from specviz.bounds.problem import LABELLED_TEST, Problem
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import Classifier
 
@@ -15,9 +15,7 @@ class Holdout(Certificate):
     reads = (LABELLED_TEST,)
 
     @classmethod
-    def compute(cls, problem: Problem) -> Self | None:
-        if problem.fitted.test_error is None:
-            return None
+    def compute(cls, problem: Problem) -> Self:
         mistakes = problem.fitted.test.mistakes
         return cls(clopper_pearson(mistakes, problem.test.count, problem.delta), problem.delta)
 

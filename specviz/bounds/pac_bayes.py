@@ -7,12 +7,12 @@ points of the grids.
 """
 
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from specviz.arrays import Floats
-from specviz.bounds.base import TRAIN, Certificate, Term, train_error
+from specviz.bounds.base import Certificate, Term, train_error
 from specviz.bounds.problem import Problem
 from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import kl_inverse
@@ -31,8 +31,6 @@ class SpectralCertificate(Certificate):
     confidence: float  # nats paid for delta and the grids
     row_losses: Floats  # (n,)
     row_noise: Floats  # (n,) the variance v of each train row's scores
-
-    reads: ClassVar[tuple[str, ...]] = (TRAIN,)
 
     @staticmethod
     def aim(search: Search, test_count: int) -> Aim:

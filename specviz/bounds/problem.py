@@ -4,18 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from specviz.arrays import Floats
+from specviz.arrays import Floats, Ints
 from specviz.theory.certifier import Certifier
 from specviz.theory.margins import Classifier, Predictions
 from specviz.theory.rows import Rows
 from specviz.theory.search import Search
 from specviz.theory.training import Posterior
 
+TRAIN, UNLABELLED_TEST, LABELLED_TEST = "train rows", "unlabelled test rows", "labelled test rows"
+
 
 @dataclass(frozen=True)
 class Problem:
     certifier: Certifier  # the prior, the train rows with their labels, and delta
     test: Rows
+    test_labels: Ints  # all -1 if the test rows have none
     fitted: Classifier
     evaluate: Callable[[Floats], Classifier]  # tells how other weights do
     anchor_on_unseen: Predictions  # of a second probe, on the train rows that it was not fitted on
@@ -28,6 +31,10 @@ class Problem:
     @property
     def delta(self) -> float:
         return self.certifier.delta
+
+    def has(self, rows: str) -> bool:
+        is_labelled = self.fitted.test_error is not None
+        return {TRAIN: True, UNLABELLED_TEST: self.test.count > 0, LABELLED_TEST: is_labelled}[rows]
 
     @cached_property
     def search(self) -> Search:

@@ -1,6 +1,9 @@
 """The mean error of classifiers drawn from the posterior is at most B(0) (Maurer 2004)."""
 
+import numpy as np
+
 from specviz.bounds.pac_bayes import SpectralCertificate
+from specviz.bounds.problem import Problem
 from specviz.theory.search import Search
 from specviz.theory.training import Aim
 
@@ -15,3 +18,11 @@ class Randomized(SpectralCertificate):
     @staticmethod
     def aim(search: Search, test_count: int) -> Aim:
         return Aim(search.best_without_margin)
+
+    def test_mistakes(self, problem: Problem) -> int:
+        """Their mean over the posterior, rounded down."""
+        test, weights = problem.test, (self.own_probe or problem.fitted).weights
+        labels = test.backend.put(problem.test_labels, test.backend.xp.int64)
+        (noise,) = problem.certifier.noise(test, [self.choice])
+        blocks = problem.certifier.scored(test, weights, self.choice.scale, noise)
+        return int(sum(np.sum(block.losses(labels[block.run], 0)) for block in blocks))

@@ -2,17 +2,22 @@
 
 import argparse
 import sys
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 from specviz.analysis.export import certified_weights
-from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import ABLATIONS
-from specviz.bounds.base import rounded_up
-from specviz.commands import shared
+from specviz.commands import shared, summary
+from specviz.data.head import read_head
 from specviz.data.load import load
+from specviz.studies.budget import check_target, label_budget
+from specviz.studies.remedies import remedies
 from specviz.studies.workbench import Workbench
+
+Result = TypeVar("Result")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--top-r", type=int, metavar="R", help="directions that --ablate top-r keeps (50)")
     add("--beta", type=float, metavar="X", help="pin the prior's shape: 0, 0.25, 0.5, 0.75 or 1")
     add("--train-on-bound", action="store_true", help="fit W by minimising each certificate")
+    add("--head", metavar="FILE", help="certify your own linear head: its weight (k x d) and bias")
+    add("--remedies", action="store_true", help="also try changes, and list those that help")
+    add("--budget", type=float, metavar="X", help="also estimate the labels for a certificate of X")
     add("--save-weights", type=Path, metavar="FILE", help="write the certified weights as .npz")
     shared.add_shared_arguments(parser)
 
@@ -33,16 +41,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     settings = shared.settings_from(arguments)
     shared.check_writable(arguments.report, arguments.save_weights)
+    if arguments.budget is not None:
+        check_target(arguments.budget)
     files = {name: getattr(arguments, name) for name in ("labels", "test", "test_labels", "prior")}
     feature_set = load(arguments.file, **files, **shared.reading_options(arguments))
+    if arguments.head:
+        settings = replace(settings, head=read_head(arguments.head, feature_set))
     bench = Workbench(feature_set, shared.cache_from(arguments))
-    with shared.progress_bar() as progress:
-        needs_probe = feature_set.is_labelled or arguments.save_weights
-        result: Analysis | Spectrum = (
-            bench.analysis(settings, progress)
-            if needs_probe
-            else bench.spectrum(settings, progress)
-        )
+    needs_probe = arguments.save_weights or arguments.remedies or arguments.budget
+    first: Any = (
+        Workbench.analysis if feature_set.is_labelled or needs_probe else Workbench.spectrum
+    )
+
+    def computed(work: Callable[..., Result]) -> Result:
+        with shared.progress_bar() as progress:
+            return work(bench, settings, progress)
+
+    result: Analysis | Spectrum = computed(first)
+    document, lines = result.to_dict(), list(summary.of_analysis(feature_set.name, result))
+    if arguments.remedies:
+        tried = computed(remedies)
+        document["remedies"] = strict(tried.to_dict())
+        lines += summary.of_remedies(tried)
+    if arguments.budget:
+        budget = computed(label_budget)
+        document["budget"] = budget.to_dict(arguments.budget)
+        lines += summary.of_budget(budget, arguments.budget)
     for note in feature_set.notes:
         print(note, file=sys.stderr)
     if arguments.report:
@@ -52,51 +76,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save_weights and isinstance(result, Analysis):
         shared.write(arguments.save_weights, certified_weights(result))
     if arguments.json:
-        shared.print_json(result.to_dict())
+        shared.print_json(document)
     else:
-        print(feature_set.name, *_summary(result), sep="\n")
-
-
-def _summary(result: Analysis | Spectrum) -> Iterator[str]:
-    spectrum = result.spectrum if isinstance(result, Analysis) else result
-    alpha = "not fitted" if spectrum.alpha is None else f"{spectrum.alpha:.3f}"
-    yield (
-        f"  spectrum  d {spectrum.d}, d_eff {spectrum.d_eff:.2f} "
-        f"({spectrum.d_eff_centered:.2f} centred), alpha {alpha}"
-    )
-    if isinstance(result, Analysis):
-        yield from _bounds(result)
-        for found in result.diagnoses:
-            yield "\n" + _paragraph(f"Diagnosis {found.cause}: {found.message} {found.advice}")
-    for warning in result.to_dict()["warnings"]:
-        yield "\n" + _paragraph(f"Warning: {warning}")
-
-
-def _bounds(analysis: Analysis) -> Iterator[str]:
-    yield (
-        f"  rows      {analysis.n_train:,} train, {analysis.n_prior:,} prior, "
-        f"{analysis.n_test:,} test, in {analysis.k} classes"
-    )
-    errors = {"train": analysis.train_error, "test": analysis.test_error}
-    errors["true"] = analysis.fitted.true_error
-    known = ", ".join(f"{name} error {e:.4f}" for name, e in errors.items() if e is not None)
-    yield f"  probe     C {analysis.probe.C:g}, {known}"
-    yield f"  score     S {analysis.score:.4f}, from a mean margin of {analysis.mean_margin:.4f}"
-    paper = analysis.paper
-    value = "does not apply" if paper.bound is None else f"{paper.bound:.3f}"
-    yield f"\nPaper formula (an estimate, not a guarantee): {value}"
-    yield f"  margin loss {paper.margin_loss:.4f}, Phi {paper.phi:.4g}"
-    yield (
-        f"\nCertificates (proved; each holds with probability {1 - analysis.settings.delta:.10g}; "
-        f"vacuous from {analysis.vacuous_at:.3f})"
-    )
-    for kind, certificate in analysis.certificates.items():
-        remark = " Vacuous." if certificate.bound >= analysis.vacuous_at else ""
-        remark += " Trained on the bound." if certificate.trained_on_bound else ""
-        if (error := certificate.quote.own_error) is not None:
-            remark += f" Its test error is {error:.4f}."
-        yield f"  {kind:<13} {rounded_up(certificate.bound)}  {certificate.covers}{remark}"
-
-
-def _paragraph(text: str) -> str:
-    return textwrap.fill(text, 100, subsequent_indent="  ")
+        print(*lines, sep="\n")

@@ -48,7 +48,7 @@ def _print_tables(comparison: Comparison) -> None:
     from specviz.figures import tables
 
     sections = {
-        "By S (the paper formula is no guarantee; the columns after it are)": tables.ranking_by_s,
+        "By S (certificates follow the paper formula, which is no guarantee)": tables.ranking_by_s,
         "Scores": tables.scores,
         "Ranks": tables.ranks,
         "Agreement with held-out accuracy": tables.scoreboard,

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from specviz.analysis.settings import Settings
 from specviz.data.atomic import atomic_file
 from specviz.data.home import home_folder
+from specviz.data.repeats import READINGS
 from specviz.data.views import POOLINGS
 from specviz.errors import InputError
 from specviz.progress import Progress
@@ -24,6 +25,12 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add("--features-key", metavar="KEY", help="the array or column that holds the features")
     add("--labels-key", metavar="KEY", help="the one that holds the labels, or 'none'")
     add("--pooling", choices=POOLINGS, help="how to reduce tokens or maps to one vector a row")
+    add("--groups", metavar="COLUMN|FILE", help="the patient, video or image behind each row")
+    add("--groups-key", metavar="KEY", help="the column of a groups file that has several")
+    add("--repeats", choices=READINGS, help="equal rows are copies (drop) or separate draws (keep)")
+    add("--tune", action="store_true", help="centre, add an intercept and cross-validate C")
+    add("--intercept", action="store_true", help="give the probe an intercept")
+    add("--balanced", action="store_true", help="weight the classes equally in the fit")
     add("--C", type=_penalty, metavar="X", help="inverse l2 strength (0.316), or cv to choose it")
     add("--delta", type=float, metavar="X", help="chance that a certificate fails (0.05)")
     add("--seed", type=int, metavar="N", help="seed of the split (0)")
@@ -36,14 +43,19 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
+    """All but the head, which can only be read beside its features."""
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
+    given |= {"tune": arguments.tune, "head": None}
     if given["C"] == "cv":
         given |= {"C": None, "cross_validate": True}
+    elif given["C"] is not None and arguments.tune:
+        raise InputError("--tune chooses C. To fix it yourself, use --center --intercept --C X.")
     return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("features_key", "labels_key", "pooling")}
+    names = "features_key", "labels_key", "pooling", "groups", "groups_key"
+    return {name: getattr(arguments, name) for name in names}
 
 
 def cache_from(arguments: argparse.Namespace) -> ResultCache:

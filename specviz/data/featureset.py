@@ -36,6 +36,7 @@ class FeatureSet:
     provenance: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the reader took, assumed or left out
     folder: Path | None = None  # where it is stored, for finding images that are kept beside it
+    groups: Array | None = None  # (n,) the patient or video behind each row; "" if it stands alone
 
     @property
     def n(self) -> int:
@@ -60,6 +61,15 @@ class FeatureSet:
         return self.provenance | ({"images": images} if images else {})
 
     @cached_property
+    def group_codes(self) -> Ints:
+        """For each row, the first row of its group. Without groups, that is the row itself."""
+        own = np.arange(self.n)
+        if self.groups is None:
+            return own
+        _, first, inverse = np.unique(self.groups, return_index=True, return_inverse=True)
+        return np.where(self.groups == "", own, first[inverse])
+
+    @cached_property
     def digest(self) -> str:
         """SHA-256 of every value that an analysis reads."""
         header = [self.n, self.d, self.features.dtype.name, self.classes]
@@ -68,4 +78,6 @@ class FeatureSet:
             hasher.update(np.ascontiguousarray(self.features[rows]).view(np.uint8).data)
         hasher.update(self.labels.astype("<i8").tobytes())
         hasher.update(self.roles.astype("i1").tobytes())
+        if self.groups is not None:
+            hasher.update(self.group_codes.astype("<i8").tobytes())
         return hasher.hexdigest()

@@ -31,9 +31,9 @@ def label_names(raw: Any, names: Sequence[str] | None = None) -> Array:
     """Return each row's class as text, "" where it has none. `names` names numbered classes."""
     values = _one_per_row(raw)
     if values.dtype == object:
-        values = np.array([_text(value) for value in values], dtype=str)
+        values = np.array([text_of(value) for value in values], dtype=str)
     distinct, inverse = np.unique(values, return_inverse=True)
-    texts = [_text(value) for value in distinct]
+    texts = [text_of(value) for value in distinct]
     if values.dtype.kind == "f" or all(_NUMBER.fullmatch(text) for text in texts if text):
         texts = [plain_number(text) for text in texts]
         fraction = next((text for text in texts if text and not text.lstrip("-").isdigit()), None)
@@ -98,11 +98,11 @@ def _from_one_hot(values: Array) -> Array:
     return np.where(ones == 1, values.argmax(axis=1), np.nan)
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         if len(value) > 1:
             raise InputError(_MULTI_LABEL.format(detail=f"one row has {len(value)} classes"))
-        return _text(value[0]) if len(value) else ""
+        return text_of(value[0]) if len(value) else ""
     if value is None or type(value).__name__ == "NAType":  # pandas' own missing value
         return ""
     if isinstance(value, float | np.floating) and np.isnan(value):

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from specviz.data import demo, store, synthetic
+from specviz.data import demo, pick, store, synthetic
 from specviz.data.assemble import Keys, Piece, combine, pieces_from
 from specviz.data.featureset import FeatureSet, Role
+from specviz.data.groups import with_groups
 from specviz.data.readers import read_entries, sniff
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.torch_files import as_matrix
@@ -34,28 +35,45 @@ def load(
     features_key: str | None = None,
     labels_key: str | None = None,
     pooling: str | None = None,
+    groups: Location | None = None,
+    groups_key: str | None = None,
 ) -> FeatureSet:
     """Open a feature file, a folder or list of them, `demo:NAME` or `synthetic:alpha=1,...`.
 
     `labels`, `test` and `prior` name further files. Which arrays were taken is told in the
     result's `notes`; `features_key` and `labels_key` choose others. `pooling` (cls, mean,
-    mean-patches, max) reduces tokens or maps to one vector a row.
+    mean-patches, max) reduces tokens or maps to one vector a row. `groups` names the column or
+    array that tells which rows belong together, or else a file that does. `groups_key` is never
+    taken for a file, and picks the column where there is one.
     """
     if test_labels is not None and test is None:
         raise InputError("Test labels were given without the test features.")
-    keys = Keys(features_key, labels_key, pooling)
+    if groups is not None and groups_key is None and not os.path.exists(os.path.expanduser(groups)):
+        groups_key, groups = os.fspath(groups), None
+    keys = Keys(features_key, labels_key, pooling, groups_key if groups is None else None)
     main = _open(path, keys, labels)
-    if isinstance(main, FeatureSet) and test is None and prior is None:
+    if (
+        isinstance(main, FeatureSet)
+        and test is None
+        and prior is None
+        and not (groups or groups_key)
+    ):
         return main
     pieces = _as_pieces(main)
     if test is not None:
         pieces = _with_role(pieces, _as_pieces(_open(test, keys, test_labels)), Role.TEST)
     if prior is not None:
-        unlabelled = _open(prior, replace(keys, labels="none"), None)
+        unlabelled = _open(prior, replace(keys, labels="none", groups=_if_in(prior, keys.groups)))
         pieces = _with_role(pieces, _as_pieces(unlabelled), Role.PRIOR)
     if isinstance(main, FeatureSet):
-        return replace(combine(main.name, pieces), folder=main.folder)
-    return combine(_name(path), pieces)
+        combined = replace(combine(main.name, pieces), folder=main.folder)
+    else:
+        combined = combine(_name(path), pieces)
+    if groups is not None:
+        return grouped_by_file(combined, groups, groups_key)
+    if groups_key is not None and combined.groups is None:
+        raise InputError(f"{groups_key} is neither a file nor a column of {combined.name}.")
+    return combined
 
 
 def from_arrays(
@@ -104,7 +122,7 @@ def list_entries(path: Location | Sequence[Location]) -> Entries:
 
 
 def _open(
-    path: Location | Sequence[Location], keys: Keys, labels: Location | None
+    path: Location | Sequence[Location], keys: Keys, labels: Location | None = None
 ) -> FeatureSet | list[Piece]:
     if not isinstance(path, str | os.PathLike) and len(path) == 1:
         path = path[0]
@@ -121,6 +139,30 @@ def _open(
         raise InputError(f"{_name(path)} holds several splits, so one label file cannot serve it.")
     pieces[0].relabel(list_entries(labels), Path(labels).name, keys.labels)
     return pieces
+
+
+def _if_in(path: Location, key: str | None) -> str | None:
+    """Prior rows need no groups, but are checked against the others' if they have some."""
+    if key is None or _open_own(path) is not None:
+        return None
+    return key if key.casefold() in map(str.casefold, list_entries(path)) else None
+
+
+def grouped_by_file(feature_set: FeatureSet, file: Location, key: str | None = None) -> FeatureSet:
+    entries, path = list_entries(file), Path(file)
+    counted = feature_set.roles != Role.PRIOR
+    key = (
+        pick.pick_groups(entries, path.name)
+        if key is None
+        else pick.meant_by(entries, key, path.name)
+    )
+    rows = np.flatnonzero(counted | (feature_set.n in entries[key].shape))
+    ids = None if feature_set.ids is None else feature_set.ids[rows]
+    blank = np.empty((len(rows), 0))
+    piece = Piece(feature_set.name, blank, blank, feature_set.roles[rows], ids)
+    piece.set_groups(entries, key, path.name)
+    assert piece.groups is not None
+    return replace(with_groups(feature_set, piece.groups), notes=(*feature_set.notes, *piece.notes))
 
 
 def _open_own(location: Location) -> FeatureSet | None:

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from specviz.data.readers.entry import Entries, Entry
-from specviz.data.readers.keys import Kind, is_exact, kind_of, may_name_classes
+from specviz.data.readers.keys import (
+    Kind,
+    is_exact,
+    kind_of,
+    may_name_classes,
+    names_groups,
+    plain_words,
+)
 from specviz.data.readers.table import WideColumns
 from specviz.data.splitnames import SPLIT_OF, split_in, words_of
 from specviz.errors import InputError
@@ -31,13 +38,17 @@ def split_of(key: str) -> str:
     return next(filter(None, map(split_in, reversed(key.split("/")))), "")
 
 
+def meant_by(entries: Entries, key: str, source: str) -> str:
+    """The entry that the user means by `key`, in whatever letter case."""
+    matches = [key] if key in entries else [k for k in entries if k.casefold() == key.casefold()]
+    if len(matches) != 1:
+        raise InputError(f"{source} has no array {key!r}; it has {describe(entries, entries)}.")
+    return matches[0]
+
+
 def with_twins(entries: Entries, key: str, source: str) -> dict[str, str]:
     """`key` and its twins in the other splits, by split: train_x brings test_x along."""
-    if key not in entries:
-        matches = [known for known in entries if known.casefold() == key.casefold()]
-        if len(matches) != 1:
-            raise InputError(f"{source} has no array {key!r}; it has {describe(entries, entries)}.")
-        key = matches[0]
+    key = meant_by(entries, key, source)
 
     def pattern(name: str) -> list[str]:
         return ["" if word in SPLIT_OF else word for word in words_of(name)]
@@ -98,6 +109,21 @@ def pick_labels(entries: Entries, rows: int, source: str, required: bool = False
     if not candidates and required:
         raise InputError(f"{source} has no labels; it has {describe(entries, entries)}.")
     return candidates[0] if candidates else None
+
+
+def pick_groups(entries: Entries, source: str) -> str:
+    """The key of the groups in a file of their own."""
+    columns = [key for key, entry in entries.items() if could_be_labels(entry)]
+    named = [key for key in columns if names_groups(key)]
+    named = [key for key in named if plain_words(key)[0].startswith("group")] or named
+    unclaimed = [key for key in columns if kind_of(key) is Kind.UNKNOWN]
+    candidates = named or unclaimed or columns
+    if len(candidates) != 1:
+        raise InputError(
+            f"The groups in {source} could be any of {describe(entries, candidates or entries)}. "
+            "Choose one (--groups-key)."
+        )
+    return candidates[0]
 
 
 def pick_by_kind(entries: Entries, kind: Kind, rows: int) -> str | None:

@@ -1,47 +1,35 @@
 """One pass over the rows that checks them and finds the repeated ones."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 
 from specviz.arrays import Array, Floats, Ints, row_slices
-from specviz.data.featureset import FeatureSet, Role
+from specviz.data.featureset import FeatureSet
+from specviz.data.repeats import first_equal
 from specviz.errors import InputError
 from specviz.progress import Progress, silent
-
-_FINGERPRINT_WIDTH = 4
-
-
-@dataclass(frozen=True)
-class Repeats:
-    dropped: Ints  # rows to leave out, ascending
-    conflicting: int = 0  # how many of them were labelled otherwise than the copy that stays
-    across_roles: int = 0  # how many had another role than that copy
 
 
 @dataclass(frozen=True)
 class Scan:
     lengths: Floats  # (n,)
-    repeats: Repeats
+    twins: Ints  # (n,) for each row, the first row with exactly its values
 
 
 def scan(feature_set: FeatureSet, progress: Progress = silent) -> Scan:
-    features = feature_set.features
-    count, width = features.shape
-    directions = np.random.default_rng(0).standard_normal((width, _FINGERPRINT_WIDTH))
-    lengths = np.empty(count)
-    fingerprints = np.empty((count, _FINGERPRINT_WIDTH))
+    count, width = feature_set.features.shape
+    lengths, hashes = np.empty(count), np.empty(count, np.uint64)
     with np.errstate(all="ignore"):
         for rows in row_slices(count, width, 1 << 17):
             progress("Checking the rows", rows.start / count)
-            block = as_float(features[rows]).astype(np.float64, copy=False)
-            lengths[rows] = np.sqrt(np.einsum("ij,ij->i", block, block))
-            fingerprints[rows] = block @ directions
+            block = np.add(as_float(feature_set.features[rows]), 0, order="C")  # -0 becomes 0
+            hashes[rows] = np.frombuffer(b"".join(sha256(r).digest()[:8] for r in block), np.uint64)
+            wide = block.astype(np.float64, copy=False)
+            lengths[rows] = np.sqrt(np.einsum("ij,ij->i", wide, wide))
     _check_lengths(feature_set, lengths)
-    fingerprints /= lengths[:, None]
-    # A rescaled copy is the same unit row, but for the rounding of the stored type.
-    tolerance = 1e-12 if features.dtype == np.float64 else 3e-7
-    return Scan(lengths, _repeats(feature_set, _groups(fingerprints, tolerance)))
+    return Scan(lengths, first_equal(hashes))
 
 
 def row_lengths(feature_set: FeatureSet) -> Floats:
@@ -80,35 +68,6 @@ def _check_lengths(feature_set: FeatureSet, lengths: Floats) -> None:
     if len(empty := np.flatnonzero(lengths == 0)):
         raise InputError(
             f"In {feature_set.name}, {where(empty).format('only zeros')}. "
-            "A zero row cannot be scaled to unit length; remove such rows."
+            "A zero row cannot be scaled to unit length; remove such rows, and note that the "
+            "certificates then cover only the others."
         )
-
-
-def _groups(fingerprints: Floats, tolerance: float) -> list[Ints]:
-    """The sets of rows whose fingerprints agree, narrowed down one coordinate at a time."""
-    rows = np.arange(len(fingerprints))
-    group = np.zeros(len(rows), dtype=np.int64)
-    for coordinate in fingerprints.T:
-        order = np.lexsort((coordinate[rows], group))
-        rows, group = rows[order], group[order]
-        starts = (np.diff(coordinate[rows]) > tolerance) | (np.diff(group) != 0)
-        group = np.concatenate([[0], np.cumsum(starts)])
-        shared = np.bincount(group)[group] > 1
-        rows, group = rows[shared], group[shared]
-        if not len(rows):
-            return []
-    return [np.sort(members) for members in np.split(rows, np.flatnonzero(np.diff(group)) + 1)]
-
-
-def _repeats(feature_set: FeatureSet, groups: list[Ints]) -> Repeats:
-    labels, roles = feature_set.labels, feature_set.roles
-    dropped, conflicting, across_roles = [np.empty(0, np.int64)], 0, 0
-    for members in groups:
-        # Keep the first copy that has a usable label; which label it is plays no part.
-        usable = (labels[members] >= 0) & (roles[members] != Role.PRIOR)
-        kept = members[usable.argmax()]
-        others = members[members != kept]
-        dropped.append(others)
-        conflicting += int(np.sum((labels[others] != labels[kept]) & (labels[others] >= 0)))
-        across_roles += int(np.sum(roles[others] != roles[kept]))
-    return Repeats(np.sort(np.concatenate(dropped)), conflicting, across_roles)

@@ -1,10 +1,13 @@
-"""Giving each row one role, without looking at its features or its class."""
+"""Giving each group of rows one role, without looking at its features or its classes.
+
+Without groups, each row is a group of its own.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from specviz.arrays import Ints
+from specviz.arrays import Array, Ints
 from specviz.data.featureset import FeatureSet, Role
 from specviz.errors import InputError
 
@@ -14,48 +17,93 @@ MIN_TRAIN_ROWS = 8  # PAC-Bayes-kl needs as many
 
 
 @dataclass(frozen=True)
+class Counts:
+    prior: int
+    train: int
+    test: int
+
+
+@dataclass(frozen=True)
 class Split:
+    """Train rows come as the anchor's, then the rest; each part ascends, for orderly reading."""
+
     prior: Ints
-    train: Ints  # the anchor's rows, then the rest; each part ascending, for orderly reading
-    test: Ints
-    spare: Ints  # train rows left out to try a smaller label budget
-    anchor_rows: int
+    fit: Ints  # every labelled row of the train groups
+    train: Ints  # one row of each train group: what the certificates count
+    test: Ints  # one row of each test group
+    anchor_fit: int  # how many of `fit` are the anchor's
+    anchor_train: int  # and how many of `train`
+    rows: Counts
+    groups: Counts
+    wants_test: bool
 
 
-def split_rows(
-    feature_set: FeatureSet,
-    dropped: Ints,
-    seed: int,
-    prior_share: float,
-    max_train: int | None = None,
-) -> Split:
+@dataclass(frozen=True)
+class Shares:
+    prior: float
+    test: float = TEST_SHARE
+    most_train: int | None = None  # groups
+    most_shared_out: int | None = None  # groups, to see what fewer labels would give
+
+
+def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: Shares) -> Split:
     kept = np.ones(feature_set.n, dtype=bool)
     kept[dropped] = False
-    roles, labelled = feature_set.roles, feature_set.labels >= 0
-    test = kept & (roles == Role.TEST)
-    if (test & labelled).any():  # a test file with no label at all still serves two certificates
-        test &= labelled
+    roles, labelled, groups = feature_set.roles, feature_set.labels >= 0, feature_set.group_codes
+    own_test = kept & (roles == Role.TEST)
+    if (own_test & labelled).any():  # a test file with no label at all still serves two bounds
+        own_test &= labelled
     free = kept & labelled & (roles == Role.FREE)
-    prior = kept & ~test & ~free
 
-    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(free))
-    more_prior = 0 if (roles == Role.PRIOR).any() else round(prior_share * len(shuffled))
-    more_test = 0 if (roles == Role.TEST).any() else round(TEST_SHARE * len(shuffled))
-    # The test rows come first, so that they stay the same when the prior's share changes.
-    test[shuffled[:more_test]] = True
-    prior[shuffled[more_test : more_test + more_prior]] = True
-    pool = shuffled[more_test + more_prior :][::-1]
-    train, spare = pool[:max_train], pool[len(pool[:max_train]) :]
-    anchor_rows = int(ANCHOR_SHARE * len(train))
-    train = np.concatenate([np.sort(train[:anchor_rows]), np.sort(train[anchor_rows:])])
-    return Split(np.flatnonzero(prior), train, np.flatnonzero(test), np.sort(spare), anchor_rows)
+    generator = np.random.default_rng(seed)
+    shuffled = generator.permutation(np.unique(groups[free]))[: shares.most_shared_out]
+    to_prior = 0 if (roles == Role.PRIOR).any() else round(shares.prior * len(shuffled))
+    to_test = 0 if (roles == Role.TEST).any() else round(shares.test * len(shuffled))
+    # The test groups come first, so that they stay the same when the prior's share changes.
+    test_groups, prior_groups, pool = np.split(shuffled, [to_test, to_test + to_prior])
+    train_groups = pool[::-1][: shares.most_train]
+    anchor_groups = int(ANCHOR_SHARE * len(train_groups))
+
+    def rows_of(wanted: Ints) -> Array:
+        is_wanted = np.zeros(feature_set.n, dtype=bool)
+        is_wanted[wanted] = True
+        return is_wanted[groups]
+
+    def one_of_each(rows: Ints) -> Ints:
+        if feature_set.groups is None:
+            return rows
+        mixed = generator.permutation(rows)
+        return np.sort(mixed[np.unique(groups[mixed], return_index=True)[1]])
+
+    # An unlabelled row of a train or test group may not shape the prior, so it goes unused.
+    prior = np.flatnonzero(kept & (rows_of(prior_groups) | ~rows_of(groups[free | own_test])))
+    test = np.flatnonzero(own_test | (free & rows_of(test_groups)))
+    parts = [np.flatnonzero(free & rows_of(g)) for g in np.split(train_groups, [anchor_groups])]
+    fit, counted_test = np.concatenate(parts), one_of_each(test)
+    return Split(
+        prior,
+        fit,
+        np.concatenate([one_of_each(part) for part in parts]),
+        counted_test,
+        len(parts[0]),
+        anchor_groups,
+        Counts(len(prior), len(fit), len(test)),
+        Counts(len(np.unique(groups[prior])), len(train_groups), len(counted_test)),
+        bool(shares.test or (roles == Role.TEST).any()),
+    )
 
 
 def check_enough_rows(split: Split, dropped: int) -> None:
-    if len(split.train) < MIN_TRAIN_ROWS or min(len(split.prior), len(split.test)) < 2:
+    counts, unit = split.groups, "rows" if split.groups == split.rows else "groups"
+    if (
+        counts.train < MIN_TRAIN_ROWS
+        or split.rows.prior < 2
+        or (split.wants_test and counts.test < 2)
+    ):
         after = f" once {dropped:,} repeated rows are left out" if dropped else ""
+        keep = " If the repeats are independent draws, keep them (--repeats keep)." * bool(dropped)
         raise InputError(
-            f"Too few rows: the split has {len(split.train)} train, {len(split.prior)} prior and "
-            f"{len(split.test)} test rows{after}, and a certificate needs at least "
-            f"{MIN_TRAIN_ROWS}, 2 and 2. Give at least 14 distinct labelled rows."
+            f"Too few {unit}: the split has {counts.train} train, {counts.prior} prior and "
+            f"{counts.test} test {unit}{after}, and a certificate needs at least "
+            f"{MIN_TRAIN_ROWS}, 2 and 2. Give at least 14 distinct labelled {unit}.{keep}"
         )

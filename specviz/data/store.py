@@ -13,7 +13,7 @@ from specviz.data.featureset import FeatureSet
 from specviz.errors import InputError
 
 FORMAT = "specviz-features"
-VERSION = 1
+VERSION = 2  # it adds groups; a set without them is still written as version 1
 MANIFEST = "manifest.json"
 NPZ_MANIFEST = "specviz_manifest"
 
@@ -26,7 +26,7 @@ def save(feature_set: FeatureSet, path: Path) -> None:
     """Write `feature_set` as one .npz if `path` ends so, and else as a folder."""
     manifest = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 1 if feature_set.groups is None else 2,
         "rows": feature_set.n,
         "width": feature_set.d,
         "classes": feature_set.classes,
@@ -34,8 +34,9 @@ def save(feature_set: FeatureSet, path: Path) -> None:
         "notes": feature_set.notes,
     }
     columns: dict[str, Any] = {"labels": feature_set.labels, "roles": feature_set.roles}
-    if feature_set.ids is not None:
-        columns["ids"] = np.char.encode(feature_set.ids.astype(str), "utf-8", "surrogateescape")
+    for key, texts in (("ids", feature_set.ids), ("groups", feature_set.groups)):
+        if texts is not None:
+            columns[key] = np.char.encode(texts.astype(str), "utf-8", "surrogateescape")
     if path.suffix.lower() == ".npz":
         path.parent.mkdir(parents=True, exist_ok=True)
         columns[NPZ_MANIFEST] = np.array(json.dumps(manifest))
@@ -58,10 +59,10 @@ def read_manifest(text: str | bytes, name: str) -> dict[str, Any]:
         raise InputError(f"The manifest of {name} is cut short or is not JSON.") from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"The manifest of {name} does not describe a specviz feature set.")
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in range(1, VERSION + 1):
         raise InputError(
             f"{name} is stored in format version {manifest.get('version')}, and this release "
-            f"reads version {VERSION}. Upgrade specviz."
+            f"reads up to version {VERSION}. Upgrade specviz."
         )
     return manifest
 
@@ -72,13 +73,16 @@ def assemble(
     """Build a feature set from its stored parts, checking that they belong together."""
     try:
         labels, roles, classes = columns["labels"], columns["roles"], tuple(manifest["classes"])
-        ids = columns.get("ids")
+        texts = {"ids": columns["ids"]} if "ids" in columns else {}
+        texts |= {"groups": columns["groups"]} if manifest["version"] > 1 else {}
         whole = (
             features.shape == (manifest["rows"], manifest["width"])
             and features.dtype.kind in "fiu"
             and labels.shape == roles.shape == features.shape[:1]
             and labels.dtype.kind == roles.dtype.kind == "i"
-            and (ids is None or (ids.shape == labels.shape and ids.dtype.kind == "S"))
+            and all(
+                each.shape == labels.shape and each.dtype.kind == "S" for each in texts.values()
+            )
             and -1 <= labels.min() <= labels.max() < len(classes)
             and np.isin(roles, (0, 1, 2)).all()
         )
@@ -88,11 +92,12 @@ def assemble(
         whole = False
     if not whole:
         raise InputError(f"{name} is damaged: its arrays do not match its manifest.")
-    if ids is not None:
-        ids = np.char.decode(ids, "utf-8", "surrogateescape")
-    return FeatureSet(
-        name, features, labels, tuple(map(str, classes)), roles, ids, provenance, notes
+    ids, groups = (
+        np.char.decode(texts[key], "utf-8", "surrogateescape") if key in texts else None
+        for key in ("ids", "groups")
     )
+    classes = tuple(map(str, classes))
+    return FeatureSet(name, features, labels, classes, roles, ids, provenance, notes, groups=groups)
 
 
 def _stream_npy(file: IO[bytes], features: Matrix) -> None:

@@ -1,7 +1,7 @@
 """Plotly figures of results, for the dashboard, the report and notebooks alike."""
 
 from specviz.figures.compare import against_error, regularisation_paths, score_intervals
-from specviz.figures.drilldown import loss_by_class, margin_histogram
+from specviz.figures.drilldown import confusion_matrix, loss_by_class, margin_histogram
 from specviz.figures.eigenvalues import cumulative_variance, spectra
 from specviz.figures.phi import class_heat_map, complexity
 from specviz.figures.totals import bounds, paper_waterfall, waterfall
@@ -12,6 +12,7 @@ __all__ = [
     "bounds",
     "class_heat_map",
     "complexity",
+    "confusion_matrix",
     "cumulative_variance",
     "loss_by_class",
     "margin_histogram",

@@ -4,6 +4,7 @@ import numpy as np
 
 from specviz.analysis.breakdown import class_losses
 from specviz.analysis.results import Analysis
+from specviz.errors import InputError
 from specviz.figures import style
 from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, bars, binned, figure, line, rule
@@ -12,7 +13,7 @@ MOST_CLASSES = 15
 
 
 def kl_by_direction(analysis: Analysis, kind: str = "randomized") -> Figure:
-    parts, ranks = analysis.bound(kind).directions(), style.shown_ranks(analysis.d)
+    parts, ranks = analysis.bound(kind).directions(), style.shown_ranks(len(analysis.energy))
     traces = [
         line(ranks, binned(terms, ranks), name, TERMS[name], stackgroup="kl")
         for name, terms in parts.items()
@@ -56,3 +57,33 @@ def loss_by_class(analysis: Analysis, kind: str = "randomized") -> Figure:
     traces = traces[:1] if np.array_equal(errors, losses) else traces
     names = style.named_ticks([analysis.classes[code] for code in order], autorange="reversed")
     return figure(traces, "share of the class's train rows", names, height=340)
+
+
+def confusion_matrix(analysis: Analysis) -> Figure:
+    """Where the test rows of each class end up. The shade is the share of that class."""
+    found = analysis.per_class
+    if found is None or found.confusion is None:
+        raise InputError("A confusion matrix needs labelled test rows, and at most 100 classes.")
+    heat = {
+        "type": "heatmap",
+        "z": style.compact(found.confusion / np.maximum(found.counts, 1)[:, None]),
+        "text": found.confusion.tolist(),
+        "texttemplate": "%{text}" if analysis.k <= MOST_CLASSES else "",
+        # See-through, so that the counts can be read in either theme.
+        "colorscale": [
+            [0, style.faded(style.SKY, 0)],
+            [0.3, style.faded(style.SKY, 0.4)],
+            [1, style.faded(style.BLUE, 0.6)],
+        ],
+        "zmin": 0,
+        "zmax": 1,
+        "colorbar": {"title": {"text": "share"}, "thickness": 12, "tickformat": ".0%"},
+        "hovertemplate": "%{y} taken for %{x}: %{text} (%{z:.1%})<extra></extra>",
+    }
+    return figure(
+        [heat],
+        style.named_ticks(found.names) | style.axis("predicted class"),
+        style.named_ticks(found.names, autorange="reversed") | style.axis("true class"),
+        margin={"t": 24},
+        height=min(900, 230 + 22 * analysis.k),
+    )

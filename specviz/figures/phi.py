@@ -16,7 +16,7 @@ MOST_CLASSES = 40
 def complexity(analysis: Analysis) -> Figure:
     """phi_j and its running share, above the weight energy and the eigenvalue that make it."""
     phi, values, energy = analysis.paper.phi_terms, analysis.family.values, analysis.energy
-    ranks = style.shown_ranks(analysis.d)
+    ranks = style.shown_ranks(len(phi))
     colour = TERMS["d_eff · Φ"]
     shares = {"Φ": (phi, colour), "weight energy": (energy, style.ORANGE)}
     shares["eigenvalue"] = values, TERMS["prior"]
@@ -59,7 +59,7 @@ def class_heat_map(analysis: Analysis) -> Figure:
     """Each class's part of phi_j. With many classes, those that add most."""
     terms = phi_by_class(analysis)
     shown = np.sort(np.argsort(-terms.sum(axis=1))[:MOST_CLASSES])
-    ranks = style.shown_ranks(analysis.d, 64)
+    ranks = style.shown_ranks(terms.shape[1], 64)
     starts = np.concatenate([[1], ranks[:-1] + 1])
     spans = [str(b) if a == b else f"{a}–{b}" for a, b in zip(starts, ranks, strict=True)]
     heat = {

@@ -2,8 +2,7 @@
 
 import json
 import platform
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from importlib import metadata
 from typing import Any
@@ -28,6 +27,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; marg
 h2 { margin-top: 2.5rem } table { border-collapse: collapse; font-size: 14px; width: 100% }
 table { margin: 1rem 0 }
 th, td { border-bottom: 1px solid #ddd; padding: .3rem .6rem; text-align: left }
+.warning { background: #fff6dc; border-left: 4px solid #E69F00; padding: .6rem 1rem }
 pre { background: #f5f6f8; padding: 1rem; white-space: pre-wrap; overflow-wrap: anywhere }
 """
 # Nothing may be fetched: the file is complete, and a name in it can call no one.
@@ -37,7 +37,7 @@ _POLICY = (
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "plotly")
 _PAPER_NOTE = (
     "<p>The paper formula (hatched) is an estimate and can lie below the true error. "
-    "Only the certificates are guarantees.</p>"
+    "Only the certificates are guarantees, and not those that are marked as in doubt.</p>"
 )
 _ASSUMPTIONS = "<h3>Assumptions</h3><ul><li>" + "<li>".join(statements.ASSUMPTIONS) + "</ul>"
 
@@ -50,16 +50,18 @@ def analysis_report(
     parts = []
     if isinstance(result, Analysis):
         parts += [
-            _items(result.warnings),
+            _warnings(result.warnings),
             "<h2>Bounds</h2>",
             _PAPER_NOTE,
             _figure(bounds(result)),
             tables.to_html(tables.certificates(result)),
             _statements(result),
             _ASSUMPTIONS,
+            tables.to_html(tables.checks(result)),
+            *_by_class(result),
             "<h2>Where the deployed certificate comes from</h2>",
             _figure(waterfall(result, "deployed")),
-            _items(f"{found.cause}: {found.message} {found.advice}" for found in result.diagnoses),
+            _items(f"{d.cause}: {d.message} {d.advice}" for d in result.other_diagnoses),
             _figure(drilldown.margin_histogram(result, "deployed")),
             _figure(drilldown.loss_by_class(result, "deployed")),
             "<h2>Where the paper formula comes from</h2>",
@@ -79,7 +81,7 @@ def comparison_report(
     feature_sets: Iterable[FeatureSet], comparison: Comparison, colours: Colours = None
 ) -> str:
     parts = [
-        _items(comparison.warnings),
+        _warnings(comparison.warnings),
         "<h2>Encoders by S</h2>",
         tables.to_html(tables.ranking_by_s(comparison)),
         _figure(compare.against_error(comparison, "S", colours)),
@@ -101,8 +103,9 @@ def comparison_report(
     parts += ["<h2>Bounds</h2>", _PAPER_NOTE]
     for encoder in comparison.encoders:
         if (analysis := encoder.analysis) is not None:
-            parts += [f"<h3>{escape(encoder.name)}</h3>", _items(analysis.warnings)]
+            parts += [f"<h3>{escape(encoder.name)}</h3>", _warnings(analysis.warnings)]
             parts += [_figure(bounds(analysis)), _statements(analysis)]
+            parts.append(tables.to_html(tables.checks(analysis)))
     parts += [_ASSUMPTIONS, _reproduction(feature_sets, comparison.settings)]
     return _page("a comparison of encoders", parts)
 
@@ -126,6 +129,18 @@ def _items(texts: Iterable[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>"
 
 
+def _warnings(texts: Iterable[str]) -> str:
+    return "".join(f'<p class="warning">{escape(text)}</p>' for text in texts)
+
+
+def _by_class(analysis: Analysis) -> Iterator[str]:
+    if (found := analysis.per_class) is not None:
+        yield f"<h2>By class</h2><p>{escape(statements.by_class(analysis))}</p>"
+        yield tables.to_html(tables.classes(found))
+        if found.confusion is not None:
+            yield _figure(drilldown.confusion_matrix(analysis))
+
+
 def _statements(analysis: Analysis) -> str:
     return _items(f"{k}: {analysis.statement(k)}" for k in analysis.certificates)
 
@@ -136,7 +151,7 @@ def _reproduction(feature_sets: Iterable[FeatureSet], settings: Settings) -> str
             {"name": each.name, "sha256": each.digest, "provenance": each.public_provenance}
             for each in feature_sets
         ],
-        "settings": asdict(settings),
+        "settings": settings.to_dict(),
         "versions": {"python": platform.python_version(), "specviz": __version__}
         | {package: metadata.version(package) for package in _PACKAGES},
     }

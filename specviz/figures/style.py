@@ -155,6 +155,11 @@ def hatched(colour: str) -> Spec:
     return {"color": colour, "pattern": pattern, "line": {"color": colour, "width": 1.5}}
 
 
+def hollow() -> Spec:
+    """The look of a certificate in doubt: no colour of its own, and nothing inside."""
+    return {"color": "rgba(0,0,0,0)", "line": {"color": GREY, "width": 1.5}}
+
+
 def faded(colour: str, opacity: float = 0.25) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from html import escape
 from typing import Any
 
 import pandas as pd
 
+from specviz.analysis.perclass import PerClass
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.bounds.base import Quote, rounded_up
 from specviz.data import demo
 from specviz.studies import ablations
-from specviz.studies.budget import Budget, Need
+from specviz.studies.budget import Budget
 from specviz.studies.claims import Claim
 from specviz.studies.comparison import Comparison, Ranking
 from specviz.studies.shift import ShiftStudy
@@ -40,7 +42,7 @@ def to_csv(table: Table) -> bytes:
 def cell_text(cell: Any) -> str:
     if isinstance(cell, Quote):
         own = "" if cell.own_error is None else f" (errs on {cell.own_error:.3f})"
-        return rounded_up(cell.bound, 4) + own
+        return cell.text(4) + own
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return "–"
     if isinstance(cell, bool):
@@ -60,12 +62,15 @@ def sortable(table: Table) -> Table:
 
 
 def _unquoted(table: Table, number: Callable[[float], float]) -> Table:
-    """Certificates as numbers, with the errors of their own probes in further columns."""
+    """Certificates as numbers, with their own probes' errors and their doubts in more columns."""
     plain = table.map(lambda cell: number(cell.bound) if isinstance(cell, Quote) else cell)
     for title, cells in table.items():
         errors = [cell.own_error if isinstance(cell, Quote) else None for cell in cells]
         if any(error is not None for error in errors):
             plain[f"{title}: its own held-out error"] = errors
+        doubts = [isinstance(cell, Quote) and cell.in_doubt for cell in cells]
+        if any(doubts):
+            plain[f"{title}: in doubt"] = doubts
     return plain
 
 
@@ -83,7 +88,7 @@ def certificates(analysis: Analysis) -> Table:
     return Table(
         {
             "certificate": kind,
-            "bound": Quote(certificate.bound),
+            "bound": replace(certificate.quote, own_error=None),
             "vacuous": certificate.bound >= analysis.vacuous_at,
             "probe": "its own" if certificate.own_probe else "fitted",
             "trained on the bound": certificate.trained_on_bound,
@@ -91,6 +96,32 @@ def certificates(analysis: Analysis) -> Table:
             "its held-out error": analysis.classifier(kind).test_error,
         }
         for kind, certificate in analysis.certificates.items()
+    )
+
+
+def checks(analysis: Analysis) -> Table:
+    return Table(
+        {
+            "check": check.title,
+            "outcome": check.outcome,
+            "what it saw": check.message,
+            "puts in doubt": ", ".join(check.touches) or None,
+        }
+        for check in analysis.checks
+    ).dropna(axis="columns", how="all")
+
+
+def classes(found: PerClass) -> Table:
+    """The worst first."""
+    return Table(
+        {
+            "class": found.names[code],
+            "tested": int(found.counts[code]),
+            "wrong": int(found.mistakes[code]),
+            "held-out error": round(float(found.errors[code]), 4),
+            "error at most": found.quote(code),
+        }
+        for code in (-found.bounds).argsort(kind="stable")
     )
 
 
@@ -247,20 +278,11 @@ def label_needs(budget: Budget, target: float) -> Table:
         {
             "certificate": kind,
             "now": quotes[-1],
-            "stops being vacuous at": need_text(budget, budget.need(kind, budget.vacuous_at)),
-            f"reaches {target:g} at": need_text(budget, budget.need(kind, target)),
+            "labelled rows to stop being vacuous": budget.need(kind, budget.vacuous_at).text,
+            f"labelled rows to reach {target:g}": budget.need(kind, target).text,
         }
         for kind, quotes in budget.quotes.items()
     )
-
-
-def need_text(budget: Budget, need: Need) -> str:
-    if need.labels is None:
-        return "no n in sight"
-    if need.labels <= budget.counts[0]:
-        return f"{need.labels:,.0f} labels or fewer"
-    rounded = f"about {float(f'{need.labels:.2g}'):,.0f} labels"
-    return f"{rounded} (extrapolated)" if need.extrapolated else rounded
 
 
 def _rank(ranking: Ranking, at: int) -> str | None:

@@ -8,14 +8,15 @@ import numpy as np
 from specviz.analysis.breakdown import steps
 from specviz.analysis.results import Analysis
 from specviz.bounds import BOUNDS, CERTIFICATES
-from specviz.bounds.base import TRAIN, rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.bounds.paper import PaperEstimate
+from specviz.bounds.problem import TRAIN
 from specviz.figures import style
-from specviz.figures.style import TERMS, Figure, Spec, axis, bars, figure, line, points, rule
-from specviz.figures.tables import cell_text
-from specviz.studies.budget import Budget
+from specviz.figures.style import TERMS, Figure, Spec, axis, bars, figure, points, rule
 
 PAPER = PaperEstimate.key
+_UPRIGHT = {"textangle": -90, "textfont": {"size": 11}, "constraintext": "none"}
+_IN_DOUBT = "in doubt: no guarantee"
 
 
 def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
@@ -25,7 +26,7 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     quotes = {kind: certificate.quote for kind, certificate in certificates.items()}
     own_errors = {k: quote.own_error for k, quote in quotes.items() if quote.own_error is not None}
     paper = analysis.paper.bound
-    right = 1.17 * max(1.0, min(paper or 0, 2.5))
+    right = (1.3 if analysis.failed_checks else 1.17) * max(1.0, min(paper or 0, 2.5))
 
     def label(kind: str) -> str:
         title, covers = BOUNDS[kind].title, BOUNDS[kind].covers
@@ -33,10 +34,15 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
         own = f", errs on {own_errors[kind]:.3f}" if kind in own_errors else ""
         return f"<b>{title}</b>{key}{own}<br><span style='font-size:11px'>{covers}</span>"
 
-    texts = [
-        rounded_up(bound) + (" vacuous" if bound >= analysis.vacuous_at else "")
-        for bound in values.values()
-    ]
+    def text(kind: str) -> str:
+        is_vacuous = values[kind] >= analysis.vacuous_at and not quotes[kind].in_doubt
+        return quotes[kind].text() + " vacuous" * is_vacuous
+
+    def group(kinds: list[str], name: str) -> Spec:
+        lengths, colours = [values[k] for k in kinds], [TERMS[k] for k in kinds]
+        texts = list(map(text, kinds))
+        return bars(lengths, list(map(label, kinds)), name, colours, text=texts, **shared)
+
     shared: Spec = {"orientation": "h", "textposition": "outside", "cliponaxis": False}
     shared |= {"showlegend": False, "hovertemplate": "%{text}<extra></extra>", "width": 0.6}
     paper_text = "does not apply" if paper is None else f"{paper:.3f}"
@@ -45,18 +51,12 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     traces = [
         bars([min(paper or 0, 2.5)], [label(PAPER)], PAPER, None, text=[paper_text], **shared)
         | {"marker": style.hatched(TERMS[PAPER])},
-        bars(
-            list(values.values()),
-            [label(kind) for kind in values],
-            "certificates",
-            [TERMS[kind] for kind in values],
-            text=texts,
-            **shared,
-        ),
+        group([kind for kind in values if not quotes[kind].in_doubt], "certificates"),
     ]
-    if own_errors:
-        at = list(own_errors.values()), [label(kind) for kind in own_errors]
-        traces.append(_own_errors(*at))
+    if doubted := [kind for kind in values if quotes[kind].in_doubt]:
+        traces.append(group(doubted, _IN_DOUBT) | {"marker": style.hollow(), "showlegend": True})
+    if marked := [kind for kind in own_errors if kind not in doubted]:
+        traces.append(_own_errors([own_errors[k] for k in marked], list(map(label, marked))))
     lines = [rule(analysis.vacuous_at, f"vacuous from {analysis.vacuous_at:.2f}", "dot")]
     true_error = true_error or analysis.fitted.true_error
     if analysis.test_error is not None:
@@ -66,12 +66,18 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     return figure(
         traces,
         axis("error rate", range=[0, right]),
-        axis("", autorange="reversed", showgrid=False),
+        axis(
+            "",
+            autorange="reversed",
+            showgrid=False,
+            categoryarray=list(map(label, analysis.bounds)),
+        ),
         shapes=[
             each | {"layer": "below"} if each["x0"] > min(values.values()) else each
             for each in lines
         ],
         margin={"l": 340},
+        barmode="overlay",
         height=130 + 42 * (len(values) + 1),
         showlegend=True,
     )
@@ -106,6 +112,8 @@ def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
     )
     if kind not in CERTIFICATES:
         total |= {"text": [f"<b>{value:.4f}</b>"], "marker": style.hatched(TERMS[kind])}
+    elif analysis.certificates[kind].in_doubt:
+        total |= {"text": [f"{rounded_up(value, 4)}<br>in doubt"], "marker": style.hollow()}
     return figure(
         [parts | shared, total | shared],
         axis("", tickangle=0, tickfont={"size": 11}),
@@ -118,7 +126,9 @@ def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
 
 
 def _narrow(label: str) -> str:
-    lines = wrap(label.replace("_", "_ "), 9, break_long_words=False)
+    lines = wrap(
+        label.replace("_", "_ ").replace("confidence", "confi-dence"), 9, break_long_words=False
+    )
     return "<br>".join(lines).replace("_ ", "_")
 
 
@@ -127,7 +137,7 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
     names = list(analyses)
     shared = {"textposition": "outside", "cliponaxis": False, "hovertemplate": "%{y:.4f}"}
     if len(names) > 3:  # or a label is wider than its bar, and runs into the next
-        shared |= {"textangle": -90, "textfont": {"size": 11}, "constraintext": "none"}
+        shared |= _UPRIGHT
     errors = [a.test_error for a in analyses.values()]
     traces = [bars(names, errors, "held-out error", style.GREY, texttemplate="%{y:.3f}", **shared)]
     for kind in (key for key, each in CERTIFICATES.items() if each.reads == (TRAIN,)):
@@ -136,8 +146,14 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
         if any(error is not None for error in own):
             name, colour = f"{kind}: its own held-out error", style.faded(TERMS[kind], 0.4)
             traces.append(bars(names, own, name, colour, texttemplate="%{y:.3f}", **shared))
-        texts = {"text": [rounded_up(quote.bound) for quote in quotes], "hovertemplate": "%{text}"}
-        traces.append(bars(names, [q.bound for q in quotes], kind, TERMS[kind], **shared | texts))
+        texts = {"text": [quote.text() for quote in quotes], "hovertemplate": "%{text}"}
+        trace = bars(names, [q.bound for q in quotes], kind, TERMS[kind], **shared | texts)
+        if any(quote.in_doubt for quote in quotes):
+            empty = style.hollow()
+            colours = [empty["color"] if quote.in_doubt else TERMS[kind] for quote in quotes]
+            trace |= {"marker": {"color": colours, "line": empty["line"] | {"color": TERMS[kind]}}}
+            trace |= _UPRIGHT
+        traces.append(trace)
     paper = [a.paper.bound for a in analyses.values()]
     traces.append(
         bars(names, paper, f"{PAPER} (no guarantee)", None, xaxis="x2", yaxis="y2", **shared)
@@ -153,32 +169,4 @@ def before_and_after(analyses: Mapping[str, Analysis]) -> Figure:
         xaxis2=axis("", domain=[0.72, 1], anchor="y2"),
         yaxis2=axis(PAPER, is_wide, anchor="x2", range=span),
         height=400,
-    )
-
-
-def label_budget(budget: Budget, kind: str, target: float) -> Figure:
-    """Error and certificates against the number of labels, with `kind` extrapolated."""
-    marked: Spec = {"mode": "lines+markers"}
-    traces = [line(budget.counts, budget.test_errors, "held-out error", style.GREY, **marked)]
-    for name, quotes in budget.quotes.items():
-        texts: Spec = {"text": [cell_text(quote) for quote in quotes], "hovertemplate": "%{text}"}
-        traces.append(line(budget.counts, budget.bounds[name], name, TERMS[name], **marked | texts))
-        if quotes[-1].own_error is not None:
-            own = np.array([quote.own_error for quote in quotes], float)
-            traces.append(line(budget.counts, own, f"{name}: its own error", TERMS[name], "dash"))
-    rate = "paper's rate (no bound)"
-    traces.append(line(budget.counts, budget.paper_rate, rate, TERMS[PAPER], "dashdot"))
-    if (curve := budget.curve(kind)) is not None:
-        reach = max(10 * curve.count, 1.5 * (budget.need(kind, target).labels or 0))
-        beyond = np.geomspace(curve.count, reach, 30)
-        traces.append(line(beyond, curve.at(beyond), f"{kind}, extrapolated", TERMS[kind], "dot"))
-    return figure(
-        traces,
-        style.count_axis("labelled train rows"),
-        axis("error rate", range=[0, 1.05]),
-        shapes=[
-            rule(budget.vacuous_at, "vacuous from here", "dot", upright=False),
-            rule(target, "target", upright=False),
-        ],
-        height=440,
     )

@@ -1,78 +1,137 @@
-"""The label budget: error and certificates as the train rows grow."""
+"""The label budget: error and certificates as the labelled rows grow, in all their roles."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from specviz.analysis.results import strict
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats
-from specviz.bounds import CERTIFICATES
-from specviz.bounds.base import TRAIN, Quote
+from specviz.bounds.base import Quote
 from specviz.bounds.paper import paper_rate
-from specviz.data.split import MIN_TRAIN_ROWS
+from specviz.data.featureset import Role
+from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
-from specviz.theory.extrapolation import LearningCurve, first_below, fit_learning_curve
+from specviz.theory.extrapolation import (
+    FURTHEST,
+    LearningCurves,
+    first_below,
+    fit_learning_curves,
+)
 
-_POINTS = 8
+_POINTS, _SPAN, _FEWEST = 8, 12, 30
 
 
 @dataclass(frozen=True)
 class Need:
-    labels: float | None  # None if out of reach
-    extrapolated: bool
+    """The rows to label beyond those at hand. All three are None where that cannot be told."""
+
+    text: str
+    low: float | None = None
+    more: float | None = None  # infinite where the target is out of reach
+    high: float | None = None
 
 
 @dataclass(frozen=True)
 class Budget:
-    counts: Floats
-    test_errors: Floats  # NaN without test labels
+    counts: Floats  # labelled rows, whatever their role; the last is what the user has
+    test_errors: Floats  # of the fitted probe; NaN without test labels
     quotes: dict[str, list[Quote]]
     paper_rate: Floats  # NaN where the mean margin is not positive
     vacuous_at: float
-    train_error: float
+    error: float  # of the fitted probe today, on rows that it did not see
 
     @property
     def bounds(self) -> dict[str, Floats]:
         return {kind: np.array([q.bound for q in quotes]) for kind, quotes in self.quotes.items()}
 
-    def curve(self, kind: str) -> LearningCurve | None:
-        """However many labels are added, no certificate will get below today's train error."""
-        if TRAIN not in CERTIFICATES[kind].reads:  # the test rows do not grow here
+    def curves(self, kind: str) -> LearningCurves | None:
+        if self.quotes[kind][-1].in_doubt:
             return None
-        return fit_learning_curve(self.counts, self.bounds[kind], self.train_error)
+        return fit_learning_curves(self.counts, self.bounds[kind], self.error)
 
     def need(self, kind: str, target: float) -> Need:
-        """The train rows that it takes for `kind` to get below `target`."""
-        measured = first_below(self.counts, self.bounds[kind], target)
-        if measured is not None:
-            return Need(measured, False)
-        curve = self.curve(kind)
-        return Need(None if curve is None else curve.labels_for(target), True)
+        """What it takes for the certificate `kind` to get below `target`."""
+        if kind not in self.quotes:
+            raise InputError(f"There is no {kind!r} here; choose from {', '.join(self.quotes)}.")
+        check_target(target)
+        have = self.counts[-1]
+        if self.quotes[kind][-1].in_doubt:
+            return Need("cannot be told while the certificate is in doubt")
+        if first_below(self.counts, self.bounds[kind], target) is not None:
+            return Need(f"no more than the {have:,.0f} that you have", 0, 0, 0)
+        if (curves := self.curves(kind)) is None:
+            return Need("too few points to tell: the certificate is not yet clearly falling")
+        low, more, high = (_rounded_up(count - have) for count in curves.labels_for(target))
+        if math.isinf(low):
+            text = f"out of reach of {FURTHEST} times the {have:,.0f} that you have"
+        elif math.isinf(more):
+            text = f"probably out of reach, and hardly under {low:,.0f} more than you have"
+        else:
+            upper = "out of reach" if math.isinf(high) else f"{high:,.0f}"
+            text = f"about {more:,.0f} more than you have (likely between {low:,.0f} and {upper})"
+        return Need(text, low, more, high)
+
+    def to_dict(self, target: float) -> dict[str, Any]:
+        needs = {kind: vars(self.need(kind, target)) for kind in self.quotes}
+        document = {
+            "target": target,
+            "labelled": self.counts,
+            "bounds": self.bounds,
+            "needs": needs,
+        }
+        return dict(strict(document))
+
+
+def check_target(target: float) -> None:
+    if not 0 < target < 1:
+        raise InputError(f"The target must be an error between 0 and 1, not {target:g}.")
 
 
 def label_budget(bench: Workbench, settings: Settings, progress: Progress = silent) -> Budget:
-    """Refit on nested subsets of the train rows; the prior and test rows stay as they are."""
+    """Analyse nested subsets of the labelled rows, each shared out among the roles afresh.
+
+    The user's own test and prior rows, and unlabelled rows, stay as they are.
+    """
+    settings = replace(settings, max_train=None)
 
     def compute() -> Budget:
-        full = bench.analysis(settings)
-        least = max(MIN_TRAIN_ROWS, min(2 * full.k, full.n_train // 8), full.n_train // 200)
-        counts = np.unique(np.geomspace(least, full.n_train, _POINTS).round())
+        full, rows = bench.analysis(settings), bench.feature_set
+        kept = bench.layout(settings).kept_rows
+        labelled = kept[rows.labels[kept] >= 0]
+        free = labelled[rows.roles[labelled] == Role.FREE]
+        groups = len(np.unique(rows.group_codes[free]))
+        most = min(groups, settings.max_labelled or groups)
+        least = min(most, max(_FEWEST, most / _SPAN))
+        sizes = np.unique(np.geomspace(least, most, _POINTS).round().astype(int))
+        counts = np.round(sizes * len(free) / groups) + np.sum(rows.roles[labelled] == Role.TEST)
         runs = [
             bench.uncached(
-                replace(settings, max_train=int(count)),
-                step(progress, index, len(counts) - 1, f"{count:,.0f} labels"),
+                replace(settings, max_labelled=int(size)),
+                step(progress, index, len(sizes) - 1, f"{counts[index]:,.0f} labels"),
             )
-            for index, count in enumerate(counts[:-1])
+            for index, size in enumerate(sizes[:-1])
         ] + [full]
         gamma = full.mean_margin if full.mean_margin > 0 else np.nan
+        train_counts = np.array([run.counted.train for run in runs], dtype=float)
         return Budget(
             counts,
             np.array([run.test_error for run in runs], dtype=float),
             {kind: [run.certificates[kind].quote for run in runs] for kind in full.certificates},
-            paper_rate(full.spectrum.d_eff, full.k, gamma, counts),
+            paper_rate(full.spectrum.d_eff, full.k, gamma, train_counts),
             full.vacuous_at,
-            full.train_error,
+            full.trial.anchor_error if full.test_error is None else full.test_error,
         )
 
     return bench.cached(("budget", settings), compute)
+
+
+def _rounded_up(count: float) -> float:
+    """To two digits, and to at least ten rows."""
+    if math.isinf(count):
+        return count
+    unit = max(10, 10 ** (len(str(int(count))) - 2))
+    return float(max(1, math.ceil(count / unit)) * unit)

@@ -52,7 +52,7 @@ def check_claims(
         _for_each(
             "The isotropic prior is vacuous",
             "the randomized certificate is vacuous at β = 0 and not at β = 1",
-            isotropic,
+            [found for found in isotropic if found is not None],
         ),
         _for_each(
             f"The mean margin settles by {_FEW_LABELS} labels",
@@ -73,10 +73,12 @@ def _for_each(text: str, rule: str, found: list[tuple[bool, str]]) -> Claim:
 
 def _isotropic_is_vacuous(
     bench: Workbench, settings: Settings, progress: Progress
-) -> tuple[bool, str]:
+) -> tuple[bool, str] | None:
     full = replace(ablated(settings, ()), center=settings.center)
     spectral = bench.analysis(full, step(progress, 0, 2))
     flat = bench.analysis(replace(full, ablate=("isotropic",)), step(progress, 1, 2))
+    if flat.randomized.in_doubt or spectral.randomized.in_doubt:
+        return None
     holds = flat.randomized.bound >= flat.vacuous_at > spectral.randomized.bound
     bounds = " against ".join(rounded_up(each.randomized.bound, 2) for each in (flat, spectral))
     return holds, f"{bench.feature_set.name} {bounds}"
@@ -85,7 +87,7 @@ def _isotropic_is_vacuous(
 def _margin_settles(bench: Workbench, settings: Settings) -> tuple[bool, str] | None:
     fixed = replace(settings.for_rows(), C=settings.C)
     full = bench.analysis(fixed)
-    if full.n_train <= 2 * _FEW_LABELS:
+    if full.counted.train <= 2 * _FEW_LABELS:
         return None
 
     def margins() -> list[float]:

@@ -8,8 +8,10 @@ import numpy as np
 
 from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
+from specviz.analysis.statements import doubt
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
+from specviz.data.repeats import equal_under_all
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.scoring import Score, score_encoder
@@ -65,8 +67,18 @@ class Comparison:
         return [key for key in SCORES if any(key in encoder.scores for encoder in self.encoders)]
 
     @property
+    def doubts(self) -> list[str]:
+        """Why certificates are in doubt. Encoders with the same reason share its sentence."""
+        names: dict[str, list[str]] = {}
+        for encoder in self.encoders:
+            if (analysis := encoder.analysis) is not None:
+                for check in analysis.failed_checks.values():
+                    names.setdefault(doubt(analysis, check), []).append(encoder.name)
+        return [f"{', '.join(own)}: {reason}" for reason, own in names.items()]
+
+    @property
     def warnings(self) -> list[str]:
-        found = list(self.mismatches)
+        found = self.mismatches + self.doubts
         if 1 < len(self.encoders) < ENOUGH_ENCODERS:
             found.append(
                 f"With {len(self.encoders)} encoders, one swap moves a rank correlation a long "
@@ -143,6 +155,7 @@ class Comparison:
             "d_eff": encoder.spectrum.d_eff,
             "C": analysis and analysis.probe.C,
             "certificates": analysis and {k: c.bound for k, c in analysis.certificates.items()},
+            "in_doubt": analysis and {k: c.in_doubt for k, c in analysis.certificates.items()},
             "certificate_test_errors": analysis
             and {kind: analysis.classifier(kind).test_error for kind in analysis.certificates},
             "scores": {
@@ -164,13 +177,13 @@ class Comparison:
 
 
 def align(benches: Sequence[Workbench], progress: Progress = silent) -> list[Workbench]:
-    """The same repeats left out of every set, if all are of the same rows."""
+    """Where all sets are of the same rows, only those that repeat in every set are repeats."""
     if mismatches([bench.feature_set for bench in benches]):
         return list(benches)
-    own = [bench.repeated_rows(step(progress, i, len(benches))) for i, bench in enumerate(benches)]
-    shared = np.unique(np.concatenate(own))
+    own = [bench.twins(step(progress, i, len(benches))) for i, bench in enumerate(benches)]
+    shared = equal_under_all(own)
     return [
-        bench if len(rows) == len(shared) else bench.dropping(shared)
+        bench if np.array_equal(rows, shared) else bench.with_twins(shared)
         for bench, rows in zip(benches, own, strict=True)
     ]
 
@@ -185,6 +198,8 @@ def compare(
     """All encoders under one `settings`. `scored=False` leaves out the slow rival scores."""
     if labels is not None and (labels < 0 or 0 < labels < 4):
         raise InputError("Scores need no labels (0) or at least 4.")
+    if settings.head is not None:
+        raise InputError("A head belongs to one encoder, so a comparison cannot take one.")
     encoders = []
     for index, bench in enumerate(align(benches, within(progress, 0, 0.02))):
         feature_set = bench.feature_set
@@ -194,7 +209,7 @@ def compare(
         spectrum = analysis.spectrum if analysis else bench.spectrum(settings, first)
         scores = score_encoder(bench, settings, labels, within(report, 0.1, 1)) if scored else {}
         shared = analysis
-        if analysis and settings.cross_validate:
+        if analysis and (settings.cross_validate or settings.balanced):
             shared = bench.analysis(replace(settings.for_rows(), C=settings.C), first)
         margin, score = (shared.mean_margin, shared.score) if shared else (np.nan, np.nan)
         name, digest = feature_set.name, feature_set.digest
@@ -220,6 +235,8 @@ def _difference(one: FeatureSet, other: FeatureSet) -> str:
         return "labels"
     if not np.array_equal(one.roles, other.roles):
         return "splits"
+    if not np.array_equal(one.group_codes, other.group_codes):
+        return "groups"
     sources = [each.provenance.get("images", {}).get("digest") for each in (one, other)]
     if all(sources):
         return "images" if sources[0] != sources[1] else ""

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.bounds import CERTIFICATES
+from specviz.bounds.base import Quote
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
@@ -12,6 +15,8 @@ from specviz.theory.crossvalidation import CANDIDATES
 
 TRUNCATIONS = (10, 20, 50, 100, 200)
 PRIOR_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
+LEAST_GAIN = 0.005  # of the certificate
+MOST_HARM = 0.02  # to the held-out error
 
 
 @dataclass(frozen=True)
@@ -19,60 +24,145 @@ class Remedy:
     title: str
     settings: Settings
     keeps_rows: bool  # and so the prior: only W or the posterior changes
-    bounds: dict[str, float]
-    test_errors: dict[str, float | None]
+    quotes: dict[str, Quote]
+    test_errors: dict[str, float | None]  # of the probe that each certificate covers
+    errors: dict[str, float]  # the same, or the train error where there are no test labels
+    vacuous_at: float
+
+    @classmethod
+    def of(cls, title: str, analysis: Analysis, before: Settings) -> "Remedy":
+        probes = {kind: analysis.classifier(kind) for kind in analysis.certificates}
+        return cls(
+            title,
+            analysis.settings,
+            analysis.settings.for_rows() == before.for_rows(),
+            {kind: each.quote for kind, each in analysis.certificates.items()},
+            {kind: probe.test_error for kind, probe in probes.items()},
+            {k: p.train.error if p.test_error is None else p.test_error for k, p in probes.items()},
+            analysis.vacuous_at,
+        )
+
+    @property
+    def flags(self) -> str:
+        """How the command gives this probe."""
+        own, usual = self.settings, Settings()
+        wanted = {
+            "--tune": own.is_tuned,
+            "--C cv": own.cross_validate and not own.is_tuned,
+            f"--C {own.C:g}": own.C != usual.C and not own.cross_validate,
+            "--center": own.center and not own.is_tuned,
+            "--intercept": own.intercept and not own.is_tuned,
+            "--balanced": own.balanced,
+            "--train-on-bound": own.train_on_bound,
+            f"--beta {own.beta}": own.beta is not None,
+            **{f"--ablate {name}": True for name in own.ablate},
+            f"--top-r {own.top_r}": "top-r" in own.ablate,
+            f"--prior-share {own.prior_share:g}": own.prior_share != usual.prior_share,
+        }
+        return " ".join(flag for flag, is_on in wanted.items() if is_on) or "the defaults"
 
     def is_covered(self, kind: str) -> bool:
         """Whether the certificate still holds if this is picked after seeing its value."""
         return self.keeps_rows and CERTIFICATES[kind].holds_for_all_weights
 
 
-def remedies(bench: Workbench, settings: Settings, progress: Progress = silent) -> list[Remedy]:
-    def compute() -> list[Remedy]:
+@dataclass(frozen=True)
+class Remedies:
+    now: Remedy
+    tried: list[Remedy]
+
+    def helping(self, kind: str) -> list[Remedy]:
+        """Those that lower the certificate without harming the probe, the best first."""
+
+        if self.now.quotes[kind].in_doubt:
+            return []
+
+        def helps(remedy: Remedy) -> bool:
+            quote, error = remedy.quotes[kind], remedy.errors[kind]
+            is_lower = quote.bound <= self.now.quotes[kind].bound - LEAST_GAIN
+            # A vacuous bound on a probe that only guesses is no better for being lower.
+            says_something = quote.bound < remedy.vacuous_at or error < 0.9 * remedy.vacuous_at
+            is_harmless = error <= self.now.errors[kind] + MOST_HARM
+            return is_lower and says_something and is_harmless and not quote.in_doubt
+
+        return sorted(filter(helps, self.tried), key=lambda remedy: remedy.quotes[kind].bound)
+
+    def verdict(self, kind: str) -> str:
+        if self.now.quotes[kind].in_doubt:
+            return f"The {kind} certificate is in doubt. Settle that first: no remedy mends it."
+        if not (helping := self.helping(kind)):
+            return (
+                f"Nothing helps: none of the {len(self.tried)} changes tried gives a better {kind} "
+                "certificate without harming the probe. What is left is more or cleaner labels, "
+                "or another encoder."
+            )
+        best = helping[0]
+        still = ", which is still vacuous" * (best.quotes[kind].bound >= best.vacuous_at)
+        return (
+            f"{len(helping)} of the {len(self.tried)} changes tried can lower the {kind} "
+            f"certificate. “{best.title}” takes it from {self.now.quotes[kind].text()} to "
+            f"{best.quotes[kind].text()}{still}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """For each certificate, what helps it."""
+        return {
+            kind: [
+                {
+                    "title": remedy.title,
+                    "flags": remedy.flags,
+                    "settings": remedy.settings.to_dict(),
+                    "bound": remedy.quotes[kind].bound,
+                    "test_error": remedy.test_errors[kind],
+                    "covered": remedy.is_covered(kind),
+                }
+                for remedy in self.helping(kind)
+            ]
+            for kind in self.now.quotes
+        }
+
+
+def remedies(bench: Workbench, settings: Settings, progress: Progress = silent) -> Remedies:
+    def compute() -> Remedies:
         current = bench.analysis(settings)
-        changes = dict(_changes(settings, current.probe.C, current.d))
-        found = []
-        for index, (title, changed) in enumerate(changes.items()):
+        changes, tried = dict(_changes(settings, current.probe.C, current.d)), []
+        for index, (title, change) in enumerate(changes.items()):
+            report = step(progress, index, len(changes), title)
             try:
-                result = bench.analysis(changed, step(progress, index, len(changes), title))
-            except InputError:  # too few rows for it
+                result = bench.analysis(replace(settings, **change), report)
+            except InputError:  # too few rows for it, or it would change the user's head
                 continue
-            if changed.prior_share != settings.prior_share and result.n_prior == current.n_prior:
+            if "prior_share" in change and result.n_prior == current.n_prior:
                 continue  # the user's own prior rows leave no share to change
-            bounds = {kind: each.bound for kind, each in result.certificates.items()}
-            errors = {kind: result.classifier(kind).test_error for kind in bounds}
-            keeps_rows = changed.for_rows() == settings.for_rows()
-            found.append(Remedy(title, changed, keeps_rows, bounds, errors))
-        return found
+            tried.append(Remedy.of(title, result, settings))
+        return Remedies(Remedy.of("As it is", current, settings), tried)
 
     return bench.cached(("remedies", settings), compute)
 
 
-def ranked(found: list[Remedy], kind: str) -> list[Remedy]:
-    return sorted(found, key=lambda remedy: remedy.bounds[kind])
-
-
-def _changes(now: Settings, C: float, d: int) -> Iterator[tuple[str, Settings]]:
-    """Those that keep the rows come first, so that they share one reading of them."""
+def _changes(now: Settings, C: float, d: int) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Those that read the same rows come together, so that they share one reading of them."""
     for verb, wanted in (("Lower", C / 10), ("Raise", C * 10)):
-        if (value := _nearest(CANDIDATES.tolist(), wanted)) != C:
-            yield f"{verb} C to {value:g}", replace(now, C=value, cross_validate=False)
-    if now.beta is None:
-        yield "Pin β to 1, the paper's prior", replace(now, beta=1.0)
-    else:
-        yield "Search over β", replace(now, beta=None)
+        if now.head is None and (value := _nearest(CANDIDATES.tolist(), wanted)) != C:
+            yield f"{verb} C to {value:g}", {"C": value, "cross_validate": False}
+    if now.beta is not None:
+        yield "Search over β", {"beta": None}
     if not now.train_on_bound:
-        yield "Train on the bound", replace(now, train_on_bound=True)
-    title = "Stop centring" if now.center else "Centre the features"
-    yield title, replace(now, center=not now.center)
+        yield "Train on the bound", {"train_on_bound": True}
+    if not now.intercept:
+        yield "Add an intercept", {"intercept": True}
+    if now.center:
+        yield "Stop centring", {"center": False}
+    else:
+        yield "Centre, with an intercept", {"center": True, "intercept": True}
+    if not now.is_tuned:
+        yield "Tune the probe", {"tune": True}
     cuts = [kept for kept in TRUNCATIONS if kept < min(d, 100)]
     for kept in cuts[-2:]:
-        cut = replace(now, ablate=(*now.ablate, "top-r"), top_r=kept)
-        yield f"Keep the top {kept} directions", cut
+        yield f"Keep the top {kept} directions", {"ablate": (*now.ablate, "top-r"), "top_r": kept}
     for wanted in (now.prior_share + 0.2, now.prior_share - 0.1):
-        share = _nearest(PRIOR_SHARES, wanted)
-        if share != now.prior_share:
-            yield f"Give the prior {share:.0%} of the rows", replace(now, prior_share=share)
+        if (share := _nearest(PRIOR_SHARES, wanted)) != now.prior_share:
+            yield f"Give the prior {share:.0%} of the rows", {"prior_share": share}
 
 
 def _nearest(offered: Sequence[float], wanted: float) -> float:

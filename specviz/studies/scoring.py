@@ -58,7 +58,8 @@ def _on_all(bench: Workbench, settings: Settings, progress: Progress) -> dict[st
     if bench.feature_set.is_labelled:
         analysis = bench.analysis(settings)
         exact["S"] = analysis.score
-        settings = replace(settings, C=settings.C * max(1, analysis.n_train / MOST_ROWS))
+        pooled = min(analysis.counted.train, MOST_ROWS)
+        settings = replace(settings, C=settings.C * (analysis.n_train / pooled))
     scores = _resampled(bench, settings, progress)
     return scores | {key: replace(scores[key], value=value) for key, value in exact.items()}
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
+from specviz.analysis.statements import doubt
 from specviz.arrays import Floats
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
@@ -27,7 +28,9 @@ class Target:
 
     @property
     def bound(self) -> float:
-        return np.nan if self.analysis is None else self.analysis.randomized.bound
+        """NaN where there is none to trust."""
+        certificate = self.analysis and self.analysis.randomized
+        return certificate.bound if certificate and not certificate.in_doubt else np.nan
 
 
 @dataclass(frozen=True)
@@ -57,14 +60,16 @@ def study_shift(
 ) -> ShiftStudy:
     """The first is the source. No transform is applied: learnt on each set, it would hide shift."""
     source, *targets = benches
-    settings = Settings(C=settings.C, delta=settings.delta, seed=settings.seed)
+    settings = Settings(
+        C=settings.C, delta=settings.delta, seed=settings.seed, repeats=settings.repeats
+    )
     warnings = _check_encoders(source, targets)
-    basis, found = source.basis(within(progress, 0, 0)), []
-    key = "shift from", source.feature_set.digest
+    basis, found = source.basis(settings, within(progress, 0, 0)), []
+    key = "shift from", source.feature_set.digest, settings.repeats
     own = _analysis(source, settings, warnings, step(progress, 0, len(targets) + 1))
     for index, bench in enumerate(targets, 1):
         report = step(progress, index, len(targets) + 1, bench.feature_set.name)
-        target = bench.basis(report)
+        target = bench.basis(settings, report)
         analysis = _analysis(bench, settings, warnings, report)
         error = None if own is None else _source_probe_error(own, bench)
         shift = bench.cached(key, partial(measure_shift, basis, target))
@@ -96,10 +101,13 @@ def _analysis(
     bench: Workbench, settings: Settings, warnings: list[str], progress: Progress
 ) -> Analysis | None:
     try:
-        return bench.analysis(settings, progress)
+        analysis = bench.analysis(settings, progress)
     except InputError as error:
         warnings.append(f"No probe for {bench.feature_set.name}. {error}")
         return None
+    for check in analysis.failed_checks.values():
+        warnings.append(f"{bench.feature_set.name}: {doubt(analysis, check)}")
+    return analysis
 
 
 def _source_probe_error(source: Analysis, target: Workbench) -> float | None:
@@ -111,8 +119,9 @@ def _source_probe_error(source: Analysis, target: Workbench) -> float | None:
         return None
 
     def compute() -> float:
-        rows = np.intersect1d(target.distinct_rows(), np.flatnonzero(labels >= 0))
-        blocks = target.layout(Settings()).reader.blocks(rows)
+        layout = target.layout(source.settings)
+        rows = np.intersect1d(layout.kept_rows, np.flatnonzero(labels >= 0))
+        blocks = layout.reader.blocks(rows)
         top = np.concatenate([(block @ source.fitted.weights).argmax(axis=1) for block in blocks])
         return float(np.mean(top != labels[rows]))
 

@@ -1,19 +1,21 @@
 """The one door to the analyses of a feature set: to their cache, and to the rows that they read."""
 
-import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from hashlib import sha256
 from typing import TypeVar
 
 import numpy as np
 
 from specviz.analysis import pipeline
 from specviz.analysis.landscape import Landscape, landscape_of
-from specviz.analysis.prepare import Layout, Prepared, lay_out, prepare, spectrum_of
+from specviz.analysis.layout import Layout, lay_out
+from specviz.analysis.prepare import Prepared, prepare, spectrum_of
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
+from specviz.data.repeats import find_repeats
 from specviz.data.scan import Scan, scan
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.cache import ResultCache
@@ -37,12 +39,13 @@ class Workbench:
         feature_set: FeatureSet,
         cache: ResultCache | None = None,
         on_disk: bool = True,
-        also_drop: Ints | None = None,
+        shared_twins: Ints | None = None,
     ) -> None:
         self.feature_set = feature_set
         self._cache, self._on_disk = cache or ResultCache(), on_disk
-        # Rows that are repeats under the other encoders being compared.
-        self._also_drop = np.empty(0, np.int64) if also_drop is None else also_drop
+        # In a comparison: each row's first row that equals it under every encoder.
+        self._shared_twins = shared_twins
+        self._twins_digest = None if shared_twins is None else sha256(shared_twins.data).hexdigest()
         self._scan: Scan | None = None
         self._held: dict[Settings, Prepared] = {}  # the rows of the last analysis
 
@@ -50,12 +53,15 @@ class Workbench:
         self._held.clear()
 
     def cached(self, key: object, compute: Callable[[], Result]) -> Result:
-        dropped = hashlib.sha256(self._also_drop.tobytes()).hexdigest()
-        identity = self.feature_set.digest, self.feature_set.provenance.get("synthetic"), dropped
+        synthetic = self.feature_set.provenance.get("synthetic")
+        identity = self.feature_set.digest, synthetic, self._twins_digest
         return self._cache.get((identity, key), compute, self._on_disk)
 
     def layout(self, settings: Settings, progress: Progress = silent) -> Layout:
-        return lay_out(self.feature_set, self._scanned(progress), settings, progress)
+        scanned = self._scanned(progress)
+        twins = scanned.twins if self._shared_twins is None else self._shared_twins
+        repeats = find_repeats(self.feature_set, twins, settings.repeats)
+        return lay_out(self.feature_set, scanned, repeats, settings, progress)
 
     def analysis(self, settings: Settings, progress: Progress = silent) -> Analysis:
         return self.cached(("analysis", settings), lambda: self.uncached(settings, progress))
@@ -80,40 +86,36 @@ class Workbench:
             lambda: landscape_of(self.analysis(settings, progress), beta),
         )
 
-    def basis(self, progress: Progress = silent) -> Eigenbasis:
-        """The eigenpairs of all distinct rows, untransformed."""
+    def basis(self, settings: Settings, progress: Progress = silent) -> Eigenbasis:
+        """The eigenpairs of all rows."""
 
         def compute() -> Eigenbasis:
-            return eigenbasis(self.layout(Settings(), progress).all_moments(progress).second_moment)
+            return eigenbasis(self.layout(settings, progress).all_moments(progress).second_moment)
 
-        return self.cached("basis", compute)
+        return self.cached(("basis", settings.for_rows()), compute)
 
     def growth(self, settings: Settings, progress: Progress = silent) -> Growth:
         """d_eff as rows are added in a seeded order."""
 
         def compute() -> Growth:
-            reader = self.layout(settings, progress).reader
-            order = np.random.default_rng(settings.seed).permutation(self.distinct_rows())
-            rows = reader.read(order[:_GROWTH_ROWS])
+            layout = self.layout(settings, progress).without_constant()
+            order = np.random.default_rng(settings.seed).permutation(layout.kept_rows)
+            rows = layout.reader.read(order[:_GROWTH_ROWS])
             counts = np.unique(np.geomspace(2, len(rows), 24).round().astype(int))
             return Growth(counts, d_eff_by_rows(rows, counts))
 
         return self.cached(("growth", settings.for_rows()), compute)
 
-    def repeated_rows(self, progress: Progress = silent) -> Ints:
-        return self.cached("repeats", lambda: self._scanned(progress).repeats.dropped)
+    def twins(self, progress: Progress = silent) -> Ints:
+        """For each row, the first row with exactly its values."""
+        return self.cached("twins", lambda: self._scanned(progress).twins)
 
-    def distinct_rows(self) -> Ints:
-        return np.setdiff1d(np.arange(self.feature_set.n), self.repeated_rows())
-
-    def dropping(self, rows: Ints) -> "Workbench":
-        return Workbench(self.feature_set, self._cache, self._on_disk, rows)
+    def with_twins(self, shared: Ints) -> "Workbench":
+        return Workbench(self.feature_set, self._cache, self._on_disk, shared)
 
     def _scanned(self, progress: Progress) -> Scan:
         if self._scan is None:
-            own = scan(self.feature_set, progress)
-            dropped = np.union1d(own.repeats.dropped, self._also_drop)
-            self._scan = replace(own, repeats=replace(own.repeats, dropped=dropped))
+            self._scan = scan(self.feature_set, progress)
         return self._scan
 
 

@@ -2,6 +2,8 @@
 
 import importlib.util
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,11 @@ class Backend:
 
     def get(self, values: DeviceArray) -> Array:
         return np.asarray(values)
+
+    @contextmanager
+    def full_precision(self) -> Iterator[None]:
+        """Products in true float32, whatever the caller has set. The loss's tolerance needs it."""
+        yield
 
     def has_room_for(self, size: int) -> bool:
         """Whether `size` bytes of rows should stay in memory, rather than in a scratch file."""
@@ -62,6 +69,24 @@ class TorchBackend(Backend):
 
     def get(self, values: DeviceArray) -> Array:
         return np.asarray(values.cpu().numpy())
+
+    @contextmanager
+    def full_precision(self) -> Iterator[None]:
+        torch = self._torch
+        switches: list[Any] = [torch.backends.cuda.matmul, torch.backends.mkldnn.matmul]
+        own = [switch.fp32_precision for switch in switches]
+        try:
+            overall = torch.get_float32_matmul_precision()
+        except RuntimeError:  # torch refuses to tell once the caller has used the switches
+            overall = "highest"
+        torch.set_float32_matmul_precision("highest")
+        try:
+            with torch.autocast(self.device.type, enabled=False):
+                yield
+        finally:
+            torch.set_float32_matmul_precision(overall)
+            for switch, value in zip(switches, own, strict=True):
+                switch.fp32_precision = value
 
     def has_room_for(self, size: int) -> bool:
         if self.device.type == "cuda":

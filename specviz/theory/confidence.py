@@ -54,6 +54,15 @@ def clopper_pearson(errors: int, count: int, delta: float) -> float:
     return float(special.betainccinv(errors + 1, count - errors, delta))
 
 
+def clopper_pearson_lower(errors: int, count: int, delta: float) -> float:
+    return 1 - clopper_pearson(count - errors, count, delta)
+
+
+def chance_of_at_least(wins: int, count: int) -> float:
+    """That a fair coin wins so often."""
+    return float(special.bdtrc(wins - 1, count, 0.5)) if wins else 1.0
+
+
 def bernstein_slack(variance: ArrayLike, count: int, width: ArrayLike, delta: float) -> Floats:
     """How far a mean may exceed its sample mean (Maurer and Pontil 2009, theorem 4).
 

@@ -1,49 +1,76 @@
-"""Guessing how a bound would fall with more labels. A guess is not a certificate."""
+"""Guessing how a bound would fall with more labels. A guess is not a certificate.
+
+A bound starts near its ceiling, falls, and levels off, so the curves tried are
+
+    bound(n) = floor + (ceiling - floor) / (1 + (n / n0)^rate).
+
+A few noisy points fit many of these, so a sample of them is kept, drawn by how well each fits.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from specviz.arrays import Floats
 
-FURTHEST = 1000  # times the labels at hand
+FURTHEST = 100  # times the labels at hand
+RANGE = (0.05, 0.5, 0.95)
+_FEWEST_POINTS, _MOST_POINTS = 3, 6
+_NOISE = (0.5, 2.0)  # a bound from n labels varies by between these, over sqrt(n)
+_TRIED, _KEPT = 40_000, 1000
 
 
 @dataclass(frozen=True)
-class LearningCurve:
-    """floor + excess * (n / count)^-rate, which passes through the last measured point."""
+class LearningCurves:
+    """The arrays have one entry a curve."""
 
-    count: float
-    floor: float
-    excess: float
-    rate: float
+    count: float  # the labels at hand
+    floor: Floats
+    ceiling: Floats
+    level: Floats  # at `count`
+    rate: Floats
+    luck: Floats  # how far a measured bound lies off the curve, times sqrt(n)
 
-    def at(self, counts: Floats) -> Floats:
-        return np.asarray(self.floor + self.excess * (counts / self.count) ** -self.rate)
+    def at(self, count: float) -> Floats:
+        odds = (self.ceiling - self.level) / (self.level - self.floor)
+        grown = odds * (count / self.count) ** self.rate
+        return np.asarray(self.floor + (self.ceiling - self.floor) / (1 + grown))
 
-    def labels_for(self, target: float) -> float | None:
-        """None where the curve never gets there, or only too far out to mean anything."""
-        if target <= self.floor:
-            return None
-        log_growth = np.log(self.excess / (target - self.floor)) / self.rate
-        return float(self.count * np.exp(log_growth)) if log_growth <= np.log(FURTHEST) else None
+    def bounds_at(self, count: float) -> Floats:
+        """The low end, the middle and the high end of the range."""
+        return np.asarray(np.quantile(self.at(count) + self.luck / np.sqrt(count), RANGE))
+
+    def labels_for(self, target: float) -> Floats:
+        """The same for the labels that it takes: infinite where that is too far out to tell."""
+        counts = self.count * np.geomspace(1, FURTHEST, 120)
+        is_met = np.array([self.bounds_at(count) for count in counts]) <= target
+        return np.where(is_met.any(axis=0), counts[is_met.argmax(axis=0)], np.inf)
 
 
-def fit_learning_curve(counts: Floats, bounds: Floats, least: float) -> LearningCurve | None:
-    """Fit the last few points, with a floor of at least `least`. None if they do not fall."""
+def fit_learning_curves(counts: Floats, bounds: Floats, error: float) -> LearningCurves | None:
+    """None where too few points lie below 1, or they show no clear fall.
+
+    A bound ends at its probe's error, so the floor is taken at or somewhat under today's `error`.
+    """
     usable = bounds < 0.999
-    counts, bounds = counts[usable][-4:], bounds[usable][-4:]
-    if len(counts) < 3 or bounds[-1] >= bounds[0] or least >= bounds[-1]:
+    if usable.sum() < _FEWEST_POINTS or not usable[-1]:
         return None
-    floors = np.linspace(least, bounds[-1], 100, endpoint=False)[:, None, None]
-    rates = np.linspace(0.1, 1, 46)[None, :, None]
-    fitted = floors + (bounds[-1] - floors) * (counts / counts[-1]) ** -rates
-    misfit = np.sum((fitted - bounds) ** 2, axis=-1)
-    at_floor, at_rate = np.unravel_index(misfit.argmin(), misfit.shape)
-    floor = float(floors[at_floor, 0, 0])
-    return LearningCurve(
-        float(counts[-1]), floor, float(bounds[-1]) - floor, float(rates[0, at_rate, 0])
-    )
+    counts, bounds = counts[usable][-_MOST_POINTS:], bounds[usable][-_MOST_POINTS:]
+    if bounds[0] - bounds[-1] < _NOISE[0] / np.sqrt(counts[0]):
+        return None
+    generator = np.random.default_rng(0)
+    noise = generator.permutation(np.geomspace(*_NOISE, _TRIED))
+    luck_now, luck_later = noise * generator.standard_normal((2, _TRIED))
+    level = np.clip(bounds[-1] - luck_now / np.sqrt(counts[-1]), 1e-6, 0.9999)
+    floor = np.minimum(error, 0.99 * level) * generator.beta(2, 1, _TRIED)
+    ceiling, rate = generator.uniform(1, 1.6, _TRIED), generator.uniform(0.2, 1.1, _TRIED)
+    parts = floor, ceiling, level, rate, luck_later
+    tried = LearningCurves(counts[-1], *parts)
+    misses = np.array([tried.at(count) for count in counts[:-1]]) - bounds[:-1, None]
+    log_fit = -np.sum(counts[:-1, None] * (misses / noise) ** 2 / 2 + np.log(noise), axis=0)
+    kept = generator.choice(_TRIED, _KEPT, p=special.softmax(log_fit))
+    return LearningCurves(counts[-1], *(part[kept] for part in parts))
 
 
 def first_below(counts: Floats, bounds: Floats, level: float) -> float | None:

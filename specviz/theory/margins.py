@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specviz.arrays import Floats, Ints
+from specviz.arrays import Array, Floats, Ints
 from specviz.progress import Progress, silent
 from specviz.theory.rows import Rows
 
@@ -15,9 +15,13 @@ class Predictions:
     margins: Floats  # (n,) the true class's score minus the best other
 
     @property
-    def mistakes(self) -> int:
+    def wrong(self) -> Array:
         """A tie counts as a mistake."""
-        return int(np.sum(self.margins <= 0))
+        return self.margins <= 0
+
+    @property
+    def mistakes(self) -> int:
+        return int(np.sum(self.wrong))
 
     @property
     def error(self) -> float:
@@ -58,6 +62,22 @@ def predict(rows: Rows, weights: Floats, labels: Ints, progress: Progress = sile
 def s_score(mean_margin: float, d_eff: float) -> float:
     """S = gamma^2 / d_eff. It is 0 where gamma <= 0, on which the paper is silent."""
     return mean_margin**2 / d_eff if mean_margin > 0 else 0.0
+
+
+def class_errors(wrong: Array, labels: Ints, classes: int) -> tuple[Ints, Ints]:
+    """Each class's mistakes and rows."""
+    return np.bincount(labels[wrong], minlength=classes), np.bincount(labels, minlength=classes)
+
+
+def balanced_error(wrong: Array, labels: Ints) -> float:
+    """The mean of the errors of the classes that are present."""
+    return float(np.average(wrong, weights=equal_class_weights(labels)))
+
+
+def equal_class_weights(labels: Ints) -> Floats:
+    """A weight for each row, 1 on average, that gives every class present the same total."""
+    counts = np.bincount(labels)
+    return np.asarray(len(labels) / (np.count_nonzero(counts) * counts[labels]))
 
 
 def majority_error(labels: Ints) -> float:

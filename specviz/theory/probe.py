@@ -8,6 +8,7 @@ from specviz.arrays import Floats, Ints
 from specviz.progress import Progress, silent
 from specviz.theory.curvature import Curvature
 from specviz.theory.lbfgs import minimize
+from specviz.theory.margins import equal_class_weights
 from specviz.theory.rows import Rows
 
 DEFAULT_C = 0.316
@@ -33,14 +34,19 @@ def fit(
     start: Floats | None = None,
     tolerance: float = TOLERANCE,
     last_is_bias: bool = False,
+    balanced: bool = False,
     progress: Progress = silent,
 ) -> Probe:
-    """Fit on `rows` and nothing else. `last_is_bias` leaves the last row of W unpenalised."""
+    """Fit on `rows` and nothing else.
+
+    `last_is_bias` leaves the last row of W unpenalised. `balanced` weights the classes equally.
+    """
     penalty, backend, xp = 1 / (C * rows.count), rows.backend, rows.backend.xp
     penalties = np.full((rows.width, 1), penalty)
     if last_is_bias:
         penalties[-1] = 0
     on_device, share = backend.put(labels, xp.int64), 0.0
+    importance = backend.put(equal_class_weights(labels) if balanced else np.ones(rows.count))
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         by_class = backend.put(weights.T)
@@ -53,9 +59,9 @@ def fit(
             scores -= xp.max(scores, axis=0)
             chances = xp.exp(scores)
             totals = xp.sum(chances, axis=0)
-            loss += xp.sum(xp.log(totals) - scores[own], dtype=backend.wide)
-            chances /= totals
-            chances[own] -= 1
+            loss += xp.sum(importance[run] * (xp.log(totals) - scores[own]), dtype=backend.wide)
+            chances *= importance[run] / totals
+            chances[own] -= importance[run]
             gradient += chances @ block
         pull = penalties * weights
         value = float(loss) / rows.count + float(np.vdot(pull, weights)) / 2

@@ -45,9 +45,9 @@ class Source:
     def open(self) -> FeatureSet:
         return self.private if self.private is not None else _open(self)
 
-    def bench(self) -> Workbench:
+    def bench(self, is_private: bool = False) -> Workbench:
         results = _results(home_folder("results"))
-        return Workbench(self.open(), results, on_disk=self.private is None)
+        return Workbench(self.open(), results, on_disk=self.private is None and not is_private)
 
 
 @cache

@@ -6,11 +6,10 @@ from html import escape as html
 import streamlit as st
 
 from specviz.analysis.breakdown import WorstRow
-from specviz.bounds.base import rounded_up
 from specviz.data.featureset import FeatureSet
 from specviz.data.images.thumbnails import thumbnails
 from specviz.figures import tables
-from specviz.studies.remedies import Remedy
+from specviz.studies.remedies import Remedies
 from specviz.ui import escape, show, sidebar
 
 _WIDTHS = (3.2, 1.5, 1.3, 1.5, 2, 1.2)
@@ -42,20 +41,19 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
     show.csv_button(table, "worst-rows")
 
 
-def remedy_list(found: list[Remedy], kind: str, now: float) -> None:
+def remedy_list(remedies: Remedies, kind: str) -> None:
+    st.markdown(escape.markdown(remedies.verdict(kind)))
+    if not (helping := remedies.helping(kind)):
+        return
     titles = "Remedy", "Certificate", "Change", "Held-out error", "Picking it is covered"
     for column, title in zip(st.columns(_WIDTHS), titles, strict=False):
         column.markdown(f"**{title}**")
     rows = []
-    for remedy in found:
-        bound, error, covered = (
-            remedy.bounds[kind],
-            remedy.test_errors[kind],
-            remedy.is_covered(kind),
-        )
-        rows.append((remedy.title, bound, bound - now, error, covered))
-        change = f":{'blue' if bound - now < -5e-4 else 'gray'}[{bound - now:+.3f}]"
-        texts = escape.markdown(remedy.title), rounded_up(bound), change, error, covered
+    for remedy in helping:
+        quote, error = remedy.quotes[kind], remedy.test_errors[kind]
+        change, covered = quote.bound - remedies.now.quotes[kind].bound, remedy.is_covered(kind)
+        rows.append((remedy.title, quote.bound, change, error, covered))
+        texts = escape.markdown(remedy.title), quote.text(), f"{change:+.3f}", error, covered
         *cells, last = st.columns(_WIDTHS, vertical_alignment="center")
         for cell, text in zip(cells, texts, strict=True):
             cell.markdown(tables.cell_text(text))

@@ -3,6 +3,18 @@
 import re
 
 _WORD_JOINER = "\u2060"
+_CONTROLS = {
+    "--tune --balanced": "“Tune the probe” with “Weight the classes equally”",
+    "(--tune)": "in the sidebar",
+    "--repeats drop": "under More settings, set “Exact repeats” to drop",
+    "--repeats keep": "set “Exact repeats” to keep",
+    "as the groups (--groups)": "under Groups",
+    "(--groups)": "(add the features again on the Features page, with their groups)",
+    "(--groups-key)": "under Groups",
+    "(--prior)": "(add them as a prior file on the Features page)",
+    "(--remedies)": "in the Debugger",
+    "(--budget)": "in the Debugger",
+}
 
 
 def markdown(text: object) -> str:
@@ -10,3 +22,11 @@ def markdown(text: object) -> str:
     # Addresses and :codes: are found after escapes are undone, so those are broken invisibly.
     broken = re.sub(r"(:(?=\S)|@|(?i:www)(?=\.))", rf"\1{_WORD_JOINER}", str(text))
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(broken.split()))
+
+
+def message(text: object) -> str:
+    """A message of the library as Markdown, naming the dashboard's controls for its flags."""
+    worded = str(text)
+    for flag, control in _CONTROLS.items():
+        worded = worded.replace(flag, control)
+    return markdown(worded)

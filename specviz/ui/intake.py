@@ -28,6 +28,7 @@ _EXTRA_FILES = {
     "test": "Test file",
     "test_labels": "Test labels file",
     "prior": "Prior (unlabelled) file",
+    "groups": "Groups file",
 }
 _FORMATS = ".npy, .npz, .pt, safetensors, HDF5, Parquet, Arrow, CSV or TSV"
 
@@ -42,7 +43,7 @@ def upload_form() -> None:
     files = _on_disk(uploads)
     extra: dict[str, Path] = {}
     if len(files) > 1:
-        for column, (option, title) in zip(st.columns(4), _EXTRA_FILES.items(), strict=True):
+        for column, (option, title) in zip(st.columns(5), _EXTRA_FILES.items(), strict=True):
             if (name := column.selectbox(title, [_AUTOMATIC, *files])) != _AUTOMATIC:
                 extra[option] = files[name]
     main = [path for path in files.values() if path not in extra.values()]
@@ -59,8 +60,8 @@ def path_form() -> None:
     st.caption(f"A file or a folder of files ({_FORMATS}). It is read where it lies, not copied.")
     path = st.text_input("Path of the features")
     given = {"path": path}
-    for column, (option, title) in zip(st.columns(4), _EXTRA_FILES.items(), strict=True):
-        given[option] = column.text_input(f"{title}, if any")
+    for column, (option, title) in zip(st.columns(5), _EXTRA_FILES.items(), strict=True):
+        given[option] = column.text_input(title, placeholder="none")
     if not path.strip():
         return
     paths = {k: str(Path(v.strip()).expanduser().absolute()) for k, v in given.items() if v.strip()}
@@ -94,10 +95,14 @@ def _review(files: dict[str, Any], form: str, limit: int) -> tuple[dict[str, Any
         return st.session_state[f"_{slot}"][1]
 
     entries: Entries = kept("entries", files, lambda progress: list_entries(files["path"]))
-    labels: Entries = entries
-    if "labels" in files:
-        labels = kept("label_entries", files, lambda progress: list_entries(files["labels"]))
-    options = files | _choices(entries, labels, form)
+
+    def entries_of(option: str) -> Entries:
+        if option not in files:
+            return entries
+        own: Entries = kept(f"{option}_entries", files, lambda _: list_entries(files[option]))
+        return own
+
+    options = files | _choices(entries, entries_of("labels"), entries_of("groups"), form)
 
     def checked(progress: Any) -> FeatureSet:
         progress("Reading the files", 0)
@@ -109,7 +114,9 @@ def _review(files: dict[str, Any], form: str, limit: int) -> tuple[dict[str, Any
     unlabelled = int(np.sum(feature_set.labels < 0))
     examples = escape.markdown(", ".join(feature_set.classes[:6]))
     classes = f"{len(feature_set.classes)} classes ({examples})" if examples else "no labels"
-    notes = "".join(f"\n- {escape.markdown(note)}" for note in feature_set.notes)
+    if feature_set.groups is not None:
+        classes += f", {len(np.unique(feature_set.group_codes)):,} groups"
+    notes = "".join(f"\n- {escape.message(note)}" for note in feature_set.notes)
     st.success(
         f"**{feature_set.n:,} rows of {feature_set.d:,} features**, {classes}, "
         f"{unlabelled:,} rows unlabelled.{notes}"
@@ -117,28 +124,33 @@ def _review(files: dict[str, Any], form: str, limit: int) -> tuple[dict[str, Any
     return options, feature_set
 
 
-def _choices(entries: Entries, labels: Entries, form: str) -> dict[str, str]:
-    if store.NPZ_MANIFEST in entries:
-        return {}
-    shapes = {key: f"{key} {entry.shape}" for key, entry in (entries | labels).items()}
+def _choices(entries: Entries, labels: Entries, groups: Entries, form: str) -> dict[str, str]:
+    shapes = {key: f"{key} {entry.shape}" for key, entry in (entries | labels | groups).items()}
     matrices = [key for key, entry in entries.items() if pick.could_be_features(entry)]
-    columns = [key for key, entry in labels.items() if pick.could_be_labels(entry)]
+
+    def columns(own: Entries) -> list[str]:
+        return [key for key, entry in own.items() if pick.could_be_labels(entry)]
+
     offered = {
         "features_key": ("Features", matrices),
-        "labels_key": ("Labels", [*columns, pick.NO_LABELS]),
+        "labels_key": ("Labels", [*columns(labels), pick.NO_LABELS]),
+        "groups_key": ("Groups (patient, video)", columns(groups)),
     }
-    if any(len(entries[key].shape) > 2 for key in matrices):
+    hints = {"pooling": "choose one"} | ({"groups_key": "none"} if groups is entries else {})
+    if store.NPZ_MANIFEST in entries:  # it says what its own arrays are
+        offered = {} if groups is entries else {"groups_key": offered["groups_key"]}
+    elif any(len(entries[key].shape) > 2 for key in matrices):
         offered["pooling"] = "Pooling", list(POOLINGS)
     chosen = {
         option: column.selectbox(
             title,
             keys,
             index=None,
-            placeholder="choose one" if option == "pooling" else _AUTOMATIC,
+            placeholder=hints.get(option, _AUTOMATIC),
             format_func=lambda key: shapes.get(key, key),
             key=f"_{form}_{option}",
         )
-        for column, (option, (title, keys)) in zip(st.columns(3), offered.items(), strict=False)
+        for column, (option, (title, keys)) in zip(st.columns(4), offered.items(), strict=False)
     }
     return {option: key for option, key in chosen.items() if key is not None}
 

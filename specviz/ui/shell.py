@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -14,7 +15,7 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
 from specviz.studies.workbench import Workbench
-from specviz.ui import catalog, escape, navigation, sidebar, wire
+from specviz.ui import catalog, escape, navigation, own_head, sidebar, wire
 from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
@@ -52,7 +53,8 @@ class App:
 
     def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """`work(bench, *arguments, progress=...)` on the chosen feature set."""
-        return _wait(work, [self.source], self.source.bench, arguments)
+        bench = partial(self.source.bench, is_private=self.settings.head is not None)
+        return _wait(work, [self.source], bench, arguments)
 
     def run_on(
         self, sources: Sequence[catalog.Source], work: Callable[..., Result], *arguments: Any
@@ -89,7 +91,7 @@ def run_chosen_page() -> None:
     page.run()
 
 
-def open_page(stem: str, question: str) -> App:
+def open_page(stem: str, question: str, takes_head: bool = False) -> App:
     app: App | None = st.session_state.pop(_FRAMED, None)
     is_second_try = st.session_state.pop(_RESTARTED, False)
     if app is None:
@@ -101,6 +103,9 @@ def open_page(stem: str, question: str) -> App:
             st.rerun()
         app = _frame(navigation.PAGES[stem])  # the page is itself the main script
     st.title(question, anchor=False)
+    if takes_head and own_head.is_uploaded():
+        with explained():
+            app = replace(app, settings=own_head.settings_for(app.source, app.settings))
     return app
 
 
@@ -119,6 +124,6 @@ def explained(stop: bool = True) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        st.error(escape.markdown(error))
+        st.error(escape.message(error))
         if stop:
             st.stop()

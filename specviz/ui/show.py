@@ -21,7 +21,7 @@ def answer(sentence: str) -> None:
 
 def warnings(texts: Iterable[str]) -> None:
     for text in texts:
-        st.warning(escape.markdown(text))
+        st.warning(escape.message(text))
 
 
 def chart(figure: Figure, name: str) -> None:

@@ -6,11 +6,12 @@ import streamlit as st
 
 from specviz.analysis.settings import Settings
 from specviz.data import demo
+from specviz.data.repeats import READINGS
 from specviz.data.synthetic import RANGES, Synthetic
 from specviz.studies.remedies import PRIOR_SHARES, TRUNCATIONS
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.waterfilling import BETAS
-from specviz.ui import catalog
+from specviz.ui import catalog, own_head
 
 SET_KEY = "set"
 FORMAT_KEY = "figures"
@@ -41,6 +42,7 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
             st.warning("The link names a feature set that is not here, so another is shown.")
         above = st.container()
         settings = _settings()
+        own_head.controls()
         with above:
             sources = catalog.sources(_synthetic() if _synthetic_in_use(title) else Synthetic())
         st.caption(
@@ -55,10 +57,13 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
 
 def apply(settings: Settings) -> None:
     """Set the controls to `settings`. For use as a callback."""
+    untuned = not settings.is_tuned
     st.session_state.update(
+        tune=settings.is_tuned,
         C=settings.C,
-        cv=settings.cross_validate,
-        center=settings.center,
+        cv=settings.cross_validate and untuned,
+        center=settings.center and untuned,
+        intercept=settings.intercept and untuned,
         on_bound=settings.train_on_bound,
         beta=_SEARCHED if settings.beta is None else settings.beta,
         prior_share=settings.prior_share,
@@ -68,17 +73,33 @@ def apply(settings: Settings) -> None:
 
 def _settings() -> Settings:
     default = Settings()
+    tune = st.toggle(
+        "Tune the probe",
+        help="Centre the features, add an intercept and choose C by cross-validation. The "
+        "defaults are the paper's, and they often under-fit.",
+        **linked("tune"),
+    )
     C = st.select_slider(
         "C (larger means less penalty)",
         CANDIDATES.tolist(),
         default.C,
         format_func="{:g}".format,
         help="The probe's inverse l2 strength, as in scikit-learn.",
+        disabled=tune,
         **linked("C"),
     )
-    cross_validate = st.toggle("Choose C by cross-validation", **linked("cv"))
+    cross_validate = st.toggle("Choose C by cross-validation", disabled=tune, **linked("cv"))
     center = st.toggle(
-        "Centre the features", help="Subtract the prior rows' mean and rescale.", **linked("center")
+        "Centre the features",
+        help="Subtract the prior rows' mean and rescale. With unequal classes, add the intercept.",
+        disabled=tune,
+        **linked("center"),
+    )
+    intercept = st.toggle("Add an intercept", disabled=tune, **linked("intercept"))
+    balanced = st.toggle(
+        "Weight the classes equally",
+        help="A rare class then counts as much in the fit as a common one.",
+        **linked("balanced"),
     )
     on_bound = st.toggle(
         "Train on the bound",
@@ -86,6 +107,15 @@ def _settings() -> Settings:
         **linked("on_bound"),
     )
     with st.expander("More settings"):
+        repeats = st.selectbox(
+            "Exact repeats",
+            READINGS,
+            None,
+            placeholder="not said",
+            help="Drop them if they are copies of one measurement. Keep them if they are separate "
+            "draws that happen to be equal, such as blank frames.",
+            **linked("repeats"),
+        )
         delta = st.selectbox(
             "δ, the chance that a certificate fails", (0.001, 0.01, 0.05, 0.1), 2, **linked("delta")
         )
@@ -107,6 +137,10 @@ def _settings() -> Settings:
         beta=None if beta == _SEARCHED else beta,
         prior_share=share,
         train_on_bound=on_bound,
+        intercept=intercept,
+        balanced=balanced,
+        repeats=repeats,
+        tune=tune,
     )
 
 

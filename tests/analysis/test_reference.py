@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import specviz
+from benchmarks.budget import needs_in_range
 from specviz.theory import probe
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import predict
@@ -91,3 +92,16 @@ def test_training_on_the_bound():
     assert found.drawn.bound <= 0.42
     assert found.deployed.bound <= 0.605
     assert found.deployed_gap.bound <= 0.55
+
+
+@on_cifar
+def test_every_check_passes():
+    assert [check.passed for check in analyze().checks] == [True] * 4
+
+
+@on_cifar
+@pytest.mark.slow
+def test_from_a_quarter_of_the_rows_the_true_need_is_mostly_in_the_range():
+    hits = needs_in_range(specviz.load(FOLDER), seed=0)
+    told = [hit for own in hits.values() for hit in own if hit is not None]
+    assert len(told) >= 16 and np.mean(told) > 0.5

@@ -13,7 +13,7 @@ from specviz import InputError, figures
 from specviz.analysis.breakdown import steps
 from specviz.analysis.export import certified_weights
 from specviz.bounds import BOUNDS, CERTIFICATES
-from specviz.bounds.base import LABELLED_TEST, TRAIN
+from specviz.bounds.problem import LABELLED_TEST, TRAIN
 from specviz.figures import tables
 from specviz.studies import codec
 from specviz.theory.rows import unit_length

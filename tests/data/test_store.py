@@ -26,6 +26,22 @@ def test_what_version_1_stored_still_opens(name):
     assert stored.provenance["skipped"][0]["image"] == "train/dog/broken.png"
 
 
+def test_what_version_2_stored_still_opens():
+    stored = load(STORED / "version-2.npz")
+    assert stored.groups.tolist() == [f"patient {'aéc'[row % 3]}" for row in range(12)]
+    assert (stored.n, stored.d, stored.classes) == (12, 3, ("0", "1"))
+
+
+@pytest.mark.parametrize("name", ["out", "out.npz"])
+def test_groups_are_stored_and_keep_an_older_release_from_ignoring_them(name, tmp_path):
+    store.save(load(STORED / "version-2.npz"), tmp_path / name)
+    assert load(tmp_path / name).digest == load(STORED / "version-2.npz").digest
+    store.save(load(STORED / "version-1"), tmp_path / "plain")
+    store.save(load(tmp_path / name), tmp_path / "grouped")
+    manifests = (tmp_path / each / "manifest.json" for each in ("plain", "grouped"))
+    assert [json.loads(each.read_text())["version"] for each in manifests] == [1, 2]
+
+
 def test_a_version_1_link_still_opens(home):
     shutil.copytree(STORED / "version-1-link", home / "library" / "linked")
     assert library.open_entry("linked").features.shape == (50, 8)
@@ -47,7 +63,7 @@ def test_a_round_trip_loses_nothing(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"version": 2}, "Upgrade"), ({"rows": 3}, "damaged")]
+    ("change", "message"), [({"version": 3}, "Upgrade"), ({"rows": 3}, "damaged")]
 )
 def test_a_newer_or_damaged_set_is_refused(change, message, tmp_path):
     manifest = shutil.copytree(STORED / "version-1", tmp_path / "copy") / "manifest.json"

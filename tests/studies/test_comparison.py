@@ -78,15 +78,13 @@ def test_different_rows_are_not_compared_silently():
         assert f"different {difference}" in found.warnings[0]
 
 
-def test_a_row_that_repeats_under_one_encoder_is_left_out_of_all():
-    rows, labels = blobs(700, 40, 3, 0.5)
-    rows[10] = rows[3]
-    one, other = (
-        e.analysis
-        for e in compare([GOOD, bench("x", rows, labels)], SETTINGS, scored=False).encoders
-    )
-    np.testing.assert_array_equal(one.train_rows, other.train_rows)
-    assert one.spectrum.rows == 699
+def test_a_row_is_a_copy_only_if_it_repeats_under_every_encoder():
+    (one, labels), other = blobs(700, 40, 3, 0.5), blobs(700, 40, 3, 1)[0]
+    one[10], one[11], other[11] = one[3], one[4], other[4]
+    benches = [bench("one", one, labels), bench("other", other, labels)]
+    first, second = (e.analysis for e in compare(benches, SETTINGS, scored=False).encoders)
+    np.testing.assert_array_equal(first.train_rows, second.train_rows)
+    assert first.spectrum.repeats.dropped.tolist() == [11]
 
 
 def test_s_stays_at_one_C_when_C_is_cross_validated():

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import torch
 
 import specviz
 from specviz.data.scratch import ScratchFile
@@ -50,3 +51,17 @@ def test_the_loss_makes_no_array_of_rows_by_classes_by_nodes():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12 * scores.nbytes  # with the nodes it would be over 33 times
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_callers_reduced_precision_changes_no_certificate(dtype):
+    expected = bounds_of(specviz.analyze(*blobs(), device="torch:cpu"))
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with torch.autocast("cpu", dtype):
+            found = bounds_of(specviz.analyze(*blobs(), device="torch:cpu"))
+            assert torch.is_autocast_enabled("cpu")
+        assert torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert found == expected

@@ -7,6 +7,12 @@ from tests.helpers import unavailable
 expect.set_options(timeout=90_000)
 
 
+@pytest.fixture(autouse=True)
+def trusted(home, monkeypatch):
+    """Without a server, the pages would take their address for a public one."""
+    monkeypatch.setenv("SPECVIZ_READ_ONLY", "0")
+
+
 @pytest.fixture(scope="module")
 def browser():
     if find_chromium() is None:

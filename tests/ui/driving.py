@@ -27,3 +27,11 @@ def visit(stem, **query):
 def checked(app):
     assert not app.exception, (app.exception[0].message, app.exception[0].stack_trace)
     return app
+
+
+def text_of(app):
+    return " ".join(each.value for each in app.markdown)
+
+
+def press(app, label):
+    return checked(next(button for button in app.button if button.label == label).click().run())

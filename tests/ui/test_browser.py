@@ -104,7 +104,7 @@ def test_downloads_and_the_report_offline(server, visitor, tmp_path):
     assert table.startswith("under,term,before,after") and "\nprobe,dimensions d,384" in table
 
     page = visitor((tmp_path / "report.html").as_uri())
-    expect(page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(7)
+    expect(page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(8)
     assert len(page.requested) == 1
 
 

@@ -13,7 +13,7 @@ from specviz.data.load import from_arrays
 from specviz.ui import access
 from specviz.ui.navigation import PAGES
 from tests.helpers import ROOT, blobs
-from tests.ui.driving import SYNTHETIC, checked, visit
+from tests.ui.driving import SYNTHETIC, checked, press, text_of, visit
 
 TABS = {
     "spectrum": ["Centred or not", "d_eff against rows"],
@@ -24,19 +24,6 @@ TABS = {
     "features": ["Upload", "Open a path", "Extract from images"],
 }
 VIEWS = [(stem, None) for stem in PAGES] + [(s, tab) for s, tabs in TABS.items() for tab in tabs]
-
-
-@pytest.fixture(autouse=True)
-def trusted(home, monkeypatch):
-    monkeypatch.setenv("SPECVIZ_READ_ONLY", "0")
-
-
-def text_of(app):
-    return " ".join(each.value for each in app.markdown)
-
-
-def press(app, label):
-    return checked(next(button for button in app.button if button.label == label).click().run())
 
 
 @pytest.mark.parametrize(("stem", "tab"), VIEWS)
@@ -98,11 +85,13 @@ def test_a_link_to_a_set_that_is_not_here_says_so():
 
 
 def test_each_remedy_gives_the_bound_that_it_promised():
-    first = visit("debugger", tab="Remedies", **SYNTHETIC)
-    titles = [button.key.removeprefix("_apply_") for button in first.button]
-    assert len(titles) >= 7
-    for title in [t for t in titles if t.split()[0] in ("Raise", "Pin", "Centre", "Keep", "Give")]:
-        app = visit("debugger", tab="Remedies", **SYNTHETIC)
+    rows, labels = blobs(500, 32, 3)
+    library.add_copy(from_arrays(rows + 2, labels), "offset")
+    view = {"tab": "Remedies", "set": "offset", "certificate": "randomized"}
+    titles = [button.key.removeprefix("_apply_") for button in visit("debugger", **view).button]
+    assert {"Tune the probe", "Centre, with an intercept"} <= set(titles)
+    for title in titles:
+        app = visit("debugger", **view)
         texts = [each.value.replace("\\", "") for each in app.markdown]
         promised = texts[texts.index(title) + 1]
         app.session_state["tab"] = "Where it comes from"

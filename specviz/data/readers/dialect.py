@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from specviz.data.readers.keys import Kind, kind_of
+from specviz.data.readers.keys import Kind, kind_of, titles_groups
 from specviz.errors import InputError
 
 _HEAD_BYTES = 4 << 20
@@ -130,7 +130,8 @@ def _first_table_row(rows: list[_Row], width: int) -> int:
 
 def _is_known_title(cell: str) -> bool:
     is_name = re.fullmatch(r"[^\W\d]+([ _][^\W\d]+)?", cell) is not None
-    return is_name and kind_of(cell) in (Kind.LABELS, Kind.IDS, Kind.FEATURES)
+    is_known = kind_of(cell) in (Kind.LABELS, Kind.IDS, Kind.FEATURES)
+    return is_name and (is_known or titles_groups(cell))
 
 
 def _mostly_numbers(cells: list[str]) -> bool:

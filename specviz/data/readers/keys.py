@@ -33,6 +33,7 @@ _OTHER = _set(
     "weights mask roles fold manifest"
 )
 _CLASS_NAMES = _set("classes classnames classname labelnames targetnames categories")
+_GROUPS = _set("group groups patient patients subject subjects video videos")
 _FILLER = _set("arr list all data")
 
 
@@ -68,6 +69,15 @@ def is_exact(key: str) -> bool:
 
 def may_name_classes(key: str) -> bool:
     return "".join(plain_words(key)) in _CLASS_NAMES
+
+
+def names_groups(key: str) -> bool:
+    return not _GROUPS.isdisjoint(plain_words(key))
+
+
+def titles_groups(cell: str) -> bool:
+    """ "patient" and "Group ID" head a column, where "patient A" is a cell of one."""
+    return names_groups(cell) and set(plain_words(cell)) <= _GROUPS | _IDS
 
 
 def numbered_stem(title: str) -> str | None:

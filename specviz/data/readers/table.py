@@ -17,7 +17,7 @@ UNNAMED = "column {}"
 
 
 class WideColumns:
-    """Stacks the columns when read, leaving out any that has been chosen as the labels."""
+    """Stacks the columns when read, leaving out those chosen as labels or groups."""
 
     def __init__(
         self,
@@ -29,11 +29,11 @@ class WideColumns:
         self.titles = list(columns)
         self._columns, self._faults, self._name, self._lines = columns, faults, name, lines
 
-    def titles_without(self, key: str | None) -> list[str]:
-        """`key` may be led by the name of its file."""
-        return [title for title in self.titles if not f"/{key}".endswith(f"/{title}")]
+    def titles_without(self, keys: Collection[str | None]) -> list[str]:
+        """A key may be led by the name of its file."""
+        return [t for t in self.titles if not any(f"/{key}".endswith(f"/{t}") for key in keys)]
 
-    def __call__(self, without: str | None = None) -> Array:
+    def __call__(self, without: Collection[str | None] = ()) -> Array:
         titles = self.titles_without(without)
         check_shape(len(self._columns[titles[0]]), len(titles))
         for title in titles:

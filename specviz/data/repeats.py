@@ -1,0 +1,62 @@
+"""Rows with equal stored values: copies to leave out, or independent draws that coincide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from specviz.arrays import Array, Ints
+from specviz.data.featureset import FeatureSet, Role
+
+READINGS = ("drop", "keep")
+
+
+@dataclass(frozen=True)
+class Repeats:
+    dropped: Ints  # rows to leave out, ascending
+    conflicting: int = 0  # how many repeats were labelled otherwise than their first copy
+    across_roles: int = 0  # how many had another role than that copy
+    kept: int = 0  # how many stay, because the user says that they are independent
+
+    @property
+    def summary(self) -> str:
+        """One sentence, or none if no row repeats."""
+        across = f", {self.across_roles:,} across roles" if self.across_roles else ""
+        details = f"({self.conflicting:,} with conflicting labels{across})"
+        if self.kept:
+            return f"{self.kept:,} repeated rows were kept as independent draws {details}."
+        if len(self.dropped):
+            return (
+                f"{len(self.dropped):,} repeated rows were left out {details}, so the figures "
+                "describe the distinct rows."
+            )
+        return ""
+
+
+def first_equal(keys: Array) -> Ints:
+    """For each row, the first row that has the same key."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def equal_under_all(twins_by_encoder: Sequence[Ints]) -> Ints:
+    """Rows that only some encoders collapse are those encoders' weakness, and no copies."""
+    shared = twins_by_encoder[0]
+    for twins in twins_by_encoder[1:]:
+        shared = first_equal(shared * len(twins) + twins)
+    return shared
+
+
+def find_repeats(feature_set: FeatureSet, twins: Ints, reading: str | None) -> Repeats:
+    """`twins` gives each row's first equal row. Copies within one group need no reading."""
+    labels, roles, groups = feature_set.labels, feature_set.roles, feature_set.group_codes
+    # The copy that stays is the first with a usable label; which label it is plays no part.
+    order = np.argsort((labels < 0) | (roles == Role.PRIOR), kind="stable")
+    original = np.empty_like(order)
+    original[order] = order[first_equal(twins[order])]
+    copies = np.flatnonzero(groups != groups[original])
+    conflicting = int(np.sum((labels[copies] != labels[original[copies]]) & (labels[copies] >= 0)))
+    across_roles = int(np.sum(roles[copies] != roles[original[copies]]))
+    if reading == "keep":
+        return Repeats(copies[:0], conflicting, across_roles, kept=len(copies))
+    return Repeats(copies, conflicting, across_roles)
