@@ -4,7 +4,7 @@ import streamlit as st
 
 from specviz.data import demo
 from specviz.figures import shift, tables
-from specviz.studies.shift import study_shift
+from specviz.studies.shift import DRAWS, study_shift
 from specviz.ui import escape, shell, show
 
 app = shell.open_page("shift", "What happens when the images change?")
@@ -18,28 +18,34 @@ if len(sources) == 1:
     st.stop()
 
 study = app.run_on(sources, study_shift, app.settings)
-furthest = max(study.targets, key=lambda target: target.shift.delta_shift)
 with answer:
-    show.answer(
-        f"**{escape.markdown(furthest.name)}** moves furthest from {app.name}: its top directions "
-        f"are **{furthest.shift.delta_shift:.0%}** out of line, and its d_eff is "
-        f"{furthest.shift.d_eff:.1f} against the source's {study.source.shift.d_eff:.1f}."
-    )
+    show.answer(study.answer(escape.bold))
     show.warnings(study.warnings)
 
-tab, container = show.tab_of(["Does the shift predict trouble?", "Spectra", "Principal angles"])
+tab, container = show.tab_of(
+    ["Shift and noise", "Does the shift predict trouble?", "Spectra", "Principal angles"]
+)
 with container:
     if tab == "Spectra":
         show.chart(shift.overlaid_spectra(study, app.colours), "shift-spectra")
     elif tab == "Principal angles":
         show.chart(shift.principal_angles(study, app.colours), "principal-angles")
+    elif tab == "Shift and noise":
+        show.chart(shift.beside_noise(study, app.colours), "shift-and-noise")
     else:
         show.chart(shift.against_shift(study, app.colours), "shift")
 show.table(tables.shift(study), "shift")
 st.caption(
+    f"Unshifted values are means over {DRAWS} parts of the source of the target's size, "
+    "each held against the rest of the source. These measures use no centring or truncation, "
+    "which would hide shift."
+)
+st.subheader("What does it do to a probe?", anchor=False)
+show.table(tables.shift_probes(study), "shift-probes")
+st.caption(
     "A certificate on the source says nothing about a target, so each target's comes from a probe "
     "fitted on that target, and depends on its rows and classes too. The source probe's error is "
-    "measured where class names match. No centring or truncation is applied here."
+    "measured where class names match. All these probes follow the sidebar's settings."
 )
 st.subheader("Do they rise together?", anchor=False)
 show.table(tables.shift_correlations(study), "shift-correlations")

@@ -3,7 +3,7 @@
 from specviz.analysis.export import load_probe
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.api import analyze, compare, fit_probe, label_budget, remedies
+from specviz.api import analyze, compare, fit_probe, label_budget, remedies, shift
 from specviz.bounds.base import Certificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import FeatureSet
@@ -27,4 +27,5 @@ __all__ = [
     "load",
     "load_probe",
     "remedies",
+    "shift",
 ]

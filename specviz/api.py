@@ -22,6 +22,8 @@ from specviz.errors import InputError
 from specviz.progress import Progress, silent
 from specviz.studies import budget, comparison
 from specviz.studies import remedies as remedy_study
+from specviz.studies.alignment import named_apart
+from specviz.studies.shift import ShiftStudy, study_shift
 from specviz.studies.workbench import Workbench
 from specviz.theory import probe
 from specviz.theory.backend import choose_backend
@@ -72,21 +74,33 @@ def compare(
     *,
     labels: int | None = None,
     groups: Any = None,
+    quick: bool = False,
     progress: Progress = silent,
     **settings: Any,
 ) -> comparison.Comparison:
-    """Score and rank encoders: `FeatureSet`s or paths, in a list or by name in a dict.
+    """Recommend, score and rank encoders, given in a list or by name in a dict.
 
-    `labels` limits how many labelled rows the scores may read. `groups` serves all the sets.
+    Each is a `FeatureSet`, a path or a pair `(features, labels)`. `labels` limits how many
+    labelled rows the scores may read. `groups` serves all the sets. `quick` leaves out the
+    resampled rival scores.
     """
-    if isinstance(feature_sets, Mapping):
-        opened = [replace(_opened(each, groups), name=name) for name, each in feature_sets.items()]
-    else:
-        opened = [_opened(each, groups) for each in feature_sets]
-    if not opened:
-        raise InputError("There is nothing to compare.")
-    benches = [Workbench(feature_set) for feature_set in opened]
-    return comparison.compare(benches, Settings(**settings), labels, progress=progress)
+    benches = [Workbench(each) for each in _several(feature_sets, groups)]
+    scored = 0 if quick else None
+    return comparison.compare(benches, Settings(**settings), labels, scored, progress)
+
+
+def shift(
+    source: Any, targets: Any, *, groups: Any = None, progress: Progress = silent, **settings: Any
+) -> ShiftStudy:
+    """How far each target lies from the source, beside what sampling noise alone would give.
+
+    The source is one set, and the targets are one or several, as `compare` takes them.
+    """
+    is_several = isinstance(targets, list | tuple | Mapping) and not _is_pair(targets)
+    sets = [_one_of_several(source, "source", groups)]
+    sets += _several(targets if is_several else [targets], groups, "target")
+    benches = [Workbench(each) for each in named_apart(sets, [each.name for each in sets])]
+    return study_shift(benches, Settings(**settings), progress)
 
 
 @dataclass(frozen=True)
@@ -144,6 +158,43 @@ def _job(
         head = {"weight": head.weights.T, "classes": np.array(head.classes)}
     own = None if head is None else read_head(head, feature_set)
     return Workbench(feature_set), Settings(head=own, **settings)
+
+
+def _several(sources: Any, groups: Any, noun: str = "set") -> list[FeatureSet]:
+    if isinstance(sources, str | os.PathLike | FeatureSet) or hasattr(sources, "shape"):
+        raise InputError(f"Give the {noun}s in a list, or by name in a dict.")
+    if isinstance(sources, Mapping):
+        origins, given = [str(name) for name in sources], list(sources.values())
+    else:
+        given = list(sources)
+        origins = [
+            os.fspath(each) if isinstance(each, str | os.PathLike) else f"{noun} {place}"
+            for place, each in enumerate(given, 1)
+        ]
+    if not given:
+        raise InputError("There is nothing to compare.")
+    sets = [_one_of_several(*pair, groups) for pair in zip(given, origins, strict=True)]
+    if isinstance(sources, Mapping):
+        sets = [replace(each, name=name) for each, name in zip(sets, origins, strict=True)]
+    return named_apart(sets, origins)
+
+
+def _one_of_several(source: Any, name: str, groups: Any) -> FeatureSet:
+    if not isinstance(source, FeatureSet | str | os.PathLike):
+        try:
+            source = replace(from_arrays(*(source if _is_pair(source) else [source])), name=name)
+        except InputError as error:
+            raise InputError(f"In {name}: {error}") from None
+    return _opened(source, groups)
+
+
+def _is_pair(source: Any) -> bool:
+    """Whether it is `(features, labels)`, and not two sets."""
+    if not isinstance(source, tuple | list) or len(source) != 2 or isinstance(source[0], tuple):
+        return False
+    first, second = source
+    has_shapes = hasattr(first, "shape") and (isinstance(source, tuple) or np.ndim(second) < 2)
+    return has_shapes or (isinstance(first, list) and isinstance(source, tuple))
 
 
 def _opened(source: Any, groups: Any) -> FeatureSet:

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Sequence
 
 from specviz import __version__
-from specviz.commands import analyze, compare, extract, serve
+from specviz.commands import analyze, compare, extract, serve, shift
 from specviz.errors import InputError
 
 _COMMANDS = {
     "analyze": (analyze, "spectrum, probe, paper formula and certificates of one feature set"),
-    "compare": (compare, "score and rank several encoders"),
+    "compare": (compare, "recommend, score and rank several encoders"),
+    "shift": (shift, "how far other images lie from a source, through one encoder"),
     "extract": (extract, "run an encoder over images"),
 }
 

@@ -70,6 +70,7 @@ def test_compare_keeps_the_order_given(file, tmp_path, capsys):
     assert [model["name"] for model in models] == ["mine", "better"]
     assert list(models[0]["scores"]) == [
         "S",
+        "loo",
         "logme",
         "hscore",
         "nleep",
@@ -80,7 +81,27 @@ def test_compare_keeps_the_order_given(file, tmp_path, capsys):
     assert models[1]["test_error"] < models[0]["test_error"]
     assert specviz.load(file).digest in (tmp_path / "r.html").read_text()
     assert main(["compare", *files]) == 0
-    assert "weighted Kendall" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert printed.startswith("Use better.") and "weighted Kendall" in printed
+
+    quick = run_json(
+        capsys, "compare", *files, "--quick", "--ordered", "--report", tmp_path / "q.html"
+    )
+    assert (
+        quick["recommendation"]["best"] == "better"
+        and "Use better." in (tmp_path / "q.html").read_text()
+    )
+    for own, full in zip(quick["models"], models, strict=True):
+        assert (own["tuned"], own["scores"]["S"]) == (full["tuned"], full["scores"]["S"])
+        assert own["scores"]["logme"] is None
+
+
+@pytest.mark.parametrize("command", ["compare", "shift"])
+def test_a_sets_name_cannot_steer_the_terminal(file, tmp_path, capsys, command):
+    np.savez(tmp_path / "a\x1b[2Jb.npz", features=blobs(400, 12, 3, 2)[0], labels=LABELS)
+    assert main([command, str(file), str(tmp_path / "a\x1b[2Jb.npz")]) == 0
+    printed = "".join(capsys.readouterr())
+    assert "\x1b" not in printed and r"a\x1b[2Jb" in printed
 
 
 @pytest.mark.parametrize(

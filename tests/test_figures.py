@@ -9,7 +9,7 @@ from specviz.analysis import pipeline
 from specviz.analysis.statements import ASSUMPTIONS
 from specviz.bounds.base import Quote
 from specviz.data.load import from_arrays
-from specviz.figures import report, tables
+from specviz.figures import report, style, tables
 from specviz.figures.style import binned, shown_ranks
 from specviz.theory.waterfilling import Family
 from tests.helpers import blobs
@@ -120,3 +120,22 @@ def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
     assert tables.sortable(table)["bound: in doubt"].sum() == 2
     page = report.analysis_report(features, analysis, analysis.settings)
     assert "deployed_gap and anchored are in doubt" in page and "quote holdout" in page
+
+
+def test_compared_sets_never_share_a_colour():
+    names = [f"layer {index}" for index in range(40)]
+    given = {name: style.PALETTE[index % 10] for index, name in enumerate(names)}
+    assert len(set(style.colours_for(names, given).values())) == 40
+    found = style.colours_for(["layer 3", "layer 13", "layer 0"], given)
+    assert found["layer 3"] == given["layer 3"] != found["layer 13"] != found["layer 0"]
+
+
+def test_the_chart_of_costs_labels_every_point_and_refuses_a_cost_that_is_not_recorded():
+    sets = {name: blobs(400, 12, 3, 0.6) for name in ("<b>one", "two")}
+    found = specviz.compare(sets, quick=True)
+    first, second = figures.error_against_cost(found).layout.annotations
+    assert (first.text, second.text) == ("&lt;b&gt;one", "two")
+    assert first.y == second.y and second.yshift - first.yshift >= 14
+    with pytest.raises(specviz.InputError, match="parameters"):
+        figures.error_against_cost(found, "parameters")
+    assert figures.in_order(found, ["two", "<b>one"]).layout.xaxis.ticktext[0] == "two"

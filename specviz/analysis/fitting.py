@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specviz.analysis.prepare import Prepared
+from specviz.analysis.prepare import Prepared, ReadRows
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, row_slices
 from specviz.data.head import Head
 from specviz.errors import InputError
 from specviz.progress import Progress, step, within
 from specviz.theory.crossvalidation import RegularisationPath, cross_validate
+from specviz.theory.curvature import Curvature
 from specviz.theory.margins import Classifier, Predictions, predict
 from specviz.theory.probe import TOLERANCE, Probe, fit
 from specviz.theory.rows import Rows
@@ -28,11 +29,12 @@ class Fits:
     anchor_on_test: Predictions
 
 
-def fit_with_anchor(prepared: Prepared, settings: Settings, progress: Progress) -> Fits:
+def fit_with_anchor(prepared: ReadRows, settings: Settings, progress: Progress) -> Fits:
     """Fit the anchor, then the probe. Knowledge may flow in that direction only."""
     split, feature_set = prepared.layout.split, prepared.layout.reader.feature_set
     labels, classes = feature_set.labels[split.fit], len(feature_set.classes)
     seen, balanced = prepared.fit.head(split.anchor_fit), settings.balanced
+    curvature = Curvature(seen, classes)
 
     C, path = np.inf if settings.unpenalised else settings.C, None
     if settings.cross_validate and not settings.unpenalised:
@@ -46,16 +48,23 @@ def fit_with_anchor(prepared: Prepared, settings: Settings, progress: Progress) 
             None if groups is None else groups[: seen.count],
             balanced,
             within(progress, 0, 0.8),
+            curvature,
+            whole_path=not settings.is_tuned,
         )
         C, progress = path.best, within(progress, 0.8, 1)
 
     def fitted(rows: Rows, start: Floats | None, tolerance: float, report: Progress) -> Probe:
         same_penalty_per_row = C * (prepared.fit.count / rows.count)
         problem = rows, labels[: rows.count], classes, same_penalty_per_row
-        return fit(*problem, start, tolerance, balanced=balanced, progress=report)
+        return fit(
+            *problem, start, tolerance, balanced=balanced, progress=report, curvature=curvature
+        )
 
-    anchor = fitted(seen, None, _ANCHOR_TOLERANCE, step(progress, 0, 2, "Anchor")).weights
+    start = path.start if path else None
+    anchor = fitted(seen, start, _ANCHOR_TOLERANCE, step(progress, 0, 2, "Anchor")).weights
     if settings.head is None:
+        if seen.count < 2 * seen.width:  # so few rows miss directions that the others take
+            curvature = Curvature(prepared.fit, classes)
         start = None if settings.unpenalised else anchor
         probe = fitted(prepared.fit, start, TOLERANCE, step(progress, 1, 2))
     else:
@@ -68,7 +77,7 @@ def fit_with_anchor(prepared: Prepared, settings: Settings, progress: Progress) 
     return Fits(probe, path, unseen, on_unseen, on_test)
 
 
-def _as_probe(head: Head, prepared: Prepared) -> Probe:
+def _as_probe(head: Head, prepared: ReadRows) -> Probe:
     """x W + b is [x, c] [W; b / c], and scaling that row to unit length changes no prediction."""
     reader, rows = prepared.layout.reader, prepared.layout.split.train
     constant = reader.transform.raw_constant

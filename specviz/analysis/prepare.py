@@ -24,37 +24,50 @@ FRESH_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class Prepared:
+class ReadRows:
     """The rows of a labelled set, read once for any number of fits."""
 
     layout: Layout
     fit: Rows  # all rows of the train groups
     train: Rows  # one row of each; the same as `fit` where there are no groups
     test: Rows
+
+
+@dataclass(frozen=True)
+class Prepared(ReadRows):
+    """With what the bounds need besides."""
+
     prior_basis: Eigenbasis
     spectrum: Spectrum
     fresh: tuple[Rows, Ints] | None  # new rows of a synthetic set, to measure true errors on
 
 
-def prepare(layout: Layout, progress: Progress) -> Prepared:
+def read_rows(layout: Layout, progress: Progress) -> ReadRows:
     split, reader, backend = layout.split, layout.reader, layout.backend
     check_labels(reader.feature_set)
     check_enough_rows(split, len(layout.repeats.dropped))
     fits = backend.has_room_for(4 * reader.width * (len(split.fit) + len(split.test)))
 
     def stored(rows: Ints) -> Rows:
-        blocks = reader.blocks(rows, step(progress, 1, 3))
+        blocks = reader.blocks(rows, progress)
         return Rows(blocks, (len(rows), reader.width), backend, None if fits else ScratchFile)
 
+    fit = stored(split.fit)
+    train = fit if len(split.train) == len(split.fit) else stored(split.train)
+    return ReadRows(layout, fit, train, stored(split.test))
+
+
+def prepare(layout: Layout, progress: Progress) -> Prepared:
+    split, reader, backend = layout.split, layout.reader, layout.backend
+    read = read_rows(layout, step(progress, 0, 3))
+
     def stored_blocks() -> Iterator[Array]:
-        for rows in (fit, test):
+        for rows in (read.fit, read.test):
             for run, block in rows.blocks():
                 step(progress, 2, 3)("Measuring the spectrum", run.start / rows.count)
                 yield block
 
-    prior = layout.prior_moments(step(progress, 0, 3))
-    fit, test = stored(split.fit), stored(split.test)
-    train = fit if len(split.train) == len(split.fit) else stored(split.train)
+    prior = layout.prior_moments(step(progress, 1, 3))
     if reader.transform.appends:
         total = layout.all_moments(step(progress, 2, 3))
     else:
@@ -63,7 +76,8 @@ def prepare(layout: Layout, progress: Progress) -> Prepared:
         total += moments_of(stored_blocks(), reader.width, backend)
     basis = eigenbasis(prior.second_moment)
     fresh = _fresh(reader) if reader.feature_set.is_synthetic else None
-    return Prepared(layout, fit, train, test, basis, spectrum_of(total, layout.repeats), fresh)
+    spectrum = spectrum_of(total, layout.repeats)
+    return Prepared(layout, read.fit, read.train, read.test, basis, spectrum, fresh)
 
 
 def _fresh(reader: Reader) -> tuple[Rows, Ints]:

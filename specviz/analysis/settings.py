@@ -1,7 +1,7 @@
 """Everything that an analysis depends on, besides the features."""
 
 import math
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, replace
 from typing import Any
 
 from specviz.data.head import Head
@@ -113,6 +113,15 @@ class Settings:
             head=self.head,
             max_labelled=self.max_labelled,
         )
+
+    def for_tuning(self) -> "Settings":
+        """The tuned probe on these rows, by which encoders are judged."""
+        return replace(self.for_rows(), tune=True, balanced=self.balanced)
+
+    def for_s(self) -> "Settings":
+        """The paper's probe on these rows. S compares encoders only at one C, so none is chosen."""
+        fixed = replace(self.for_rows(), C=self.C)
+        return replace(fixed, center=False, intercept=False) if self.is_tuned else fixed
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"head": self.head and self.head.digest, "tune": self.is_tuned}

@@ -7,6 +7,7 @@ from specviz.bounds import CERTIFICATES
 from specviz.bounds.base import rounded_up
 from specviz.bounds.problem import TRAIN
 from specviz.theory.margins import class_errors
+from specviz.words import listed
 
 _FOR_ALL_WEIGHTS = ", ".join(key for key, c in CERTIFICATES.items() if c.holds_for_all_weights)
 _ON_TEST_ROWS = ", ".join(key for key, c in CERTIFICATES.items() if c.reads != (TRAIN,))
@@ -33,9 +34,10 @@ def doubt(analysis: Analysis, check: Check) -> str:
     if len(check.touches) == len(analysis.certificates):
         which = "Every certificate is"
     else:
-        which = f"The certificate {check.touches[0]} is"
-        if len(check.touches) > 1:
-            which = f"The certificates {', '.join(check.touches[:-1])} and {check.touches[-1]} are"
+        several = len(check.touches) > 1
+        which = (
+            f"The certificate{'s' * several} {listed(check.touches)} {'are' if several else 'is'}"
+        )
     return f"{which} in doubt. {check.message} {check.advice}"
 
 

@@ -47,7 +47,7 @@ def run_trial(
         balanced_top[run] = scores.argmax(axis=1)
         scores += commonness
         top[run], lead[run] = scores.argmax(axis=1), np.diff(np.sort(scores)[:, -2:])[:, 0]
-    wrong, sure = top != true, np.argsort(-lead)[: unseen.count // 4]
+    wrong, sure = top != true, np.argsort(-lead)[: max(1, unseen.count // 4)]
     mistakes, counts = class_errors(balanced_top != true, true, classes)
     rates, counts = ((mistakes + 1) / (counts + 2))[counts > 0], counts[counts > 0]
     return Trial(

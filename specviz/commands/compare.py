@@ -1,13 +1,10 @@
-"""`specviz compare`: score and rank several encoders."""
+"""`specviz compare`: recommend, score and rank several encoders."""
 
 import argparse
-import sys
-from dataclasses import replace
 
 from specviz.commands import shared
-from specviz.data.load import load
+from specviz.studies import verdicts
 from specviz.studies.comparison import Comparison, compare
-from specviz.studies.workbench import Workbench
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,43 +12,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("files", metavar="FILE", nargs="+", help="features of the same images, one an encoder")
     add("--labels", metavar="FILE", help="labels for all of them, if in a file of their own")
     add("--max-labels", type=int, metavar="N", help="let the scores read only N labels")
+    add("--quick", action="store_true", help="all but the resampled rival scores")
+    add("--ordered", action="store_true", help="in the report, draw the sets as lines in order")
     shared.add_shared_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     settings = shared.settings_from(arguments)
     shared.check_writable(arguments.report)
-    options = shared.reading_options(arguments)
-    sets = [load(file, labels=arguments.labels, **options) for file in arguments.files]
-    names = [each.name for each in sets]
-    sets = [  # a/features.npz and b/features.npz must not both be called "features"
-        replace(each, name=file) if names.count(each.name) > 1 else each
-        for each, file in zip(sets, arguments.files, strict=True)
-    ]
-    cache = shared.cache_from(arguments)
+    benches = shared.benches_from(arguments.files, arguments)
     with shared.progress_bar() as progress:
-        benches = [Workbench(each, cache) for each in sets]
-        comparison = compare(benches, settings, arguments.max_labels, progress=progress)
-    for warning in comparison.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+        scored = 0 if arguments.quick else None
+        comparison = compare(benches, settings, arguments.max_labels, scored, progress)
+    shared.print_warnings(comparison.warnings)
     if arguments.report:
         from specviz.figures.report import comparison_report
 
-        shared.write(arguments.report, comparison_report(sets, comparison).encode())
+        sets = [bench.feature_set for bench in benches]
+        page = comparison_report(sets, comparison, ordered=arguments.ordered)
+        shared.write(arguments.report, page.encode())
     if arguments.json:
         shared.print_json(comparison.to_dict())
     else:
-        _print_tables(comparison)
+        _print(comparison, arguments.quick)
 
 
-def _print_tables(comparison: Comparison) -> None:
-    from specviz.figures import tables
+def _print(comparison: Comparison, quick: bool) -> None:
+    from specviz.figures import compare_tables as tables
 
-    sections = {
-        "By S (certificates follow the paper formula, which is no guarantee)": tables.ranking_by_s,
-        "Scores": tables.scores,
-        "Ranks": tables.ranks,
-        "Agreement with held-out accuracy": tables.scoreboard,
-    }
-    for title, make in sections.items():
-        print(title, tables.as_text(make(comparison)).to_string(index=False), "", sep="\n")
+    print(shared.paragraph(verdicts.answer(comparison), 0))
+    shared.print_table("By the tuned probe", tables.tuned(comparison.contest))
+    print("", shared.paragraph(verdicts.on_s(comparison), 0), sep="\n")
+    shared.print_table("By S", tables.s_beside_tuned(comparison))
+    title = "Bounds (certificates follow the paper formula, which is no guarantee)"
+    shared.print_table(title, tables.bounds(comparison))
+    if not quick:
+        errors = comparison.tuned_errors
+        shared.print_table("Scores", tables.scores(comparison))
+        shared.print_table("Ranks", tables.ranks(comparison, errors))
+        for probe, own in (("tuned", errors), ("paper's", comparison.paper_errors)):
+            title = f"Agreement with the {probe} probe's held-out accuracy"
+            shared.print_table(title, tables.scoreboard(comparison, own))

@@ -1,8 +1,10 @@
-"""What `analyze` and `compare` have in common."""
+"""What the commands that analyse features have in common."""
 
 import argparse
 import json
-from collections.abc import Iterator
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -13,11 +15,14 @@ from tqdm import tqdm
 from specviz.analysis.settings import Settings
 from specviz.data.atomic import atomic_file
 from specviz.data.home import home_folder
+from specviz.data.load import load
 from specviz.data.repeats import READINGS
 from specviz.data.views import POOLINGS
 from specviz.errors import InputError
 from specviz.progress import Progress
+from specviz.studies.alignment import named_apart
 from specviz.studies.cache import ResultCache
+from specviz.studies.workbench import Workbench
 
 
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +47,12 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-cache", action="store_true", help="neither read nor keep results on disk")
 
 
+def add_bound_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--beta", type=float, metavar="X", help="pin the prior's shape: 0, 0.25, 0.5, 0.75 or 1")
+    add("--train-on-bound", action="store_true", help="fit W by minimising each certificate")
+
+
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """All but the head, which can only be read beside its features."""
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
@@ -58,6 +69,12 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
 
 
+def benches_from(files: Sequence[str], arguments: argparse.Namespace) -> list[Workbench]:
+    options, cache = reading_options(arguments), cache_from(arguments)
+    sets = [load(file, labels=getattr(arguments, "labels", None), **options) for file in files]
+    return [Workbench(each, cache) for each in named_apart(sets, files)]
+
+
 def cache_from(arguments: argparse.Namespace) -> ResultCache:
     return ResultCache(None if arguments.no_cache else home_folder("results"))
 
@@ -72,6 +89,28 @@ def check_writable(*paths: Path | None) -> None:
 def write(path: Path, content: bytes) -> None:
     with atomic_file(path) as file:
         file.write(content)
+
+
+def paragraph(text: str, indent: int = 2) -> str:
+    return textwrap.fill(
+        printable(text), 100, subsequent_indent=" " * indent, break_on_hyphens=False
+    )
+
+
+def printable(text: str) -> str:
+    """A user's name must not steer the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {printable(warning)}", file=sys.stderr)
+
+
+def print_table(title: str, table: Any) -> None:
+    from specviz.figures.tables import as_text  # slow to import, and JSON does without
+
+    print("", title, as_text(table).map(printable).to_string(index=False), sep="\n")
 
 
 def print_json(document: dict[str, Any]) -> None:

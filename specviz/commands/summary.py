@@ -1,6 +1,5 @@
 """What `specviz analyze` prints."""
 
-import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from specviz.analysis import statements
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.bounds.base import rounded_up
+from specviz.commands.shared import paragraph, printable
 from specviz.studies.budget import Budget
 from specviz.studies.remedies import Remedies
 
@@ -17,8 +17,8 @@ _MOST_CLASSES = 12
 def of_analysis(name: str, result: Analysis | Spectrum) -> Iterator[str]:
     """Warnings come first, so that nobody reads a figure without them."""
     for warning in result.to_dict()["warnings"]:
-        yield _paragraph(f"Warning: {warning}") + "\n"
-    yield _printable(name)
+        yield paragraph(f"Warning: {warning}") + "\n"
+    yield printable(name)
     spectrum = result.spectrum if isinstance(result, Analysis) else result
     alpha = "not fitted" if spectrum.alpha is None else f"{spectrum.alpha:.3f}"
     yield (
@@ -33,15 +33,15 @@ def of_analysis(name: str, result: Analysis | Spectrum) -> Iterator[str]:
     yield "\nChecks of the assumptions"
     for check in result.checks:
         detail = "See the warning above." if check.touches else check.message
-        yield _paragraph(f"  {check.outcome:<9} {check.title}. {detail}", 12)
+        yield paragraph(f"  {check.outcome:<9} {check.title}. {detail}", 12)
     for found in result.other_diagnoses:
-        yield "\n" + _paragraph(f"Diagnosis {found.cause}: {found.message} {found.advice}")
+        yield "\n" + paragraph(f"Diagnosis {found.cause}: {found.message} {found.advice}")
 
 
 def of_remedies(remedies: Remedies) -> Iterator[str]:
     yield "\nRemedies"
     for kind in remedies.now.quotes:
-        yield _paragraph(f"  {remedies.verdict(kind)}", 4)
+        yield paragraph(f"  {remedies.verdict(kind)}", 4)
         for remedy in remedies.helping(kind):
             covered = "" if remedy.is_covered(kind) else " *"
             yield (
@@ -102,22 +102,13 @@ def _bounds(analysis: Analysis) -> Iterator[str]:
 def _classes(analysis: Analysis) -> Iterator[str]:
     if (found := analysis.per_class) is None:
         return
-    yield "\nBy class\n" + _paragraph(f"  {statements.by_class(analysis)}")
+    yield "\nBy class\n" + paragraph(f"  {statements.by_class(analysis)}")
     if found.rates:
         return
     for code in np.argsort(-found.bounds, kind="stable")[:_MOST_CLASSES]:
         yield (
             f"  {found.mistakes[code]:>6,} wrong of {found.counts[code]:<6,} at most "
-            f"{found.quote(code).text()}  {_printable(found.names[code])}"
+            f"{found.quote(code).text()}  {printable(found.names[code])}"
         )
     if analysis.k > _MOST_CLASSES:
         yield f"  These are the worst of {analysis.k:,} classes; --json lists them all."
-
-
-def _paragraph(text: str, indent: int = 2) -> str:
-    return textwrap.fill(_printable(text), 100, subsequent_indent=" " * indent)
-
-
-def _printable(text: str) -> str:
-    """A user's name must not steer the terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

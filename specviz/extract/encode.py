@@ -1,6 +1,7 @@
 """Decoding images in parallel and encoding them, part by part."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -65,13 +66,16 @@ def encode_parts(
     )
     done: list[Array] = []
     skipped: dict[int, str] = {}
+    seconds = 0.0
     for (index, positions), (pixels, unreadable) in zip(batches, loader, strict=True):
         if pixels is not None:
+            start = time.perf_counter()
             done.append(runner(pixels))
+            seconds += time.perf_counter() - start
         skipped |= unreadable
         if positions.stop == parts[index].stop:
-            yield Part(index, _stored(done, half), skipped)
-            done, skipped = [], {}
+            yield Part(index, _stored(done, half), skipped, (runner.device_name, seconds))
+            done, skipped, seconds = [], {}, 0.0
         advance(len(positions))
 
 

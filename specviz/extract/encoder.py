@@ -52,6 +52,11 @@ class Runner:
         self.mixed_precision = device.type != "cpu" and not full_precision
         encoder.network.eval().to(device)
 
+    @property
+    def device_name(self) -> str:
+        is_cuda = self.device.type == "cuda"
+        return torch.cuda.get_device_name(self.device) if is_cuda else self.device.type
+
     def __call__(self, images: torch.Tensor) -> Array:
         done: list[torch.Tensor] = []
         start = 0

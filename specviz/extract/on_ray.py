@@ -45,9 +45,11 @@ def encode_on_ray(
             **({"num_gpus": 1} if gpus else {"num_cpus": 1}),
         )
         for batch in encoded.iter_batches(batch_size=None, prefetch_batches=0):
-            for index, features, skipped in zip(*(batch[k] for k in _COLUMNS), strict=True):
-                reasons = {int(at): why for at, why in json.loads(skipped).items()}
-                yield Part(int(index), np.load(io.BytesIO(bytes.fromhex(features))), reasons)
+            for index, features, record in zip(*(batch[k] for k in _COLUMNS), strict=True):
+                skipped, (device, seconds) = json.loads(record)
+                rows = np.load(io.BytesIO(bytes.fromhex(features)))
+                reasons = {int(at): why for at, why in skipped.items()}
+                yield Part(int(index), rows, reasons, (device, seconds))
                 advance(len(parts[int(index)]))
     except ray.exceptions.RayError as error:
         reason = str(error).strip().splitlines()[-1]
@@ -56,7 +58,7 @@ def encode_on_ray(
         ray.shutdown()
 
 
-_COLUMNS = ("part", "features", "skipped")
+_COLUMNS = ("part", "features", "record")
 
 
 def _connect(address: str) -> Any:
@@ -97,5 +99,5 @@ class _Worker:
         file = io.BytesIO()
         np.save(file, part.features)
         # As text, since Ray's NumPy batches would drop the trailing zeros of bytes.
-        values = part.index, file.getvalue().hex(), json.dumps(part.skipped)
+        values = part.index, file.getvalue().hex(), json.dumps([part.skipped, part.timing])
         return dict(zip(_COLUMNS, values, strict=True))

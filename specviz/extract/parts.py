@@ -23,7 +23,7 @@ from specviz.data.views import Stacked
 from specviz.errors import InputError
 
 # These may differ between the runs that share one output without changing what it means.
-_MAY_DIFFER = ("library", "precision")
+_MAY_DIFFER = ("library", "precision", "parameters", "images_per_second", "device")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Part:
     index: int
     features: Array  # (images read, d)
     skipped: dict[int, str]  # position in the image list -> why it could not be read
+    timing: tuple[str, float] | None = None  # the device, and the network's seconds on it
 
 
 class Workspace:
@@ -78,7 +79,8 @@ class Workspace:
 
     def write(self, part: Part) -> None:
         with atomic_file(self._path(part.index)) as file:
-            np.savez(file, features=part.features, skipped=np.array(json.dumps(part.skipped)))
+            skipped, timing = (np.array(json.dumps(each)) for each in (part.skipped, part.timing))
+            np.savez(file, features=part.features, skipped=skipped, timing=timing)
 
     def finish(self) -> bool:
         """Merge the parts into OUT if all are there. They are deleted only after OUT is whole."""
@@ -120,7 +122,7 @@ class Workspace:
             images.classes,
             images.roles[kept],
             images.ids[kept],
-            {**self._provenance, "skipped": listed},
+            {**self._provenance, **_speed(parts), "skipped": listed},
             images.notes,
         )
 
@@ -133,12 +135,22 @@ class _StoredPart:
         with np.load(path) as arrays:
             features = arrays["features"]
             self.skipped: dict[str, str] = json.loads(str(arrays["skipped"]))
+            self.timing: list[Any] | None = json.loads(str(arrays.get("timing", "null")))
         self.shape: tuple[int, ...] = features.shape
         self.dtype: np.dtype[Any] = features.dtype
 
     def __getitem__(self, rows: Any) -> Any:
         with np.load(self._path) as arrays:
             return arrays["features"][rows]
+
+
+def _speed(parts: list[_StoredPart]) -> dict[str, Any]:
+    """The median over the parts, so that the slow first batch does not count."""
+    timed = [(*part.timing, part.shape[0]) for part in parts if part.timing and part.shape[0]]
+    if len({device for device, _, _ in timed}) != 1:
+        return {}
+    rate = np.median([images / seconds for _, seconds, images in timed])
+    return {"images_per_second": float(f"{rate:.3g}"), "device": timed[0][0]}
 
 
 def _identity(provenance: dict[str, Any]) -> dict[str, Any]:

@@ -101,6 +101,7 @@ def _provenance(request: Request, images: ImageSet, runner: "Runner", out: Path)
     beside = images.path.parent == out.parent
     return {
         **runner.encoder.provenance,
+        "parameters": sum(each.numel() for each in runner.encoder.network.parameters()),
         "precision": "mixed float16" if runner.mixed_precision else "float32",
         "stored_as": "float16" if request.half else "float32",
         "images": {

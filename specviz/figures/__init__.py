@@ -1,5 +1,6 @@
 """Plotly figures of results, for the dashboard, the report and notebooks alike."""
 
+from specviz.figures.choice import differences, error_against_cost, in_order
 from specviz.figures.compare import against_error, regularisation_paths, score_intervals
 from specviz.figures.drilldown import confusion_matrix, loss_by_class, margin_histogram
 from specviz.figures.eigenvalues import cumulative_variance, spectra
@@ -14,6 +15,9 @@ __all__ = [
     "complexity",
     "confusion_matrix",
     "cumulative_variance",
+    "differences",
+    "error_against_cost",
+    "in_order",
     "loss_by_class",
     "margin_histogram",
     "paper_waterfall",

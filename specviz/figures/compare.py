@@ -1,35 +1,58 @@
 """Encoders side by side."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from specviz.figures import spacing, style
+from specviz.arrays import Floats
+from specviz.figures import style
 from specviz.figures.style import Colours, Figure, Spec, axis, figure, line, plain, points
 from specviz.studies.comparison import Comparison
 from specviz.theory.scores import SCORES
 
 
-def against_error(comparison: Comparison, measure: str = "S", colours: Colours = None) -> Figure:
-    """S or d_eff against the held-out error."""
-    encoders = comparison.encoders
-    colours = style.colours_for([encoder.name for encoder in encoders], colours)
+def against_error(
+    comparison: Comparison,
+    measure: str = "S",
+    colours: Colours = None,
+    errors: Floats | None = None,
+) -> Figure:
+    """S or d_eff against `errors`; by default, the held-out errors under the settings."""
+    names, height = np.array(comparison.contest.names), 360
+    colours = style.colours_for(names.tolist(), colours)
+    values, errors = (
+        np.array(comparison.measure(measure)),
+        comparison.errors if errors is None else errors,
+    )
+    known = np.isfinite(values + errors)
+    names, values, errors = names[known], values[known], errors[known]
     traces = [
-        points([value], [encoder.test_error], plain(encoder.name), colours[encoder.name], size=15)
+        points([value], [error], plain(name), colours[name], size=14, showlegend=False)
         | {"hovertemplate": f"{measure} %{{x:.3g}}, error %{{y:.3f}}"}
-        for encoder, value in zip(encoders, comparison.measure(measure), strict=True)
+        for name, value, error in zip(names, values, errors, strict=True)
     ]
+    right, top = values.max(initial=0) or 1, 1.2 * errors.max(initial=0.01)
     title = "S = γ² / d_eff" if measure == "S" else "effective dimension d_eff"
-    top = spacing.under_legend([trace["name"] for trace in traces], spacing.HALF_WIDTH)
-    return figure(traces, title, "held-out error", margin={"t": top}, showlegend=True, height=360)
+    return figure(
+        traces,
+        axis(title, range=[-0.04 * right, 1.5 * right]),
+        axis("held-out error", range=[0, top]),
+        annotations=style.labels_beside(names.tolist(), values, errors, top, height),
+        margin={"t": 24},
+        height=height,
+    )
 
 
-def score_intervals(comparison: Comparison, colours: Colours = None) -> Figure:
+def score_intervals(
+    comparison: Comparison, colours: Colours = None, errors: Floats | None = None
+) -> Figure:
     """One panel a score: each encoder's value and 95% interval, most accurate encoder on top."""
     names = [encoder.name for encoder in comparison.encoders]
     colours = style.colours_for(names, colours)
-    order = np.argsort(comparison.errors)
-    keys, columns = comparison.score_keys, 4
+    order = np.argsort(comparison.tuned_errors if errors is None else errors)
+    keys, columns = comparison.score_keys, 3
     rows = -(-len(keys) // columns)
-    panel_height, gap = 20 + 26 * len(names), 75
+    panel_height, gap = 20 + 26 * len(names), 92
     total = rows * (panel_height + gap) - gap
     traces, axes = [], {}
     for index, key in enumerate(keys):
@@ -44,7 +67,7 @@ def score_intervals(comparison: Comparison, colours: Colours = None) -> Figure:
             | {"showlegend": False, "hovertemplate": "%{x:.4g}"}
         )
         axes[f"xaxis{number}"] = axis(
-            f"<b>{SCORES[key].title}</b> ({SCORES[key].better} is better)",
+            f"<b>{SCORES[key].title}</b><br>{SCORES[key].better} is better",
             domain=[column / columns + 0.02, (column + 1) / columns - 0.02],
             anchor=f"y{number}",
             nticks=4,
@@ -59,7 +82,21 @@ def score_intervals(comparison: Comparison, colours: Colours = None) -> Figure:
             showgrid=True,
         )
     x, y = axes.pop("xaxis"), axes.pop("yaxis")
-    return figure(traces, x, y, height=total + 100, **axes)
+    return figure(traces, x, y, height=total + 125, margin={"t": 30, "b": 85}, **axes)
+
+
+def agreement_by_labels(agreements: Mapping[str, Mapping[int, float]]) -> Figure:
+    """For each score, its correlation with accuracy at each number of labels."""
+    titles, height = [SCORES[key].title for key in agreements], 400
+    colours = style.colours_for(titles, {"S": style.RED})
+    traces = [
+        line(list(own), list(own.values()), title, colours[title], mode="lines+markers")
+        | {"hovertemplate": "%{y:.2f} with %{x:,} labels"}
+        for title, own in zip(titles, agreements.values(), strict=True)
+    ]
+    counts = sorted({count for own in agreements.values() for count in own})
+    x = axis("labels that the score reads", type="log", tickvals=counts, tickformat=",")
+    return figure(traces, x, axis("rank correlation with accuracy"), height=height, showlegend=True)
 
 
 def regularisation_paths(comparison: Comparison, colours: Colours = None) -> Figure:

@@ -14,12 +14,14 @@ from specviz.analysis import statements
 from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
 from specviz.data.featureset import FeatureSet
-from specviz.figures import compare, drilldown, tables
+from specviz.figures import choice, compare, compare_tables, drilldown, shift, tables
 from specviz.figures.eigenvalues import spectra
 from specviz.figures.phi import complexity
 from specviz.figures.style import Colours, Figure
 from specviz.figures.totals import bounds, paper_waterfall, waterfall
+from specviz.studies import verdicts
 from specviz.studies.comparison import Comparison
+from specviz.studies.shift import ShiftStudy
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
@@ -27,6 +29,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; marg
 h2 { margin-top: 2.5rem } table { border-collapse: collapse; font-size: 14px; width: 100% }
 table { margin: 1rem 0 }
 th, td { border-bottom: 1px solid #ddd; padding: .3rem .6rem; text-align: left }
+.answer { font-size: 1.15rem }
 .warning { background: #fff6dc; border-left: 4px solid #E69F00; padding: .6rem 1rem }
 pre { background: #f5f6f8; padding: 1rem; white-space: pre-wrap; overflow-wrap: anywhere }
 """
@@ -78,29 +81,45 @@ def analysis_report(
 
 
 def comparison_report(
-    feature_sets: Iterable[FeatureSet], comparison: Comparison, colours: Colours = None
+    feature_sets: Iterable[FeatureSet],
+    comparison: Comparison,
+    colours: Colours = None,
+    ordered: bool = False,
 ) -> str:
+    contest, errors = comparison.contest, comparison.tuned_errors
     parts = [
+        f'<p class="answer">{escape(verdicts.answer(comparison))}</p>',
         _warnings(comparison.warnings),
-        "<h2>Encoders by S</h2>",
-        tables.to_html(tables.ranking_by_s(comparison)),
-        _figure(compare.against_error(comparison, "S", colours)),
-        _figure(compare.against_error(comparison, "d_eff", colours)),
+        *(
+            _figure(choice.error_against_cost(contest, cost, colours))
+            for cost in choice.known_costs(contest)
+        ),
+        tables.to_html(compare_tables.tuned(contest)),
+        _figure(choice.in_order(comparison)) if ordered else "",
+        f"<h2>Encoders by S</h2><p>{escape(verdicts.on_s(comparison))}</p>",
+        tables.to_html(compare_tables.s_beside_tuned(comparison)),
+        _figure(compare.against_error(comparison, "S", colours, errors)),
+        _figure(compare.against_error(comparison, "d_eff", colours, errors)),
     ]
-    if comparison.score_keys:
+    if found := comparison.recommendation:
+        differences = contest.differences(found.best, found.runner_up)
         parts += [
-            "<h2>All scores</h2>",
+            "<h2>Where the first two differ</h2>",
+            _figure(choice.differences(differences, colours)),
+        ]
+    if set(comparison.score_keys) - {"S", "d_eff"}:
+        parts += [
+            "<h2>All scores, graded by the tuned probe</h2>",
             _figure(compare.score_intervals(comparison, colours)),
-            *(
-                tables.to_html(make(comparison))
-                for make in (tables.ranks, tables.scoreboard, tables.scores)
-            ),
+            tables.to_html(compare_tables.ranks(comparison, errors)),
+            tables.to_html(compare_tables.scoreboard(comparison, errors)),
+            tables.to_html(compare_tables.scores(comparison)),
         ]
     if comparison.settings.cross_validate:
         parts += ["<h2>Choosing C</h2>", _figure(compare.regularisation_paths(comparison, colours))]
     named = {encoder.name: encoder.spectrum for encoder in comparison.encoders}
     parts += ["<h2>Spectra</h2>", _figure(spectra(named, colours=colours))]
-    parts += ["<h2>Bounds</h2>", _PAPER_NOTE]
+    parts += ["<h2>Bounds</h2>", _PAPER_NOTE, tables.to_html(compare_tables.bounds(comparison))]
     for encoder in comparison.encoders:
         if (analysis := encoder.analysis) is not None:
             parts += [f"<h3>{escape(encoder.name)}</h3>", _warnings(analysis.warnings)]
@@ -108,6 +127,23 @@ def comparison_report(
             parts.append(tables.to_html(tables.checks(analysis)))
     parts += [_ASSUMPTIONS, _reproduction(feature_sets, comparison.settings)]
     return _page("a comparison of encoders", parts)
+
+
+def shift_report(feature_sets: Iterable[FeatureSet], study: ShiftStudy, settings: Settings) -> str:
+    parts = [
+        f'<p class="answer">{escape(study.answer())}</p>',
+        _warnings(study.warnings),
+        _figure(shift.beside_noise(study)),
+        tables.to_html(tables.shift(study)),
+        "<h2>Probes</h2>",
+        _PAPER_NOTE.replace(" (hatched)", ""),
+        tables.to_html(tables.shift_probes(study)),
+        "<h2>Spectra</h2>",
+        _figure(shift.overlaid_spectra(study)),
+        _ASSUMPTIONS,
+        _reproduction(feature_sets, settings),
+    ]
+    return _page(f"shift from {study.source.name}", parts)
 
 
 def _page(subject: str, parts: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ from specviz.figures import style
 from specviz.figures.eigenvalues import spectrum_figure, spectrum_traces
 from specviz.figures.style import Colours, Figure, axis, figure, line, plain, points
 from specviz.studies.shift import ShiftStudy
+from specviz.theory.shift import ceiling
 
 
 def _colours(study: ShiftStudy, given: Colours) -> dict[str, str]:
@@ -35,6 +36,43 @@ def principal_angles(study: ShiftStudy, colours: Colours = None) -> Figure:
         "principal angle, smallest first", tickformat="d", nticks=len(study.source.shift.angles) + 1
     )
     return figure(traces, x, axis("degrees", range=[0, 92], dtick=15), height=440, showlegend=True)
+
+
+def beside_noise(study: ShiftStudy, colours: Colours = None) -> Figure:
+    """Each target's two measures of shift, over the range that sampling noise explains."""
+    shades, names = _colours(study, colours), [target.name for target in study.targets]
+    titles = {
+        "delta_shift": "top directions out of line",
+        "outside_mass": "variance outside the source's top",
+    }
+    places, traces, axes = np.arange(len(names)), [], []
+    for index, (measure, title) in enumerate(titles.items()):
+        on, values = (
+            {"xaxis": "x2" if index else "x"},
+            [getattr(t.shift, measure) for t in study.targets],
+        )
+        limits = [min(1, ceiling(getattr(target.noise, measure))) for target in study.targets]
+        traces += [
+            style.bars(
+                limits, places, "what unshifted rows could read", style.faded(style.GREY, 0.35)
+            )
+            | {
+                "orientation": "h",
+                "width": 0.6,
+                "showlegend": not index,
+                "hovertemplate": "up to %{x:.1%}",
+            }
+            | on,
+            points(values, places, title, style.GREY, showlegend=False, hovertemplate="%{x:.1%}")
+            | {"marker": {"color": [shades[name] for name in names], "size": 13}}
+            | on,
+        ]
+        domain = [0.55 * index, 0.55 * index + 0.45]
+        axes.append(
+            axis(title, domain=domain, range=[-0.03, 1.03], tickformat=".0%", showgrid=True)
+        )
+    y = style.named_ticks(names, range=[len(names) - 0.5, -0.5])
+    return figure(traces, axes[0], y, xaxis2=axes[1], height=130 + 32 * len(names), showlegend=True)
 
 
 def against_shift(study: ShiftStudy, colours: Colours = None) -> Figure:

@@ -1,4 +1,4 @@
-"""Margins wide enough for a figure's text, in pixels.
+"""Room for a figure's text, in pixels.
 
 Plotly widens a margin that is too narrow, but it then draws the whole figure a second time. So
 these estimates err on the wide side, and a wrong one costs only time.
@@ -6,11 +6,15 @@ these estimates err on the wide side, and a wrong one costs only time.
 
 from collections.abc import Iterable
 
+import numpy as np
+
+from specviz.arrays import Floats
+
 USUAL = {"l": 74, "r": 22, "t": 52, "b": 62}
 BESIDE_COLOUR_BAR = 114
 FULL_WIDTH, HALF_WIDTH = 820, 360  # of the plotting area, on a page 1280 px wide
 
-_LETTER = 6.6
+_LETTER, _LINE, _LABEL_SHARE = 6.6, 15, 0.3
 _LEGEND_KEY, _LEGEND_ROW = 42, 25
 
 
@@ -27,3 +31,13 @@ def under_legend(names: Iterable[str], width: int = FULL_WIDTH) -> int:
     columns = max(1, int(width // max(widths)))
     further_rows = (len(widths) - 1) // columns
     return USUAL["t"] + _LEGEND_ROW * min(further_rows, 4)
+
+
+def apart(across: Floats, heights: Floats) -> Floats:
+    """Heights for labels at which none covers another. `across` is in shares of the width."""
+    placed = heights.copy()
+    order = np.argsort(heights, kind="stable")
+    for count, at in enumerate(order):
+        below = [other for other in order[:count] if abs(across[other] - across[at]) < _LABEL_SHARE]
+        placed[at] = max([heights[at], *(placed[below] + _LINE)])
+    return placed

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
+from plotly.colors import qualitative
 
 from specviz.arrays import Array, Floats, Ints
 from specviz.bounds import BOUNDS
@@ -21,6 +22,7 @@ Colours = Mapping[str, str] | None
 BLUE, SKY, GREEN, ORANGE = "#0072B2", "#56B4E9", "#009E73", "#E69F00"
 RED, PINK, GREY = "#D55E00", "#CC79A7", "#8A8F98"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, GREY, SKY, RED, "#999933", "#AA4499", "#44AA99")
+_MORE_COLOURS = (*qualitative.Light24, *qualitative.Alphabet)
 SEQUENTIAL = "Viridis"
 
 TERMS = {
@@ -122,6 +124,35 @@ def points(
     return line(x, y, name, colour, mode="markers", marker=marker) | more
 
 
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Spec:
+    around = np.concatenate([x, np.flip(x)]), np.concatenate([low, np.flip(high)])
+    look = {"fill": "toself", "fillcolor": faded(colour, 0.15), "line": {"width": 0}}
+    return line(*around, "", colour, showlegend=False, hoverinfo="skip", hovertemplate=None) | look
+
+
+def whiskers(values: Floats, lows: Floats, highs: Floats, colour: str) -> Spec:
+    """For a trace's `error_x` or `error_y`."""
+    lengths = {"array": compact(highs - values), "arrayminus": compact(values - lows)}
+    return lengths | {"color": colour, "thickness": 1.5, "width": 4}
+
+
+def labels_beside(
+    names: Sequence[str], x: ArrayLike, y: ArrayLike, span: float, height: int
+) -> list[Spec]:
+    """Names to the right of points, moved apart where they would collide.
+
+    `x` is in the axis's own units, so logarithms on a log axis. The y axis covers `span`.
+    """
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    pixels = y / span * (height - spacing.USUAL["t"] - spacing.USUAL["b"])
+    placed = spacing.apart(x / (np.abs(x).max(initial=0) or 1), pixels)
+    return [
+        {"text": plain(name, 24), "x": x[at], "y": y[at], "xanchor": "left", "showarrow": False}
+        | {"xshift": 10, "yshift": placed[at] - pixels[at]}
+        for at, name in enumerate(names)
+    ]
+
+
 def bars(x: Any, y: Any, name: str, colour: Any, **more: Any) -> Spec:
     return {"type": "bar", "x": x, "y": y, "name": name, "marker": {"color": colour}} | more
 
@@ -179,7 +210,14 @@ def named_ticks(names: Sequence[str], **more: Any) -> Spec:
 
 
 def colours_for(names: Iterable[str], given: Colours = None) -> dict[str, str]:
-    return dict(zip(names, cycle(PALETTE))) | dict(given or {})
+    """No two names share a colour. Each keeps the one `given` to it, unless an earlier has it."""
+    wanted = list(names)
+    found: dict[str, str] = {}
+    for name in wanted:
+        if given and name in given and given[name] not in found.values():
+            found[name] = given[name]
+    spare = cycle(colour for colour in (*PALETTE, *_MORE_COLOURS) if colour not in found.values())
+    return {name: found.get(name) or next(spare) for name in wanted}
 
 
 def compact(values: ArrayLike) -> Array:

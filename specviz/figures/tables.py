@@ -14,11 +14,8 @@ from specviz.bounds.base import Quote, rounded_up
 from specviz.data import demo
 from specviz.studies import ablations
 from specviz.studies.budget import Budget
-from specviz.studies.claims import Claim
-from specviz.studies.comparison import Comparison, Ranking
-from specviz.studies.shift import ShiftStudy
+from specviz.studies.shift import ShiftStudy, Target
 from specviz.theory.powerlaw import fit_power_law
-from specviz.theory.scores import SCORES
 
 Table = pd.DataFrame
 
@@ -125,7 +122,7 @@ def classes(found: PerClass) -> Table:
     )
 
 
-def _bounds(analysis: Analysis) -> dict[str, Any]:
+def bound_columns(analysis: Analysis) -> dict[str, Any]:
     quotes = {kind: each.quote for kind, each in analysis.certificates.items()}
     return {analysis.paper.title: analysis.paper.bound, **quotes}
 
@@ -168,78 +165,10 @@ def ablation_rows(analyses: Mapping[str, Analysis]) -> Table:
             "d": analysis.d,
             "d_eff of the prior": analysis.paper.d_eff,
             "held-out error": analysis.test_error,
-            **_bounds(analysis),
+            **bound_columns(analysis),
             "fit converged": analysis.probe.converged,
         }
         for title, analysis in analyses.items()
-    )
-
-
-def ranking_by_s(comparison: Comparison) -> Table:
-    rows = []
-    for encoder in comparison.encoders:
-        row: dict[str, Any] = {"encoder": encoder.name, "S": None, "d_eff": encoder.spectrum.d_eff}
-        if (analysis := encoder.analysis) is not None:
-            row |= {
-                "S": encoder.s_score,
-                "margin γ": encoder.margin,
-                "C": analysis.probe.C,
-                "held-out error": analysis.test_error,
-                **_bounds(analysis),
-            }
-        rows.append(row)
-    return Table(rows).sort_values("S", ascending=False, ignore_index=True)
-
-
-def ranks(comparison: Comparison) -> Table:
-    """Each encoder's rank under each score."""
-    columns: dict[str, Any] = {"encoder": [encoder.name for encoder in comparison.encoders]}
-    columns["held-out error"] = comparison.errors
-    for key in comparison.score_keys:
-        ranking = comparison.ranking(key)
-        columns[SCORES[key].title] = [_rank(ranking, at) for at in range(len(ranking.ranks))]
-    return Table(columns).sort_values("held-out error", ignore_index=True)
-
-
-def scores(comparison: Comparison) -> Table:
-    names, rows = [encoder.name for encoder in comparison.encoders], []
-    for key in comparison.score_keys:
-        ranking = comparison.ranking(key)
-        rows += [
-            {
-                "score": SCORES[key].title,
-                "better": SCORES[key].better,
-                "encoder": name,
-                "value": ranking.values[at],
-                "± (95%)": ranking.half_widths[at],
-                "on shuffled labels": ranking.shuffled[at],
-                "tied with": ", ".join(names[other] for other in ranking.tied_with[at]),
-            }
-            for at, name in enumerate(names)
-        ]
-    return Table(rows)
-
-
-def scoreboard(comparison: Comparison) -> Table:
-    rankings = {key: comparison.ranking(key) for key in comparison.score_keys}
-    return Table(
-        {
-            "score": SCORES[key].title,
-            "better": SCORES[key].better,
-            "reads labels": SCORES[key].reads_labels,
-            "Spearman": round(ranking.spearman, 3),
-            "weighted Kendall": round(ranking.kendall, 3),
-            "worst resample": round(pd.Series(ranking.resampled_spearman).min(), 3),
-            "best resample": round(pd.Series(ranking.resampled_spearman).max(), 3),
-        }
-        for key, ranking in rankings.items()
-    ).sort_values("Spearman", ascending=False, kind="stable", ignore_index=True)
-
-
-def claims(found: list[Claim]) -> Table:
-    return Table(
-        {"claim": c.text, "verdict": c.verdict, "measured": c.evidence, "rule": c.rule}
-        for c in found
     )
 
 
@@ -253,17 +182,36 @@ def reported(which: str) -> Table:
 
 
 def shift(study: ShiftStudy) -> Table:
+    def beside_noise(target: Target, measure: str, value: float) -> dict[str, Any]:
+        title = {"delta_shift": "Δ_shift", "outside_mass": "outside mass"}[measure]
+        usual = round(getattr(target.noise, measure).mean(), 3) if target.noise else None
+        return {title: round(value, 3) + 0.0, f"{title} unshifted": usual}
+
     return Table(
         {
             "feature set": each.name + (" (source)" if each is study.source else ""),
-            "Δ_shift": round(each.shift.delta_shift, 6) + 0.0,
-            "outside mass": each.shift.outside_mass,
+            "rows": each.rows,
+            "beyond noise": each.beyond_noise if each.noise else None,
+            **beside_noise(each, "delta_shift", each.shift.delta_shift),
+            **beside_noise(each, "outside_mass", each.shift.outside_mass),
             "d_eff": each.shift.d_eff,
-            "implied c_T": each.shift.implied_c,
+            "centred d_eff": each.d_eff_centered,
+            "centred d_eff unshifted": each.noise and each.noise.d_eff_centered.mean(),
+            "implied c_T": each.shift.implied_c if each.exceeds_noise("delta_shift") else None,
+        }
+        for each in (study.source, *study.targets)
+    )
+
+
+def shift_probes(study: ShiftStudy) -> Table:
+    return Table(
+        {
+            "feature set": each.name + (" (source)" if each is study.source else ""),
+            "source probe's error": each.source_probe_error,
+            "own probe's held-out error": each.analysis and each.analysis.test_error,
             "train rows": each.analysis and each.analysis.n_train,
             "paper formula": each.analysis and each.analysis.paper.bound,
             "randomized certificate": each.analysis and each.analysis.randomized.quote,
-            "source probe's error": each.source_probe_error,
         }
         for each in (study.source, *study.targets)
     )
@@ -283,9 +231,3 @@ def label_needs(budget: Budget, target: float) -> Table:
         }
         for kind, quotes in budget.quotes.items()
     )
-
-
-def _rank(ranking: Ranking, at: int) -> str | None:
-    if math.isnan(ranking.values[at]):
-        return None
-    return f"{ranking.ranks[at]}{' (tied)' if ranking.tied_with[at] else ''}"

@@ -10,13 +10,17 @@ from specviz.analysis.settings import Settings
 from specviz.bounds.base import rounded_up
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.ablations import ablated
-from specviz.studies.comparison import Comparison, align, compare
+from specviz.studies.alignment import align
+from specviz.studies.comparison import Comparison, compare
 from specviz.studies.scoring import labelled_pool
 from specviz.studies.workbench import Workbench
+from specviz.theory.ranking import spearman
 from specviz.theory.scores import SCORES, mean_margin
 
 HOLDS, FAILS, MIXED, UNKNOWN = "holds", "does not hold", "holds for some", "cannot tell"
 _FEW_LABELS = 50
+_CLEAR_ALPHA = 0.02
+_NO_ORDER = "It takes 3 encoders of the same rows, and 2 pairs that the test rows tell apart."
 _RIVALS = [key for key, kind in SCORES.items() if kind.reads_labels and key != "S"]
 
 
@@ -33,17 +37,17 @@ def check_claims(
 ) -> list[Claim]:
     comparison = compare(benches, settings, progress=within(progress, 0, 0.8))
     isotropic, margins = [], []
-    for index, bench in enumerate(align(benches)):
-        if bench.feature_set.is_labelled:
-            name = bench.feature_set.name
-            report = step(within(progress, 0.8, 1), index, len(benches), name)
+    for index, bench in enumerate(align(benches, within(progress, 0.8, 0.8))):
+        if comparison.encoders[index].analysis:
+            report = step(within(progress, 0.8, 1), index, len(benches), bench.feature_set.name)
             isotropic.append(_isotropic_is_vacuous(bench, settings, report))
-            margins.append(_margin_settles(bench, settings))
+            margins.append(_margin_settles(bench, settings, report))
             bench.release()
     spectra = [(encoder.name, encoder.spectrum) for encoder in comparison.encoders]
     alphas = [(s.alpha > 1, f"{name} {s.alpha:.2f}") for name, s in spectra if s.alpha is not None]
     sizes = [(s.d_eff <= s.d / 10, f"{name} {s.d_eff:.1f} of {s.d}") for name, s in spectra]
     return [
+        _formula_is_not_vacuous(comparison),
         _for_each("The spectrum falls with α above 1", "α > 1 for each encoder", alphas),
         _for_each("d_eff is far below d", "d_eff ≤ d / 10 for each encoder", sizes),
         _smaller_is_better(comparison),
@@ -71,6 +75,17 @@ def _for_each(text: str, rule: str, found: list[tuple[bool, str]]) -> Claim:
     return Claim(text, rule, verdict, f"{held} of {len(found)}: {'; '.join(e for _, e in found)}.")
 
 
+def _formula_is_not_vacuous(comparison: Comparison) -> Claim:
+    found = []
+    for encoder in comparison.encoders:
+        if (analysis := encoder.paper_probe) is not None:
+            value, line = analysis.paper.bound, analysis.vacuous_at
+            shown = "does not apply" if value is None else f"{value:.2f} against {line:.2f}"
+            found.append((value is not None and value < line, f"{encoder.name} {shown}"))
+    rule = "the paper formula is below the error of always naming the commonest class"
+    return _for_each("The paper formula is non-vacuous", rule, found)
+
+
 def _isotropic_is_vacuous(
     bench: Workbench, settings: Settings, progress: Progress
 ) -> tuple[bool, str] | None:
@@ -84,14 +99,16 @@ def _isotropic_is_vacuous(
     return holds, f"{bench.feature_set.name} {bounds}"
 
 
-def _margin_settles(bench: Workbench, settings: Settings) -> tuple[bool, str] | None:
-    fixed = replace(settings.for_rows(), C=settings.C)
-    full = bench.analysis(fixed)
+def _margin_settles(
+    bench: Workbench, settings: Settings, progress: Progress
+) -> tuple[bool, str] | None:
+    fixed = settings.for_s()
+    full = bench.analysis(fixed, progress)
     if full.counted.train <= 2 * _FEW_LABELS:
         return None
 
     def margins() -> list[float]:
-        rows = labelled_pool(bench, fixed, _FEW_LABELS)
+        rows = labelled_pool(bench, fixed, _FEW_LABELS, progress)[:2]
         # At one C, fewer rows mean more penalty a row, so the claim gets a kinder C too.
         return [mean_margin(*rows, full.k, fixed.C * f) for f in (1, full.n_train / _FEW_LABELS)]
 
@@ -100,21 +117,47 @@ def _margin_settles(bench: Workbench, settings: Settings) -> tuple[bool, str] | 
     return holds, f"{bench.feature_set.name} {few[0]:.2f} or {few[1]:.2f} against {gamma:.2f}"
 
 
+def _clear_pairs(comparison: Comparison) -> list[tuple[int, int]]:
+    """(better, worse) by the tuned probe, or none if they are too few to grade an order."""
+    pairs = [(int(better), int(worse)) for better, worse in np.argwhere(comparison.contest.beats)]
+    return pairs if len(pairs) >= 2 else []
+
+
+def _orders(comparison: Comparison, key: str, pairs: list[tuple[int, int]]) -> tuple[int, int]:
+    """How many pairs a score gets right and wrong, beyond its own ties."""
+    ranking = comparison.ranking(key)
+    merits = SCORES[key].merit(ranking.values)
+    leads = [
+        merits[one] - merits[other] for one, other in pairs if other not in ranking.tied_with[one]
+    ]
+    return int(np.sum(np.greater(leads, 0))), int(np.sum(np.less(leads, 0)))
+
+
 def _smaller_is_better(comparison: Comparison) -> Claim:
     text = "A smaller d_eff means better accuracy"
-    rule = "Spearman correlation of d_eff with error ≥ 0.5, over at least 3 encoders"
-    rho = comparison.ranking("d_eff").spearman
-    if np.isfinite(comparison.errors).sum() < 3 or np.isnan(rho):
-        return Claim(text, rule, UNKNOWN, "It takes 3 encoders with differing held-out errors.")
-    centred = comparison.correlation_with_error(
-        [encoder.spectrum.d_eff_centered for encoder in comparison.encoders]
+    rule = (
+        "of each pair that the tuned probe tells apart, the better encoder has the smaller d_eff; "
+        "it fails if that is wrong at least as often as right"
     )
-    evidence = f"Correlation {rho:+.2f}; with the centred d_eff, {centred:+.2f}."
-    return Claim(text, rule, HOLDS if rho >= 0.5 - 1e-9 else FAILS, evidence)
+    if not (pairs := _clear_pairs(comparison)):
+        return Claim(text, rule, UNKNOWN, _NO_ORDER)
+    right, wrong = _orders(comparison, "d_eff", pairs)
+    verdict = HOLDS if right == len(pairs) else MIXED if right > wrong else FAILS
+    errors = comparison.tuned_errors
+    centred = [encoder.spectrum.d_eff_centered for encoder in comparison.encoders]
+    evidence = (
+        f"Right on {right} and wrong on {wrong} of {len(pairs)} pairs. Its correlation with the "
+        f"tuned error is {spearman(comparison.measure('d_eff'), errors):+.2f}, and that of the "
+        f"centred d_eff is {spearman(centred, errors):+.2f}."
+    )
+    return Claim(text, rule, verdict if right + wrong else UNKNOWN, evidence)
 
 
 def _mae_is_flattest(comparison: Comparison, benches: Sequence[Workbench]) -> Claim:
-    text, rule = "MAE has the flattest spectrum", "an MAE has the smallest α"
+    text, rule = (
+        "MAE has the flattest spectrum",
+        f"an MAE has the smallest α, by {_CLEAR_ALPHA} or more",
+    )
     alphas, is_mae = {}, {}
     for encoder, bench in zip(comparison.encoders, benches, strict=True):
         if encoder.spectrum.alpha is not None:
@@ -125,18 +168,26 @@ def _mae_is_flattest(comparison: Comparison, benches: Sequence[Workbench]) -> Cl
         return Claim(text, rule, UNKNOWN, "It takes an MAE and another encoder.")
     order = sorted(alphas, key=alphas.__getitem__)
     evidence = "α, flattest first: " + "; ".join(f"{name} {alphas[name]:.2f}" for name in order)
-    return Claim(text, rule, HOLDS if is_mae[order[0]] else FAILS, evidence + ".")
+    other_kind = next(name for name in order if is_mae[name] != is_mae[order[0]])
+    verdict = HOLDS if is_mae[order[0]] else FAILS
+    is_clear = alphas[other_kind] - alphas[order[0]] >= _CLEAR_ALPHA
+    return Claim(text, rule, verdict if is_clear else UNKNOWN, evidence + ".")
 
 
 def _s_ranks_best(comparison: Comparison) -> Claim:
     text = "S ranks encoders best"
-    rule = "no rival's Spearman correlation with accuracy is above that of S"
-    rho = {k: comparison.ranking(k).spearman for k in ("S", *_RIVALS) if k in comparison.score_keys}
-    if np.isfinite(comparison.errors).sum() < 3 or np.isnan(rho["S"]):
-        return Claim(text, rule, UNKNOWN, "It takes 3 encoders with differing held-out errors.")
-    rho = {key: value for key, value in rho.items() if np.isfinite(value)}
-    level = [key for key in _RIVALS if key in rho and abs(rho[key] - rho["S"]) < 1e-9]
-    is_best = rho["S"] >= max(rho.values()) - 1e-9
-    evidence = "; ".join(f"{SCORES[key].title} {value:+.2f}" for key, value in rho.items())
-    tie = " S is level with a rival, not ahead." if is_best and level else ""
-    return Claim(text, rule, HOLDS if is_best else FAILS, f"{evidence}.{tie}")
+    rule = (
+        "on the pairs that the tuned probe tells apart, S has more right, less those wrong, than "
+        "any rival"
+    )
+    if not (pairs := _clear_pairs(comparison)):
+        return Claim(text, rule, UNKNOWN, _NO_ORDER)
+    orders = {key: _orders(comparison, key, pairs) for key in ("S", *_RIVALS)}
+    net = {key: right - wrong for key, (right, wrong) in orders.items()}
+    lead = net["S"] - max(net[key] for key in _RIVALS)
+    counts = "; ".join(
+        f"{SCORES[k].title} {right} and {wrong}" for k, (right, wrong) in orders.items()
+    )
+    tie = " S is level with a rival, not ahead." * (lead == 0)
+    verdict = HOLDS if lead > 0 else FAILS if lead < 0 else UNKNOWN
+    return Claim(text, rule, verdict, f"Right and wrong of {len(pairs)} pairs: {counts}.{tie}")

@@ -1,8 +1,9 @@
-"""Several encoders side by side: ranks with ties, and how well each score ranks."""
+"""Several encoders side by side: the recommendation, ranks with ties, and how well scores rank."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,14 +11,24 @@ from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubt
 from specviz.arrays import Floats, Ints
-from specviz.data.featureset import FeatureSet
-from specviz.data.repeats import equal_under_all
+from specviz.bounds.holdout import Holdout
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
-from specviz.studies.scoring import Score, score_encoder
+from specviz.studies.alignment import align, unchecked_rows
+from specviz.studies.recommendation import (
+    Candidate,
+    Contest,
+    Differences,
+    Recommendation,
+    hold_contest,
+)
+from specviz.studies.scoring import MOST_ROWS, Score, score_encoder
 from specviz.studies.workbench import Workbench
 from specviz.theory.ranking import half_width, spearman, tied_ranks, weighted_kendall
 from specviz.theory.scores import SCORES
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ENOUGH_ENCODERS = 8
 
@@ -26,16 +37,27 @@ ENOUGH_ENCODERS = 8
 class Encoder:
     name: str
     digest: str
-    spectrum: Spectrum
-    analysis: Analysis | None  # None without labels
-    margin: float  # gamma at the C that all encoders share; NaN without labels
-    s_score: float  # at that C too
-    scores: dict[str, Score]  # empty until they are asked for
+    spectrum: Spectrum  # of the rows that the scores read
+    analysis: Analysis | None  # under the user's settings; None without labels
+    paper_probe: Analysis | None  # on which S is defined; by default the same
+    scores: dict[str, Score]
 
     @property
     def test_error(self) -> float:
-        error = self.analysis.test_error if self.analysis else None
-        return np.nan if error is None else error
+        return _test_error(self.analysis)
+
+    @property
+    def margin(self) -> float:
+        return self.paper_probe.mean_margin if self.paper_probe else np.nan
+
+    @property
+    def s_score(self) -> float:
+        return self.paper_probe.score if self.paper_probe else np.nan
+
+
+def _test_error(analysis: Analysis | None) -> float:
+    error = analysis.test_error if analysis else None
+    return np.nan if error is None else error
 
 
 @dataclass(frozen=True)
@@ -56,11 +78,42 @@ class Ranking:
 class Comparison:
     encoders: list[Encoder]
     settings: Settings
-    mismatches: list[str]
+    contest: Contest
+    unchecked: list[str]
+
+    @property
+    def mismatches(self) -> list[str]:
+        return self.contest.mismatches
 
     @property
     def errors(self) -> Floats:
+        """Of the probes that the settings ask for."""
         return np.array([encoder.test_error for encoder in self.encoders])
+
+    @property
+    def paper_errors(self) -> Floats:
+        return np.array([_test_error(encoder.paper_probe) for encoder in self.encoders])
+
+    @property
+    def tuned_errors(self) -> Floats:
+        return self.contest.errors
+
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        """Rows that are seen to depend on one another under one encoder do so under all."""
+        found = self.contest.recommendation()
+        causes = [
+            cause
+            for encoder in self.encoders
+            if found and encoder.analysis
+            for cause in encoder.analysis.certificates[Holdout.key].in_doubt
+        ]
+        if found and causes:
+            return replace(found, bound=None, in_doubt=tuple(dict.fromkeys(causes)))
+        return found
+
+    def differences(self, first: str, second: str) -> Differences:
+        return self.contest.differences(first, second)
 
     @property
     def score_keys(self) -> list[str]:
@@ -77,8 +130,18 @@ class Comparison:
         return [f"{', '.join(own)}: {reason}" for reason, own in names.items()]
 
     @property
+    def faults(self) -> list[str]:
+        """The warnings that bear on the recommendation."""
+        obstacles = [each.obstacle for each in self.contest.candidates if each.obstacle]
+        return self.mismatches + obstacles + self.doubts
+
+    @property
     def warnings(self) -> list[str]:
-        found = self.mismatches + self.doubts
+        return self.faults + self.remarks
+
+    @property
+    def remarks(self) -> list[str]:
+        found = []
         if 1 < len(self.encoders) < ENOUGH_ENCODERS:
             found.append(
                 f"With {len(self.encoders)} encoders, one swap moves a rank correlation a long "
@@ -88,11 +151,15 @@ class Comparison:
         if self.settings.cross_validate:
             found.append(
                 "Errors and bounds use each encoder's cross-validated C. S compares only at equal "
-                f"C, so it uses C = {self.settings.C:g} for all."
+                f"C, so it uses the paper's probe with C = {self.settings.C:g} for all."
+            )
+        if self.settings.balanced:
+            found.append(
+                "The probes weight the classes equally, but are compared on their overall error."
             )
         if any(np.isnan(e.scores["nleep"].value) for e in self.encoders if "nleep" in e.scores):
             found.append("NLEEP is left out where its mixture would be too large to fit.")
-        return found
+        return found + self.unchecked
 
     def leaders(self) -> tuple[str | None, str | None]:
         """The names of the encoders with the highest S and with the lowest held-out error."""
@@ -109,10 +176,11 @@ class Comparison:
     def correlation_with_error(self, values: Sequence[float]) -> float:
         return spearman(values, self.errors)
 
-    def ranking(self, key: str) -> Ranking:
-        known = next(encoder.scores[key] for encoder in self.encoders if key in encoder.scores)
-        unknown = Score(np.nan, np.nan, known.resamples * np.nan, known.sizes)
-        scores = [encoder.scores.get(key, unknown) for encoder in self.encoders]
+    def ranking(self, key: str, errors: Floats | None = None) -> Ranking:
+        """The score's agreement is with `errors`; by default, with those under the settings."""
+        accuracies = -(self.errors if errors is None else errors)
+        scores = [encoder.scores.get(key, Score.bare(np.nan)) for encoder in self.encoders]
+        sizes = max(score.sizes for score in scores)
         values = np.array([score.value for score in scores])
         widths = np.array([half_width(score.resamples, *score.sizes) for score in scores])
         merit = SCORES[key].merit
@@ -120,21 +188,56 @@ class Comparison:
         if self.mismatches:  # the resamples are of different rows, so they do not pair
             resolution = np.hypot.outer(widths, widths)
         else:
-            resolution = half_width(resampled[:, None] - resampled[None], *known.sizes)
+            resolution = half_width(resampled[:, None] - resampled[None], *sizes)
         return Ranking(
             values,
             widths,
             np.array([score.shuffled for score in scores]),
             *tied_ranks(merits, np.nan_to_num(resolution)),
-            spearman(merits, -self.errors),
-            weighted_kendall(merits, -self.errors),
-            np.array([spearman(column, -self.errors) for column in resampled.T]),
+            spearman(merits, accuracies),
+            weighted_kendall(merits, accuracies),
+            np.array([spearman(column, accuracies) for column in resampled.T]),
         )
 
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz compare --json`."""
         rankings = {key: self.ranking(key) for key in self.score_keys}
-        scoreboard = {
+        document = {
+            "recommendation": self.recommendation and self.recommendation.to_dict(),
+            "models": [self._model(index, rankings) for index in range(len(self.encoders))],
+            "scoreboard": self._scoreboard(self.errors),
+            "tuned_scoreboard": self._scoreboard(self.tuned_errors),
+            "warnings": self.warnings,
+        }
+        return dict(strict(document))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each encoder, in the order given, with its errors, costs and scores."""
+        import pandas as pd  # slow to import, so not at start-up
+
+        found, rows = self.recommendation, []
+        for encoder, candidate in zip(self.encoders, self.contest.candidates, strict=True):
+            tuned = candidate.tuned
+            low, high = tuned.interval if tuned else (np.nan, np.nan)
+            rows.append(
+                {
+                    "name": encoder.name,
+                    "tuned_error": tuned.test_error if tuned else np.nan,
+                    "tuned_low": low,
+                    "tuned_high": high,
+                    "tuned_C": tuned.C if tuned else np.nan,
+                    "best": found and encoder.name == found.best,
+                    "tied_with_best": found and encoder.name in found.tied_with,
+                    "test_error": encoder.test_error,
+                    **vars(candidate.cost),
+                    **{key: score.value for key, score in encoder.scores.items()},
+                }
+            )
+        return pd.DataFrame(rows)
+
+    def _scoreboard(self, errors: Floats) -> dict[str, Any]:
+        rankings = {key: self.ranking(key, errors) for key in self.score_keys}
+        return {
             key: {
                 "better": SCORES[key].better,
                 "spearman": r.spearman,
@@ -142,16 +245,18 @@ class Comparison:
             }
             for key, r in rankings.items()
         }
-        models = [self._model(index, rankings) for index in range(len(self.encoders))]
-        return dict(strict({"models": models, "scoreboard": scoreboard, "warnings": self.warnings}))
 
     def _model(self, index: int, rankings: dict[str, Ranking]) -> dict[str, Any]:
         encoder, analysis = self.encoders[index], self.encoders[index].analysis
+        cost, tuned = self.contest.candidates[index].cost, self.contest.candidates[index].tuned
         own = {key: ranking for key, ranking in rankings.items() if key in encoder.scores}
         return {
             "name": encoder.name,
             "digest": encoder.digest,
             "test_error": encoder.test_error,
+            "tuned": tuned
+            and {"C": tuned.C, "test_error": tuned.test_error, "interval": tuned.interval},
+            "cost": vars(cost),
             "d_eff": encoder.spectrum.d_eff,
             "C": analysis and analysis.probe.C,
             "certificates": analysis and {k: c.bound for k, c in analysis.certificates.items()},
@@ -176,70 +281,63 @@ class Comparison:
         }
 
 
-def align(benches: Sequence[Workbench], progress: Progress = silent) -> list[Workbench]:
-    """Where all sets are of the same rows, only those that repeat in every set are repeats."""
-    if mismatches([bench.feature_set for bench in benches]):
-        return list(benches)
-    own = [bench.twins(step(progress, i, len(benches))) for i, bench in enumerate(benches)]
-    shared = equal_under_all(own)
-    return [
-        bench if np.array_equal(rows, shared) else bench.with_twins(shared)
-        for bench, rows in zip(benches, own, strict=True)
-    ]
-
-
 def compare(
     benches: Sequence[Workbench],
     settings: Settings,
     labels: int | None = None,
-    scored: bool = True,
+    scored: int | None = None,
     progress: Progress = silent,
 ) -> Comparison:
-    """All encoders under one `settings`. `scored=False` leaves out the slow rival scores."""
+    """All encoders under one `settings`. The scores read at most `labels` labelled rows.
+
+    Only the first `scored` encoders, by default all, get the slow resampled scores.
+    """
     if labels is not None and (labels < 0 or 0 < labels < 4):
         raise InputError("Scores need no labels (0) or at least 4.")
-    if settings.head is not None:
-        raise InputError("A head belongs to one encoder, so a comparison cannot take one.")
+    tuned_by = 0.5 if scored == 0 else 0.15
+    aligned = align(benches, within(progress, 0, 0.02))
+    contest = hold_contest(aligned, settings, within(progress, 0.02, tuned_by))
     encoders = []
-    for index, bench in enumerate(align(benches, within(progress, 0, 0.02))):
-        feature_set = bench.feature_set
-        report = step(within(progress, 0.02, 1), index, len(benches), feature_set.name)
-        first = within(report, 0, 0.1 if scored else 1)
-        analysis = bench.analysis(settings, first) if feature_set.is_labelled else None
-        spectrum = analysis.spectrum if analysis else bench.spectrum(settings, first)
-        scores = score_encoder(bench, settings, labels, within(report, 0.1, 1)) if scored else {}
-        shared = analysis
-        if analysis and (settings.cross_validate or settings.balanced):
-            shared = bench.analysis(replace(settings.for_rows(), C=settings.C), first)
-        margin, score = (shared.mean_margin, shared.score) if shared else (np.nan, np.nan)
-        name, digest = feature_set.name, feature_set.digest
-        encoders.append(Encoder(name, digest, spectrum, analysis, margin, score, scores))
+    for index, (bench, candidate) in enumerate(zip(aligned, contest.candidates, strict=True)):
+        report = step(within(progress, tuned_by, 1), index, len(benches), candidate.name)
+        is_scored = (scored is None or index < scored) and not candidate.obstacle
+        encoder = _analysed(bench, candidate, settings, within(report, 0, 0.2 if is_scored else 1))
+        scores = _scores(bench, encoder, settings, labels, is_scored, within(report, 0.2, 1))
+        encoders.append(replace(encoder, scores=scores))
         bench.release()
-    return Comparison(encoders, settings, mismatches([bench.feature_set for bench in benches]))
+    return Comparison(encoders, settings, contest, unchecked_rows([b.feature_set for b in benches]))
 
 
-def mismatches(feature_sets: Sequence[FeatureSet]) -> list[str]:
-    first = feature_sets[0]
-    return [
-        f"{other.name} and {first.name} have different {difference}, so their figures are not "
-        "directly comparable."
-        for other in feature_sets[1:]
-        if (difference := _difference(first, other))
-    ]
+def _analysed(
+    bench: Workbench, candidate: Candidate, settings: Settings, progress: Progress
+) -> Encoder:
+    name, digest, for_s = candidate.name, bench.feature_set.digest, settings.for_s()
+    if candidate.obstacle or not bench.feature_set.is_labelled:
+        return Encoder(name, digest, bench.spectrum(for_s, progress), None, None, {})
+    analysis = paper_probe = bench.analysis(settings, progress)
+    if settings.cross_validate or settings.balanced or settings.unpenalised:
+        paper_probe = bench.analysis(for_s, progress)
+    return Encoder(name, digest, paper_probe.spectrum, analysis, paper_probe, {})
 
 
-def _difference(one: FeatureSet, other: FeatureSet) -> str:
-    if one.n != other.n:
-        return f"numbers of rows ({other.n:,} and {one.n:,})"
-    if one.classes != other.classes or not np.array_equal(one.labels, other.labels):
-        return "labels"
-    if not np.array_equal(one.roles, other.roles):
-        return "splits"
-    if not np.array_equal(one.group_codes, other.group_codes):
-        return "groups"
-    sources = [each.provenance.get("images", {}).get("digest") for each in (one, other)]
-    if all(sources):
-        return "images" if sources[0] != sources[1] else ""
-    if one.ids is not None and other.ids is not None and not np.array_equal(one.ids, other.ids):
-        return "row ids"
-    return ""
+def _scores(
+    bench: Workbench,
+    encoder: Encoder,
+    settings: Settings,
+    labels: int | None,
+    resampled: bool,
+    progress: Progress,
+) -> dict[str, Score]:
+    """S and d_eff are those of the analysis, even where the others read a sample of its rows."""
+    d_eff, probe = encoder.spectrum.d_eff, encoder.paper_probe
+    exact = {"d_eff": d_eff} | ({"S": probe.score} if probe else {})
+    scores = {key: Score.bare(value) for key, value in exact.items()}
+    if resampled:
+        scores = score_encoder(bench, settings.for_s(), d_eff, None, progress)
+        scores = scores | {key: replace(scores[key], value=value) for key, value in exact.items()}
+    if labels is None or probe is None or labels >= min(probe.counted.train, MOST_ROWS):
+        return scores
+    label_free = {key: score for key, score in scores.items() if not SCORES[key].reads_labels}
+    if labels and resampled:
+        return score_encoder(bench, settings.for_s(), d_eff, labels, progress) | label_free
+    return label_free

@@ -1,17 +1,19 @@
 """One encoder's transferability scores, with resamples and a shuffled-label control."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
-from specviz.progress import Progress, silent, step
+from specviz.progress import Progress, silent, step, within
 from specviz.studies.workbench import Workbench
-from specviz.theory.scores import SCORES, Scorer
+from specviz.theory.scores import SCORES, Reading, Scorer
 
 RESAMPLES = 10
 MOST_ROWS = 20_000
+# From so many rows, and so many a column, resamples share the decomposition of all the rows.
+_SHARE_FROM_ROWS, _SHARE_FROM_ROWS_A_COLUMN = 1000, 4
 
 
 @dataclass(frozen=True)
@@ -21,70 +23,77 @@ class Score:
     resamples: Floats
     sizes: tuple[int, int, int]  # rows of a resample, of the value, and of the pool behind both
 
+    @classmethod
+    def bare(cls, value: float) -> "Score":
+        """With no interval and no control."""
+        return cls(value, np.nan, np.full(RESAMPLES, np.nan), (1, 2, 2))
+
 
 def score_encoder(
-    bench: Workbench, settings: Settings, labels: int | None = None, progress: Progress = silent
+    bench: Workbench,
+    settings: Settings,
+    d_eff: float,
+    labels: int | None = None,
+    progress: Progress = silent,
 ) -> dict[str, Score]:
-    """Scores from `labels` labelled rows (None: all), and those that need none from all rows.
+    """Scores from `labels` labelled rows, or all scores from all rows. `d_eff` is for S.
 
     The resamples depend only on the seed and the row count, so they pair up across encoders.
     """
-    # S compares encoders only at equal C, so it never uses a cross-validated one.
-    settings = replace(settings.for_rows(), C=settings.C)
-    everything = bench.cached(("scores", settings), lambda: _on_all(bench, settings, progress))
-    if labels is None or "S" not in everything or labels >= everything["S"].sizes[2]:
-        return everything
-    label_free = {key: score for key, score in everything.items() if not SCORES[key].reads_labels}
-    if labels == 0:
-        return label_free
-    key = "scores", settings, labels
-    return bench.cached(key, lambda: _resampled(bench, settings, progress, labels)) | label_free
+    return bench.cached(
+        ("scores", settings, labels), lambda: _resampled(bench, settings, d_eff, labels, progress)
+    )
 
 
 def labelled_pool(
-    bench: Workbench, settings: Settings, most: int = MOST_ROWS
-) -> tuple[Floats, Ints]:
-    """Train rows in a seeded order, with their labels; all rows if the set has no labels."""
-    layout = bench.layout(settings)
-    rows = layout.split.train if bench.feature_set.is_labelled else layout.split.prior
+    bench: Workbench, settings: Settings, most: int = MOST_ROWS, progress: Progress = silent
+) -> tuple[Floats, Ints, float]:
+    """Train rows in a seeded order, their labels, and their share of all that are fitted on.
+
+    If the set has no labels, they are drawn from all its rows.
+    """
+    layout = bench.layout(settings, progress)
+    split, is_labelled = layout.split, bench.feature_set.is_labelled
+    rows = split.train if is_labelled else split.prior
     rows = np.random.default_rng(settings.seed).permutation(rows)[:most]
-    features = layout.reader.read(rows)
-    return features, bench.feature_set.labels[rows]
-
-
-def _on_all(bench: Workbench, settings: Settings, progress: Progress) -> dict[str, Score]:
-    """S and d_eff are those of the analysis, even where the pool is only a sample of its rows."""
-    exact = {"d_eff": bench.spectrum(settings).d_eff}
-    if bench.feature_set.is_labelled:
-        analysis = bench.analysis(settings)
-        exact["S"] = analysis.score
-        pooled = min(analysis.counted.train, MOST_ROWS)
-        settings = replace(settings, C=settings.C * (analysis.n_train / pooled))
-    scores = _resampled(bench, settings, progress)
-    return scores | {key: replace(scores[key], value=value) for key, value in exact.items()}
+    share = len(rows) / len(split.fit) if is_labelled else 1
+    return layout.reader.read(rows), bench.feature_set.labels[rows], share
 
 
 def _resampled(
-    bench: Workbench, settings: Settings, progress: Progress, few: int | None = None
+    bench: Workbench, settings: Settings, d_eff: float, few: int | None, progress: Progress
 ) -> dict[str, Score]:
-    features, labels = labelled_pool(bench, settings)
-    classes, d_eff = len(bench.feature_set.classes), bench.spectrum(settings).d_eff
-    pool, count = len(labels), few or len(labels)
+    features, labels, share = labelled_pool(bench, settings, progress=within(progress, 0, 0))
+    classes, pool = len(bench.feature_set.classes), len(labels)
+    count = few or pool
     size, generator = min(count, pool // 2), np.random.default_rng([settings.seed, 1])
     subsets = [generator.permutation(pool)[:size] for _ in range(RESAMPLES)]
-    measured, shuffled = [], {}
-    for index, rows in enumerate([np.arange(count), *subsets]):
-        step(progress, index, RESAMPLES + 1)("Scoring resamples", 0)
-        # A half sample stands in for the whole, so it keeps the whole's penalty per row.
-        scorer = Scorer(
-            features[rows], classes, settings.seed, settings.C * count / len(rows), d_eff
-        )
-        values = scorer.with_labels(labels[rows]) if classes else {}
-        measured.append(values if few else values | scorer.without_labels())
-        if index == 0 and classes:
-            shuffled = scorer.with_labels(generator.permutation(labels[rows]))
-    resamples = {key: np.array([values[key] for values in measured[1:]]) for key in measured[0]}
+
+    def scored(rows: Ints) -> tuple[Scorer, dict[str, Reading]]:
+        # Rows that stand in for more keep the penalty per row that those would have.
+        C = settings.C * count / len(rows) / (1 if few else share)
+        scorer = Scorer(features[rows], classes, settings.seed, C, d_eff)
+        readings = scorer.with_labels(labels[rows]) if classes else {}
+        return scorer, readings if few else readings | scorer.without_labels()
+
+    progress("Scoring", 0)
+    scorer, whole = scored(np.arange(count))
+    progress("Scoring shuffled labels", 0.3)
+    shuffled = scorer.with_labels(generator.permutation(labels[:count])) if classes else {}
+    enough = max(_SHARE_FROM_ROWS, _SHARE_FROM_ROWS_A_COLUMN * features.shape[1])
+    resamples = []
+    for index, rows in enumerate(subsets):
+        step(within(progress, 0.4, 1), index, RESAMPLES)("Scoring resamples", 0)
+        if count == pool >= enough:
+            resamples.append({key: reading.on(rows) for key, reading in whole.items()})
+        else:
+            resamples.append({key: reading.value for key, reading in scored(rows)[1].items()})
     return {
-        key: Score(value, shuffled.get(key, np.nan), resamples[key], (size, count, pool))
-        for key, value in measured[0].items()
+        key: Score(
+            reading.value,
+            shuffled[key].value if SCORES[key].reads_labels else np.nan,
+            np.array([values[key] for values in resamples]),
+            (size, count, pool),
+        )
+        for key, reading in whole.items()
     }

@@ -1,13 +1,14 @@
 """One source against several targets of the same encoder."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from specviz.analysis.results import Analysis
+from specviz.analysis.results import Analysis, strict
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubt
 from specviz.arrays import Floats
@@ -15,16 +16,69 @@ from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.workbench import Workbench
 from specviz.theory.ranking import spearman
-from specviz.theory.shift import Shift, measure_shift
+from specviz.theory.shift import Noise, Shift, ceiling, measure_shift, unshifted
+from specviz.theory.spectrum import Eigenbasis, eigenbasis, participation
+from specviz.words import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DRAWS = 20
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Of all the rows of a set, with no transform: learnt on each set, that would hide shift."""
+
+    basis: Eigenbasis
+    d_eff_centered: float
+    rows: int
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
+    rows: int
     values: Floats
+    d_eff_centered: float
     shift: Shift
+    noise: Noise | None  # None for the source itself
     analysis: Analysis | None  # of a probe fitted on the target; None if it cannot have one
     source_probe_error: float | None  # on the rows whose class the source knows by name
+
+    def exceeds_noise(self, measure: str) -> bool:
+        """`measure` is "delta_shift" or "outside_mass"."""
+        limit = ceiling(getattr(self.noise, measure)) if self.noise else np.inf
+        return bool(getattr(self.shift, measure) > limit + _ROUNDING)
+
+    @property
+    def beyond_noise(self) -> bool:
+        return self.exceeds_noise("delta_shift") or self.exceeds_noise("outside_mass")
+
+    def to_dict(self) -> dict[str, Any]:
+        noise, analysis = self.noise, self.analysis
+        return {
+            "name": self.name,
+            "rows": self.rows,
+            "delta_shift": self.shift.delta_shift,
+            "outside_mass": self.shift.outside_mass,
+            "d_eff": self.shift.d_eff,
+            "d_eff_centered": self.d_eff_centered,
+            "implied_c": self.shift.implied_c,
+            "beyond_noise": self.beyond_noise,
+            "noise": noise
+            and {
+                "rows": noise.rows,
+                **{key: draws.mean() for key, draws in vars(noise).items() if key != "rows"},
+                "delta_shift_at_most": ceiling(noise.delta_shift),
+                "outside_mass_at_most": ceiling(noise.outside_mass),
+            },
+            "source_probe_error": self.source_probe_error,
+            "test_error": analysis and analysis.test_error,
+            "certificates": analysis and {k: c.bound for k, c in analysis.certificates.items()},
+            "in_doubt": analysis and {k: c.in_doubt for k, c in analysis.certificates.items()},
+        }
 
     @property
     def bound(self) -> float:
@@ -54,32 +108,106 @@ class ShiftStudy:
             for (first, x), (second, y) in combinations(self.measures().items(), 2)
         ]
 
+    def answer(self, name: Callable[[str], str] = str) -> str:
+        """`name` marks a set's name in the output's own way."""
+        source, moved = name(self.source.name), [t for t in self.targets if t.beyond_noise]
+        if not moved:
+            return f"No target lies further from {source} than sampling noise would put it."
+        turned = [target for target in moved if target.exceeds_noise("delta_shift")]
+        measure = "delta_shift" if turned else "outside_mass"
+        furthest = max(
+            turned or moved,
+            key=lambda t: getattr(t.shift, measure) - getattr(t.noise, measure).mean(),
+        )
+        value, usual = getattr(furthest.shift, measure), getattr(furthest.noise, measure).mean()
+        how = (
+            f"its top directions are {value:.0%} out of line"
+            if turned
+            else f"{value:.1%} of its variance lies outside the source's top directions"
+        )
+        verb = "moves furthest" if len(self.targets) > 1 else "has moved"
+        still = [name(target.name) for target in self.targets if not target.beyond_noise]
+        rest = f" Sampling noise explains what is seen in {listed(still)}." * bool(still)
+        return (
+            f"{name(furthest.name)} {verb} from {source}: {how}, where unshifted rows would read "
+            f"about {usual:.{0 if turned else 1}%}.{rest}"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document of `specviz shift --json`."""
+        keys = "measure", "against", "spearman", "targets"
+        document = {
+            "source": self.source.to_dict(),
+            "targets": [target.to_dict() for target in self.targets],
+            "correlations": [dict(zip(keys, row, strict=True)) for row in self.correlations()],
+            "warnings": self.warnings,
+        }
+        return dict(strict(document))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each target."""
+        import pandas as pd  # slow to import, so not at start-up
+
+        return pd.json_normalize(self.to_dict()["targets"])
+
 
 def study_shift(
     benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
 ) -> ShiftStudy:
-    """The first is the source. No transform is applied: learnt on each set, it would hide shift."""
+    """The first is the source. The settings shape the probes, and not the measures of shift."""
     source, *targets = benches
-    settings = Settings(
-        C=settings.C, delta=settings.delta, seed=settings.seed, repeats=settings.repeats
-    )
+    if not targets:
+        raise InputError("A shift needs at least one target.")
+    if settings.head is not None:
+        raise InputError("A shift fits its own probes, so it cannot take a head.")
     warnings = _check_encoders(source, targets)
-    basis, found = source.basis(settings, within(progress, 0, 0)), []
-    key = "shift from", source.feature_set.digest, settings.repeats
-    own = _analysis(source, settings, warnings, step(progress, 0, len(targets) + 1))
-    for index, bench in enumerate(targets, 1):
-        report = step(progress, index, len(targets) + 1, bench.feature_set.name)
-        target = bench.basis(settings, report)
-        analysis = _analysis(bench, settings, warnings, report)
-        error = None if own is None else _source_probe_error(own, bench)
-        shift = bench.cached(key, partial(measure_shift, basis, target))
-        found.append(Target(bench.feature_set.name, target.values, shift, analysis, error))
+    plain = Settings(seed=settings.seed, repeats=settings.repeats, device=settings.device)
+    origin = _geometry(source, plain, within(progress, 0, 0))
+    own = _analysis(source, settings, warnings, step(progress, 0, len(benches)))
+    key, found = ("shift from", source.feature_set.digest, plain), []
+    for index, bench in enumerate(benches):
+        report = step(progress, index, len(benches), bench.feature_set.name)
+        geometry = _geometry(bench, plain, report)
+        shift = bench.cached(key, partial(measure_shift, origin.basis, geometry.basis))
+        noise, analysis, error = None, own, own.test_error if own else None
+        if index:
+            size = min(geometry.rows, origin.rows // 2)
+            noise = _noise(source, plain, size, len(shift.angles), report)
+            analysis = _analysis(bench, settings, warnings, report)
+            error = _source_probe_error(own, bench, plain, report) if own else None
+        name, spectrum = bench.feature_set.name, (geometry.basis.values, geometry.d_eff_centered)
+        found.append(Target(name, geometry.rows, *spectrum, shift, noise, analysis, error))
         bench.release()
-    itself = source.cached(key, partial(measure_shift, basis, basis))
-    own_error = own.test_error if own else None
-    return ShiftStudy(
-        Target(source.feature_set.name, basis.values, itself, own, own_error), found, warnings
-    )
+    if larger := [target.name for target in found[1:] if target.rows > origin.rows // 2]:
+        warnings.append(
+            f"The source is too small to spare as many rows as there are in {listed(larger)}. The "
+            f"noise is that of {origin.rows // 2:,} rows, so it is overstated."
+        )
+    return ShiftStudy(found[0], found[1:], warnings)
+
+
+def _geometry(bench: Workbench, settings: Settings, progress: Progress) -> Geometry:
+    def compute() -> Geometry:
+        moments = bench.layout(settings, progress).all_moments(progress)
+        centred = participation(moments.covariance)
+        return Geometry(eigenbasis(moments.second_moment), centred, moments.count)
+
+    return bench.cached(("geometry", settings), compute)
+
+
+def _noise(source: Workbench, settings: Settings, size: int, top: int, progress: Progress) -> Noise:
+    """Parts of the source, of whole groups, each held against the rest of it."""
+
+    def compute() -> Noise:
+        layout, generator = source.layout(settings, progress), np.random.default_rng(settings.seed)
+        whole, rows, draws = layout.all_moments(progress), layout.kept_rows, []
+        for _ in range(DRAWS):
+            turn = generator.permutation(source.feature_set.n)[source.feature_set.group_codes[rows]]
+            part = np.sort(rows[np.argsort(turn)[:size]])
+            draws.append(unshifted(whole, layout.moments(part, within(progress, 0, 0)), top))
+        return Noise(size, *np.array(draws).T)
+
+    return source.cached(("noise", settings, size), compute)
 
 
 def _check_encoders(source: Workbench, targets: Sequence[Workbench]) -> list[str]:
@@ -110,7 +238,9 @@ def _analysis(
     return analysis
 
 
-def _source_probe_error(source: Analysis, target: Workbench) -> float | None:
+def _source_probe_error(
+    source: Analysis, target: Workbench, plain: Settings, progress: Progress
+) -> float | None:
     feature_set = target.feature_set
     code_of = {name: code for code, name in enumerate(source.classes)}
     labels = np.array([*(code_of.get(name, -1) for name in feature_set.classes), -1])
@@ -119,9 +249,9 @@ def _source_probe_error(source: Analysis, target: Workbench) -> float | None:
         return None
 
     def compute() -> float:
-        layout = target.layout(source.settings)
+        layout = target.layout(plain, progress)
         rows = np.intersect1d(layout.kept_rows, np.flatnonzero(labels >= 0))
-        blocks = layout.reader.blocks(rows)
+        blocks = replace(layout.reader, transform=source.transform).blocks(rows, progress)
         top = np.concatenate([(block @ source.fitted.weights).argmax(axis=1) for block in blocks])
         return float(np.mean(top != labels[rows]))
 

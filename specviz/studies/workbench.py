@@ -19,7 +19,7 @@ from specviz.data.repeats import find_repeats
 from specviz.data.scan import Scan, scan
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.cache import ResultCache
-from specviz.theory.spectrum import Eigenbasis, d_eff_by_rows, eigenbasis
+from specviz.theory.spectrum import d_eff_by_rows
 
 Result = TypeVar("Result")
 _GROWTH_ROWS = 20_000
@@ -85,14 +85,6 @@ class Workbench:
             ("landscape", settings, beta),
             lambda: landscape_of(self.analysis(settings, progress), beta),
         )
-
-    def basis(self, settings: Settings, progress: Progress = silent) -> Eigenbasis:
-        """The eigenpairs of all rows."""
-
-        def compute() -> Eigenbasis:
-            return eigenbasis(self.layout(settings, progress).all_moments(progress).second_moment)
-
-        return self.cached(("basis", settings.for_rows()), compute)
 
     def growth(self, settings: Settings, progress: Progress = silent) -> Growth:
         """d_eff as rows are added in a seeded order."""

@@ -1,6 +1,7 @@
 """The linear probe: W minimises mean cross-entropy + |W|_F^2 / (2 C n), with no intercept."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -36,10 +37,12 @@ def fit(
     last_is_bias: bool = False,
     balanced: bool = False,
     progress: Progress = silent,
+    curvature: Curvature | None = None,
 ) -> Probe:
     """Fit on `rows` and nothing else.
 
     `last_is_bias` leaves the last row of W unpenalised. `balanced` weights the classes equally.
+    `curvature` guides the steps. It must come from rows that span these, and by default from these.
     """
     penalty, backend, xp = 1 / (C * rows.count), rows.backend, rows.backend.xp
     penalties = np.full((rows.width, 1), penalty)
@@ -73,8 +76,9 @@ def fit(
         share = done
 
     most = MAX_ITERATIONS if np.isfinite(C) else MAX_ITERATIONS_UNPENALISED
+    curvature = curvature or Curvature(rows, classes)
     start = np.zeros((rows.width, classes)) if start is None else start
-    inverse_at = Curvature(rows, classes, penalty).inverse_at
+    inverse_at = partial(curvature.inverse_at, penalty=penalty)
     found = minimize(objective, start, tolerance, most, inverse_at, on_step)
     # Without a penalty, a loss this small means separable rows, which have no finite optimum.
     unbounded = not np.isfinite(C) and found.value < np.log(2) / rows.count

@@ -1,37 +1,65 @@
 """The transferability scores that S is compared with. All read unit-length rows F."""
 
-import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from threadpoolctl import threadpool_limits
 
 from specviz.arrays import Floats, Ints
-from specviz.theory import probe
+from specviz.theory import mixture, probe
+from specviz.theory.curvature import Curvature
 from specviz.theory.margins import predict, s_score
 from specviz.theory.powerlaw import fit_power_law
 from specviz.theory.rows import Rows
 from specviz.theory.spectrum import (
-    Eigenbasis,
     cumulative_share,
     effective_dimension,
     numerical_rank,
     row_space,
 )
 
-_LIMITING_THREADS = threading.Lock()  # the limit is global, so two must not overlap
+_RIDGES = np.geomspace(1e-3, 1e3, 13)  # in units of the centred rows' mean squared length
 _NLEEP_MOST_WORK = 2e10  # rows x components x width^2, for one step of the mixture's fit
+_TOLERANCE = 1e-6
 
 
-def _decompose(features: Floats) -> Eigenbasis:
-    """The eigenpairs of F F^T that are above zero."""
-    basis = row_space(features)
-    values = basis.values[: numerical_rank(basis.values / len(features))]
-    return Eigenbasis(values, features @ (basis.vectors[:, : len(values)] / np.sqrt(values)))
+class Reading(NamedTuple):
+    """A score, and about what it would be on a subset, found without a new decomposition.
+
+    `on` is good only where the rows are many more than the columns.
+    """
+
+    value: float
+    on: Callable[[Ints], float]
+
+
+_UNKNOWN = Reading(np.nan, lambda rows: np.nan)
+
+
+def _by_row(value: float, influence: Floats) -> Reading:
+    """To first order a score is a mean over its rows (Hampel 1974, "The Influence Curve")."""
+    return Reading(float(value), lambda rows: value + influence[rows].mean() - influence.mean())
+
+
+class _Axes:
+    """Rows along the eigenvectors of rows^T rows, without those of eigenvalue zero."""
+
+    def __init__(self, rows: Floats) -> None:
+        basis = row_space(rows)
+        rank = numerical_rank(basis.values / len(rows))
+        self.squares, self.rows = basis.values[:rank], rows @ basis.vectors[:, :rank]
+
+    @cached_property
+    def squared_rows(self) -> Floats:
+        return np.asarray(self.rows**2)
+
+    def reading(self, of_spectrum: Callable[[Floats], float]) -> Reading:
+        """To first order, a subset's eigenvalues are its mean squares along the same axes."""
+        value = of_spectrum(self.squares / len(self.rows))
+        return Reading(value, lambda rows: of_spectrum(self.squared_rows[rows].mean(axis=0)))
 
 
 class Scorer:
@@ -42,53 +70,92 @@ class Scorer:
     ) -> None:
         """`C` and `d_eff`, that of all rows, are for S."""
         self._features = np.asarray(features, dtype=np.float64)
+        self._single = np.asarray(features, dtype=np.float32)
         self._centred = self._features - self._features.mean(axis=0)
         self._count, self._width = features.shape
         self._classes, self._seed, self._C, self._d_eff = classes, seed, C, d_eff
 
-    def with_labels(self, labels: Ints) -> dict[str, float]:
+    def with_labels(self, labels: Ints) -> dict[str, Reading]:
         kinds = {key: kind for key, kind in SCORES.items() if kind.reads_labels}
         if len(np.unique(labels)) < 2:
-            return dict.fromkeys(kinds, np.nan)
+            return dict.fromkeys(kinds, _UNKNOWN)
         return {key: kind.measure(self, labels) for key, kind in kinds.items()}
 
-    def without_labels(self) -> dict[str, float]:
+    def without_labels(self) -> dict[str, Reading]:
         return {key: kind.measure(self) for key, kind in SCORES.items() if not kind.reads_labels}
 
     @cached_property
-    def _plain(self) -> Eigenbasis:
-        return _decompose(self._features)
+    def _plain(self) -> _Axes:
+        return _Axes(self._features)
 
     @cached_property
-    def _principal(self) -> Eigenbasis:
-        return _decompose(self._centred)
+    def _principal(self) -> _Axes:
+        return _Axes(self._centred)
 
-    def s(self, labels: Ints) -> float:
+    @cached_property
+    def _curvature(self) -> Curvature:
+        return Curvature(Rows.of(self._single), self._classes)
+
+    def s(self, labels: Ints) -> Reading:
         """The paper's own score: the squared mean margin over d_eff."""
-        return s_score(mean_margin(self._features, labels, self._classes, self._C), self._d_eff)
 
-    def d_eff(self) -> float:
-        return effective_dimension(self._plain.values)
+        def fitted(features: Floats, own: Ints, start: Floats | None) -> tuple[Floats, float]:
+            rows, same_penalty_per_row = Rows.of(features), self._C * self._count / len(own)
+            problem = rows, own, self._classes, same_penalty_per_row
+            weights = probe.fit(*problem, start, _TOLERANCE, curvature=self._curvature).weights
+            return weights, s_score(predict(rows, weights, own).mean_margin, self._d_eff)
 
-    def rankme(self) -> float:
+        weights, value = fitted(self._single, labels, None)
+        return Reading(value, lambda rows: fitted(self._single[rows], labels[rows], weights)[1])
+
+    def d_eff(self) -> Reading:
+        return self._plain.reading(effective_dimension)
+
+    def rankme(self) -> Reading:
         """exp of the entropy of the normalised singular values (Garrido et al. 2023, "RankMe")."""
-        singular = np.sqrt(self._plain.values)
-        return float(np.exp(special.entr(singular / singular.sum()).sum()))
 
-    def alpha_req(self) -> float:
+        def rank(values: Floats) -> float:
+            singular = np.sqrt(values)
+            return float(np.exp(special.entr(singular / singular.sum()).sum()))
+
+        return self._plain.reading(rank)
+
+    def alpha_req(self) -> Reading:
         """The power-law exponent of the centred spectrum (Agrawal et al. 2022, "alpha-ReQ")."""
-        squares = self._principal.values
-        fit = fit_power_law(squares / self._count) if len(squares) else None
-        return np.nan if fit is None else fit.alpha
 
-    def logme(self, labels: Ints) -> float:
+        def alpha(values: Floats) -> float:
+            fit = fit_power_law(values) if len(values) else None
+            return np.nan if fit is None else fit.alpha
+
+        return self._principal.reading(alpha)
+
+    def loo(self, labels: Ints) -> Reading:
+        """The leave-one-out accuracy of ridge regression on the class indicators.
+
+        One decomposition gives it for every row and every ridge (Rifkin and Lippert 2007, "Notes
+        on Regularized Least Squares"). The ridge with the least squared residual is taken.
+        """
+        targets, axes = _indicators(labels), self._principal
+        centred = targets - targets.mean(axis=0)
+        inverses = 1 / (axes.squares + axes.squares.sum() / self._count * _RIDGES[:, None])
+        leverages = inverses @ axes.squared_rows.T + 1 / self._count  # (ridges, n)
+        projected = axes.rows.T @ centred
+        residuals = (
+            (centred - axes.rows @ (inverse[:, None] * projected)) / (1 - leverage[:, None])
+            for inverse, leverage in zip(inverses, leverages, strict=True)
+        )
+        least = min(residuals, key=lambda each: float(np.vdot(each, each)))
+        right = (targets - least).argmax(axis=1) == targets.argmax(axis=1)
+        return _by_row(right.mean(), right)
+
+    def logme(self, labels: Ints) -> Reading:
         """The best log evidence of regressing each class's indicator on F, per row and class.
 
         You et al. 2021, "LogME: Practical Assessment of Pre-trained Models for Transfer Learning".
         """
-        targets, count = _indicators(labels), self._count
-        squares = self._plain.values[:, None]
-        explained = (self._plain.vectors.T @ targets) ** 2
+        targets, count, axes = _indicators(labels), self._count, self._plain
+        squares, projected = axes.squares[:, None], axes.rows.T @ targets
+        explained = projected**2 / squares
         outside = np.maximum(targets.sum(axis=0) - explained.sum(axis=0), 0)
         if len(squares) == count:
             outside = np.zeros_like(outside)
@@ -107,73 +174,92 @@ class Scorer:
         misfit = np.sum(explained * ratio / (squares + ratio), axis=0) + outside
         log_determinant = np.log1p(squares / ratio).sum(axis=0)
         evidence = -(np.log(2 * np.pi * misfit / count) + 1 + log_determinant / count) / 2
-        return float(evidence.mean())
 
-    def hscore(self, labels: Ints) -> float:
+        # A row adds to the evidence its log density given all the other rows.
+        unexplained = np.maximum(1 - axes.squared_rows @ (1 / (squares + ratio)), 1e-12)
+        misses = targets - axes.rows @ (projected / (squares + ratio))
+        densities = (np.log(unexplained) - misses**2 / unexplained * count / misfit) / 2
+        return _by_row(evidence.mean(), densities.mean(axis=1))
+
+    def hscore(self, labels: Ints) -> Reading:
         """(1 - s) tr(shrunk(Cov F)^-1 Cov G), with Ledoit and Wolf's shrinkage s.
 
         Bao et al. 2019, "An Information-Theoretic Approach to Transferability in Task Transfer
         Learning"; shrunk as in Ibrahim et al. 2022, "Newer is Not Always Better".
         """
-        values = self._principal.values / self._count
+        axes, targets = self._principal, _indicators(labels)
+        values = axes.squares / self._count
         mean_value, squared_norm = values.sum() / self._width, float(np.sum(values**2))
         fourth_moment = np.mean(np.sum(self._centred**2, axis=1) ** 2)
         distance = squared_norm - self._width * mean_value**2
         noise = max(float(fourth_moment - squared_norm) / self._count, 0)
         shrinkage = min(noise / distance, 1) if distance > 0 else 0
-        targets = _indicators(labels)
-        between = values * np.sum(
-            (self._principal.vectors.T @ targets) ** 2 / targets.sum(0), axis=1
-        )
         shrunk = (1 - shrinkage) * values + shrinkage * mean_value
-        return float((1 - shrinkage) * np.sum(between / shrunk))
 
-    def nleep(self, labels: Ints) -> float:
+        means, shares = axes.rows.T @ targets / targets.sum(axis=0), targets.mean(axis=0)
+        pulls = (1 - shrinkage) * means / shrunk[:, None]
+        by_class, along = np.sum(means * pulls, axis=0), axes.rows @ pulls
+        # A row moves its class's mean and share, and widens the covariance.
+        influence = np.sum(targets * (2 * along - by_class), axis=1) - along**2 @ shares
+        return _by_row(by_class @ shares, influence)
+
+    def nleep(self, labels: Ints) -> Reading:
         """The mean log likelihood of the labels under a mixture. NaN where that is too large.
 
         Li et al. 2021, "Ranking Neural Checkpoints".
         """
-        memberships = self._memberships
-        if memberships is None:
-            return np.nan
-        targets = _indicators(labels)
-        given_component = memberships.T @ targets / (memberships.sum(axis=0)[:, None] + 1e-300)
-        return float(np.log(np.sum(memberships @ given_component * targets, axis=1)).mean())
+        if (reduced := self._reduced) is None:
+            return _UNKNOWN
+
+        def likelihood(memberships: Floats, own: Ints) -> float:
+            targets = _indicators(own)
+            given_component = memberships @ targets / memberships.sum(axis=1, keepdims=True)
+            return float(np.log(np.sum(memberships.T @ given_component * targets, axis=1)).mean())
+
+        # Where the mixture happens to settle is much of this score's noise, so it is fitted anew.
+        return Reading(
+            likelihood(self._memberships, labels),
+            lambda rows: likelihood(self._mixture_of(reduced[rows]), labels[rows]),
+        )
 
     @cached_property
-    def _memberships(self) -> Floats | None:
-        from sklearn.exceptions import ConvergenceWarning  # slow to import, and only needed here
-        from sklearn.mixture import GaussianMixture
-
-        squares = self._principal.values
+    def _reduced(self) -> Floats | None:
+        squares = self._principal.squares
         width = int(np.searchsorted(cumulative_share(squares), 0.8, side="right")) + 1
-        components = max(1, min(5 * self._classes, self._count // 5))
-        if not len(squares) or self._count * components * width**2 > _NLEEP_MOST_WORK:
-            return None
-        reduced = self._principal.vectors[:, :width] * np.sqrt(squares[:width])
-        mixture = GaussianMixture(components, covariance_type="full", random_state=self._seed)
-        # Its many small products take turns between three thread pools, which stall one another.
-        with _LIMITING_THREADS, threadpool_limits(1), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            return np.asarray(mixture.fit(reduced).predict_proba(reduced))
+        work = self._count * self._components(self._count) * width**2
+        return (
+            self._principal.rows[:, :width] if len(squares) and work <= _NLEEP_MOST_WORK else None
+        )
 
-    def pactran(self, labels: Ints) -> float:
+    @cached_property
+    def _memberships(self) -> Floats:
+        assert self._reduced is not None
+        return self._mixture_of(self._reduced)
+
+    def _mixture_of(self, rows: Floats) -> Floats:
+        return mixture.memberships(rows, self._components(len(rows)), self._seed)
+
+    def _components(self, count: int) -> int:
+        return max(1, min(5 * self._classes, count // 5))
+
+    def pactran(self, labels: Ints) -> Reading:
         """The Gaussian form of Ding et al. 2022, "PACTran", with b = 10 n and s = 100."""
         present, codes = np.unique(labels, return_inverse=True)
         classes, b = len(present), 10 * self._count
         padded = np.column_stack([self._centred, np.ones(self._count)])
-        fit = probe.fit(Rows.of(padded), codes, classes, C=10, tolerance=1e-6, last_is_bias=True)
-        shares = special.softmax(padded @ fit.weights, axis=1)
-        trace = np.sum(shares * (1 - shares), axis=1) @ np.sum(padded**2, axis=1)
+        fit = probe.fit(Rows.of(padded), codes, classes, 10, None, _TOLERANCE, last_is_bias=True)
+        logs = special.log_softmax(padded @ fit.weights, axis=1)
+        trace = (1 - np.exp(2 * logs).sum(axis=1)) @ np.sum(padded**2, axis=1)
         flatness = np.log1p(b * trace / (classes * self._width))
-        return float(fit.objective + classes * 100 / (2 * b) * flatness)
+        losses = -logs[np.arange(self._count), codes]
+        return _by_row(fit.objective + classes * 100 / (2 * b) * flatness, losses)
 
 
 @dataclass(frozen=True)
 class ScoreKind:
     title: str
     better: str  # higher, lower or nearer 1
-    measure: Callable[..., float]  # of a Scorer, and of the labels if it reads them
+    measure: Callable[..., Reading]  # of a Scorer, and of the labels if it reads them
     reads_labels: bool = True
 
     def merit(self, values: Floats) -> Floats:
@@ -185,6 +271,7 @@ class ScoreKind:
 
 SCORES = {
     "S": ScoreKind("S", "higher", Scorer.s),
+    "loo": ScoreKind("Leave-one-out", "higher", Scorer.loo),
     "logme": ScoreKind("LogME", "higher", Scorer.logme),
     "hscore": ScoreKind("H-score", "higher", Scorer.hscore),
     "nleep": ScoreKind("NLEEP", "higher", Scorer.nleep),

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from specviz.arrays import Floats
-from specviz.theory.spectrum import Eigenbasis, directions_for, effective_dimension
+from specviz.theory.spectrum import (
+    Eigenbasis,
+    Moments,
+    directions_for,
+    effective_dimension,
+    eigenbasis,
+    participation,
+)
 
 
 @dataclass(frozen=True)
@@ -15,6 +22,32 @@ class Shift:
     outside_mass: float  # the target's variance outside the source's top r directions
     d_eff: float
     implied_c: float  # (d_eff_T - d_eff_S) / delta_shift; NaN if nothing moved
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What unshifted rows read, over several draws."""
+
+    rows: int  # of a draw
+    delta_shift: Floats
+    outside_mass: Floats
+    d_eff: Floats
+    d_eff_centered: Floats
+
+
+def ceiling(draws: Floats) -> float:
+    """The most that sampling noise explains: three standard deviations above its mean."""
+    return float(draws.mean() + 3 * draws.std(ddof=1))
+
+
+def unshifted(whole: Moments, part: Moments, top: int) -> tuple[float, float, float, float]:
+    """The measures of `Noise`, with `part` as the target and the other rows as the source."""
+    source, target = (
+        eigenbasis(m).vectors[:, :top] for m in (whole.outer - part.outer, part.outer)
+    )
+    delta_shift = 1 - float(np.sum((source.T @ target) ** 2)) / top
+    outside = 1 - float(np.vdot(source, part.outer @ source) / np.trace(part.outer))
+    return delta_shift, outside, participation(part.outer), participation(part.covariance)
 
 
 def measure_shift(source: Eigenbasis, target: Eigenbasis) -> Shift:

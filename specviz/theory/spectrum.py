@@ -83,6 +83,12 @@ def effective_dimension(values: Floats) -> float:
     return float(np.sum(values)) ** 2 / squares if squares > 0 else 0.0
 
 
+def participation(matrix: Floats) -> float:
+    """d_eff is also trace^2 / |Sigma|_F^2, which needs no eigenvalues."""
+    squares = float(np.vdot(matrix, matrix))
+    return float(np.trace(matrix)) ** 2 / squares if squares > 0 else 0.0
+
+
 def directions_for(d_eff: float) -> int:
     """ceil(d_eff), not misled by rounding just above a whole number."""
     return max(1, int(np.ceil(d_eff - 1e-9)))
@@ -99,12 +105,12 @@ def cumulative_share(terms: Floats) -> Floats:
 
 
 def d_eff_by_rows(rows: Floats, counts: Iterable[int]) -> Floats:
-    """d_eff of the first m rows for each m. It is trace^2 / |Sigma|_F^2: no eigenvalues needed."""
+    """d_eff of the first m rows for each m."""
     outer = np.zeros((rows.shape[1], rows.shape[1]))
     found, start = [], 0
     for count in counts:
         more = rows[start:count].astype(np.float64)
         outer += more.T @ more
-        found.append(np.trace(outer) ** 2 / np.vdot(outer, outer))
+        found.append(participation(outer))
         start = count
     return np.array(found)

@@ -1,7 +1,6 @@
 """The Debugger's two lists: the worst rows, and the remedies."""
 
 from dataclasses import asdict
-from html import escape as html
 
 import streamlit as st
 
@@ -26,18 +25,16 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
     if not pictures:
         show.table(table, "worst-rows")
         return
-    cards = (
-        '<div style="width:6.8rem;font-size:.8rem;line-height:1.3;overflow-wrap:anywhere">'
-        + (
-            f'<img src="{pictures[row.row]}" alt="" style="width:100%">'
-            if row.row in pictures
-            else ""
+    captions = {
+        row.row: (
+            row.label,
+            f"taken for {row.predicted}",
+            f"margin {row.margin:.1f}",
+            f"row {row.row}",
         )
-        + f"<b>{html(row.label)}</b><br>taken for {html(row.predicted)}<br>"
-        f"margin {row.margin:.1f}<br>row {row.row}</div>"
         for row in rows
-    )
-    st.html(f'<div style="display:flex;flex-wrap:wrap;gap:.8rem">{"".join(cards)}</div>')
+    }
+    show.pictures(pictures, captions)
     show.csv_button(table, "worst-rows")
 
 

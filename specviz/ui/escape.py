@@ -24,6 +24,10 @@ def markdown(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(broken.split()))
 
 
+def bold(name: str) -> str:
+    return f"**{markdown(name)}**"
+
+
 def message(text: object) -> str:
     """A message of the library as Markdown, naming the dashboard's controls for its flags."""
     worded = str(text)

@@ -17,6 +17,7 @@ from specviz.errors import InputError
 from specviz.studies.workbench import Workbench
 from specviz.ui import catalog, escape, navigation, own_head, sidebar, wire
 from specviz.ui.waiting import wait_for
+from specviz.words import listed
 
 Result = TypeVar("Result")
 
@@ -24,9 +25,12 @@ _FRAMED, _RESTARTED = "_framed", "_restarted"
 _STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.2rem 4rem; max-width: 78rem }
 [data-testid="stElementContainer"]:has(> [data-testid="stEmpty"]) { display: none }
-.st-key-answer p { font-size: 1.15rem }
+[class*="st-key-answer"] p { font-size: 1.15rem }
+.cards { display: flex; flex-wrap: wrap; gap: .8rem; font-size: .8rem; line-height: 1.3 }
+.cards div { width: 6.2rem; overflow-wrap: anywhere } .cards img { width: 100% }
 .results { width: 100%; border-collapse: collapse; font-size: .93rem }
 .results th, .results td { padding: .3rem .5rem; text-align: left; border-bottom: 1px solid #8884 }
+.results td:first-child { min-width: 7.5rem }
 .results th { font-weight: 600; vertical-align: bottom }
 """
 
@@ -57,10 +61,16 @@ class App:
         return _wait(work, [self.source], bench, arguments)
 
     def run_on(
-        self, sources: Sequence[catalog.Source], work: Callable[..., Result], *arguments: Any
+        self,
+        sources: Sequence[catalog.Source],
+        work: Callable[..., Result],
+        *arguments: Any,
+        meanwhile: Callable[[], None] | None = None,
     ) -> Result:
         """`work(benches, *arguments, progress=...)` on several."""
-        return _wait(work, sources, lambda: [source.bench() for source in sources], arguments)
+        return _wait(
+            work, sources, lambda: [source.bench() for source in sources], arguments, meanwhile
+        )
 
     def analysis(self, settings: Settings | None = None) -> Analysis:
         return self.run(Workbench.analysis, settings or self.settings)
@@ -72,16 +82,51 @@ class App:
         is_demo = self.source.address in suits
         # Two keys, so that the demo's picks do not follow the user to their own data.
         options = sidebar.linked(key if is_demo else f"{key}_own")
+        missing = [
+            t for t in st.query_params.get_all(options["key"]) if t and t not in self.sources
+        ]
         picked = st.multiselect(label, list(self.sources), suggested if is_demo else [], **options)
+        if missing:
+            st.warning(
+                escape.markdown(f"The link names sets that are not here: {listed(missing)}.")
+            )
         return [self.source, *(self.sources[t] for t in picked if t != self.source.title)]
 
 
 def _wait(
-    work: Callable[..., Result], sources: Sequence[catalog.Source], benches: Any, arguments: Any
+    work: Callable[..., Result],
+    sources: Sequence[catalog.Source],
+    benches: Any,
+    arguments: Any,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Result:
     with explained():
         key = work.__module__, work.__qualname__, [source.key for source in sources], arguments
-        return wait_for(key, lambda progress: work(benches(), *arguments, progress=progress))
+        return wait_for(
+            key, lambda progress: work(benches(), *arguments, progress=progress), meanwhile
+        )
+
+
+def in_stages(
+    stages: Sequence[Callable[..., Result]], draw: Callable[[Result, str], None]
+) -> Result:
+    """Draw the last stage's result, and each earlier one while the next takes long.
+
+    A stage takes the keyword `meanwhile`. `draw` also gets a suffix that keeps charts' names apart.
+    """
+    waits, slot = st.container(), st.empty()
+
+    def redraw(result: Result, suffix: str) -> None:
+        with slot.container():
+            draw(result, suffix)
+
+    meanwhile = None
+    for index, stage in enumerate(stages):
+        with waits:
+            result = stage(meanwhile=meanwhile)
+        meanwhile = partial(redraw, result, f"-so-far-{index}")
+    redraw(result, "")
+    return result
 
 
 def run_chosen_page() -> None:

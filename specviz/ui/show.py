@@ -1,6 +1,7 @@
 """Answers, charts, tables and downloads, the same way on every page."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from html import escape as html
 from typing import Any
 
 import streamlit as st
@@ -14,9 +15,9 @@ from specviz.ui.wire import Wired
 _LONG_TABLE = 45
 
 
-def answer(sentence: str) -> None:
+def answer(sentence: str, key: str = "answer") -> None:
     """The one sentence that answers the page's question. Names in it must be escaped."""
-    st.container(key="answer").markdown(sentence)
+    st.container(key=key).markdown(sentence)
 
 
 def warnings(texts: Iterable[str]) -> None:
@@ -42,6 +43,16 @@ def table(rows: tables.Table, name: str) -> None:
         # Not st.table: it renders each cell as Markdown, which is slow and would follow links.
         st.html(f'<div style="overflow-x:auto">{tables.to_html(rows)}</div>')
     csv_button(rows, name)
+
+
+def pictures(addresses: Mapping[int, str], captions: Mapping[int, Sequence[str]]) -> None:
+    """A card for each row: its image, if there is one, over a bold title and further lines."""
+
+    def card(row: int, title: str, *lines: str) -> str:
+        image = f'<img src="{addresses[row]}" alt="">' if row in addresses else ""
+        return f"<div>{image}{'<br>'.join([f'<b>{html(title)}</b>', *map(html, lines)])}</div>"
+
+    st.html(f'<div class="cards">{"".join(card(row, *own) for row, own in captions.items())}</div>')
 
 
 def csv_button(rows: tables.Table, name: str) -> None:

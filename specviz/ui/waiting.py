@@ -14,8 +14,13 @@ Result = TypeVar("Result")
 _QUIET_SECONDS = 0.6
 
 
-def wait_for(key: object, work: Callable[[Progress], Result]) -> Result:
-    """`repr(key)` must spell out all that the result depends on. Stops the page if cancelled."""
+def wait_for(
+    key: object, work: Callable[[Progress], Result], meanwhile: Callable[[], None] | None = None
+) -> Result:
+    """`repr(key)` must spell out all that the result depends on. Stops the page if cancelled.
+
+    `meanwhile` is called once, if the wait turns out to be long.
+    """
     name = hashlib.sha256(repr(key).encode()).hexdigest()
     cancelled: set[str] = st.session_state.setdefault("_cancelled", set())
     slot = st.empty()  # always, so that what follows keeps its place and is not drawn anew
@@ -37,6 +42,8 @@ def wait_for(key: object, work: Callable[[Progress], Result]) -> Result:
                 row = slot.container(horizontal=True, vertical_alignment="bottom")
                 bar = row.empty()
                 row.button("Cancel", key=f"_cancel_{name}", on_click=cancel)
+                if meanwhile is not None:
+                    meanwhile()
             bar.progress(min(task.share, 1.0), escape.markdown(task.stage))
         try:
             result: Result = task.result()

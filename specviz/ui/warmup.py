@@ -14,17 +14,19 @@ from specviz.figures import report  # noqa: F401  (loads the rest of what the pa
 from specviz.progress import Progress
 from specviz.studies.ablations import ablated
 from specviz.studies.comparison import compare
+from specviz.studies.recommendation import hold_contest
 from specviz.studies.shift import study_shift
 from specviz.studies.workbench import Workbench, spectra_of
-from specviz.ui import catalog, shell, show, tasks  # noqa: F401
+from specviz.ui import catalog, comparing, shell, show, tasks  # noqa: F401
 from specviz.ui.wire import Wired
 
 _QUIET_SECONDS = 4
 
 
 def warm_up() -> None:
-    """The first page now, and the others whenever visitors leave the server alone."""
+    """The first page and the recommendation now, and the rest when visitors leave time."""
     analysis = _benches([demo.DEFAULT])[0].analysis(Settings())
+    hold_contest(_benches(demo.ENCODERS), Settings())
     for draw in (figures.bounds, figures.class_heat_map):  # Plotly loads each kind on first use
         Wired(draw(analysis)).to_json()
     gc.freeze()  # the modules never go, so no collection need walk through them
@@ -36,11 +38,11 @@ def prepare_pages(progress: Progress) -> None:
     settings = Settings()
     # Made anew for each job, since a bench holds on to the rows that it has read.
     encoders = partial(_benches, dict.fromkeys([demo.DEFAULT, *demo.ENCODERS]))
+    compare(encoders(), settings, None, 0, progress)
     spectra_of(encoders(), settings, progress)
     own = _benches([demo.DEFAULT])[0]
     own.landscape(settings, own.analysis(settings, progress).randomized.choice.beta, progress)
     own.analysis(ablated(settings, ()), progress)
-    compare(encoders(), settings, None, False, progress)
     study_shift(_benches([demo.DEFAULT, *demo.TARGETS]), settings, progress)
 
 

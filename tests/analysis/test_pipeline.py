@@ -214,3 +214,12 @@ def test_a_synthetic_set_knows_its_true_error():
 def test_classes_that_differ_only_in_case_get_a_warning():
     warnings = specviz.analyze(ROWS, np.array(["dog", "Dog", "cat"])[LABELS]).to_dict()["warnings"]
     assert warnings == ["Dog and dog differ only in letter case, and count as two classes."]
+
+
+@pytest.mark.parametrize("count", range(14, 30, 3))
+@pytest.mark.parametrize("tune", [False, True])
+def test_the_smallest_sets_of_noise_are_analysed(count, tune):
+    for seed in range(3):
+        generator = np.random.default_rng(seed)
+        rows, labels = generator.standard_normal((count, 5)), np.arange(count) % 2
+        assert specviz.analyze(rows, labels, tune=tune).deployed.bound >= 0.5

@@ -225,3 +225,20 @@ def test_ray_with_a_worker_killed_on_the_way(network, tmp_path):
     on_ray = load(request.out)
     np.testing.assert_allclose(on_ray.features, plain.features, rtol=1e-4, atol=1e-7)
     np.testing.assert_array_equal(on_ray.ids, plain.ids)
+
+
+def test_an_extraction_records_what_its_encoder_costs(network):
+    recorded, model = network[1].provenance, timm.create_model("resnet10t", num_classes=0)
+    assert recorded["parameters"] == sum(each.numel() for each in model.parameters())
+    assert recorded["images_per_second"] > 0 and recorded["device"]
+
+
+def test_parts_that_record_no_cost_still_resume(pixels, tmp_path):
+    extract(pixels, shard=(0, 2))
+    folder = tmp_path / "out.partial"
+    plan = json.loads((folder / "plan.json").read_text())
+    del plan["parameters"]
+    (folder / "plan.json").write_text(json.dumps(plan))
+    for part in folder.glob("part-*"):
+        np.savez(part, **{key: value for key, value in np.load(part).items() if key != "timing"})
+    assert extract(pixels).finished and load(pixels.out).digest == plain_digest(pixels)

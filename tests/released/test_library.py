@@ -48,7 +48,8 @@ def test_the_comparison_of_documents_sees_losses_and_changes_but_not_additions()
 @pytest.mark.parametrize("name", RELEASED["documents"])
 def test_json_keys_and_values(name):
     # Training stops after a fixed number of steps, so the release itself varies with the processor.
-    slack = 0.03 if name == "trained on the bound" else 1e-4
+    # The folds are fitted loosely, so one of their 288 rows may fall on the other side.
+    slack = {"trained on the bound": 0.03, "cross-validated": 1 / 280}.get(name, 1e-4)
     document = surface.RESULTS[name]().to_dict()
     assert list(differences(RELEASED["documents"][name], document, slack=slack)) == []
 

@@ -17,10 +17,18 @@ from tests.ui.driving import SYNTHETIC, checked, press, text_of, visit
 
 TABS = {
     "spectrum": ["Centred or not", "d_eff against rows"],
-    "compare": ["All scores", "Choosing C", "The paper's claims", "The paper's table"],
+    "compare": [
+        "All scores",
+        "Few labels",
+        "Two encoders",
+        "In order",
+        "Choosing C",
+        "The paper's claims",
+        "The paper's table",
+    ],
     "ablations": ["The paper's five rows, measured here"],
     "debugger": ["Directions, classes, rows", "Remedies", "Label budget"],
-    "shift": ["Spectra", "Principal angles"],
+    "shift": ["Does the shift predict trouble?", "Spectra", "Principal angles"],
     "features": ["Upload", "Open a path", "Extract from images"],
 }
 VIEWS = [(stem, None) for stem in PAGES] + [(s, tab) for s, tabs in TABS.items() for tab in tabs]
@@ -155,3 +163,32 @@ def test_any_address_but_loopback_is_read_only(address, read_only, monkeypatch):
     monkeypatch.delenv("SPECVIZ_READ_ONLY")
     monkeypatch.setattr("streamlit.get_option", lambda name: address)
     assert access.is_read_only() == read_only
+
+
+def test_compare_names_what_a_link_or_a_set_lacks_and_shows_the_rest():
+    library.add_copy(from_arrays(*(each[:10] for each in blobs(500, 16, 3))), "tiny")
+    app = visit("compare", with_own=["tiny", "gone"], **SYNTHETIC)
+    warnings = " ".join(each.value for each in app.warning)
+    assert not app.error and "gone" in warnings and "no probe for tiny" in warnings
+    assert "No encoder is recommended" in text_of(app) and app.get("plotly_chart")
+
+
+def test_a_stage_is_drawn_while_the_next_takes_long():
+    def script():
+        import time
+        from functools import partial
+
+        import streamlit as st
+
+        from specviz.ui.shell import in_stages
+        from specviz.ui.waiting import wait_for
+
+        def stage(name, seconds):
+            return partial(wait_for, name, lambda progress: time.sleep(seconds) or name)
+
+        drawn = st.session_state["drawn"] = []
+        stages = [stage("first", 0), stage("second", 0), stage("slow", 2)]
+        in_stages(stages, lambda result, suffix: drawn.append(result))
+
+    app = checked(AppTest.from_function(script, default_timeout=60).run())
+    assert app.session_state["drawn"][-2:] == ["second", "slow"]

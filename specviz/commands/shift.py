@@ -1,0 +1,36 @@
+"""`specviz shift`: how far targets lie from a source."""
+
+import argparse
+
+from specviz.commands import shared
+from specviz.studies.shift import study_shift
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="features of the images that you know")
+    add("targets", metavar="TARGET", nargs="+", help="other images, through the same encoder")
+    shared.add_bound_arguments(parser)
+    shared.add_shared_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    settings = shared.settings_from(arguments)
+    shared.check_writable(arguments.report)
+    benches = shared.benches_from([arguments.source, *arguments.targets], arguments)
+    with shared.progress_bar() as progress:
+        study = study_shift(benches, settings, progress)
+    shared.print_warnings(study.warnings)
+    if arguments.report:
+        from specviz.figures.report import shift_report
+
+        sets = [bench.feature_set for bench in benches]
+        shared.write(arguments.report, shift_report(sets, study, settings).encode())
+    if arguments.json:
+        shared.print_json(study.to_dict())
+        return
+    from specviz.figures import tables
+
+    print(shared.paragraph(study.answer(), 0))
+    shared.print_table("Shift, beside what unshifted rows would read", tables.shift(study))
+    shared.print_table("Probes (the paper formula is no guarantee)", tables.shift_probes(study))

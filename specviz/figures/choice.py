@@ -1,0 +1,153 @@
+"""The figures behind a recommendation, all of the tuned probe."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from specviz.errors import InputError
+from specviz.figures import spacing, style
+from specviz.figures.style import Colours, Figure, axis, figure, line, plain, points
+from specviz.studies.comparison import Comparison
+from specviz.studies.few_labels import ShotCurve
+from specviz.studies.recommendation import Contest, Differences
+
+COSTS = {
+    "width": "width (features a row)",
+    "parameters": "parameters of the encoder",
+    "images_per_second": "images a second (more is cheaper)",
+}
+_HEIGHT, _MOST_CLASSES = 380, 20
+
+
+def known_costs(contest: Contest) -> list[str]:
+    """Those that two encoders record. Speeds count only if they are from one kind of device."""
+    costs = [each.cost for each in contest.candidates if each.tuned]
+    one_device = len({cost.device for cost in costs if cost.images_per_second}) == 1
+    return [
+        key
+        for key in COSTS
+        if sum(getattr(cost, key) is not None for cost in costs) >= (1 if key == "width" else 2)
+        and (key != "images_per_second" or one_device)
+    ]
+
+
+def error_against_cost(
+    comparison: Comparison | Contest, cost: str = "width", colours: Colours = None
+) -> Figure:
+    """Tuned errors with 95% intervals. A filled point is the best or is tied with it."""
+    contest = comparison.contest if isinstance(comparison, Comparison) else comparison
+    if cost not in (known := known_costs(contest)):
+        raise InputError(f"These sets have no tuned errors to show against {cost}; try {known}.")
+    found, colours = contest.recommendation(), style.colours_for(contest.names, colours)
+    shown = [
+        (each.name, price, each.tuned.test_error, *each.tuned.interval)
+        for each in contest.candidates
+        if each.tuned and (price := getattr(each.cost, cost)) is not None
+    ]
+    names, prices, errors, lows, highs = (np.array(column) for column in zip(*shown, strict=True))
+    traces = []
+    for at, name in enumerate(names):
+        own, is_level = [at], found is None or name in (found.best, *found.tied_with)
+        trace = points(prices[own], errors[own], plain(name), colours[name], size=14)
+        trace["marker"] |= {} if is_level else {"symbol": "circle-open", "line": {"width": 2.5}}
+        trace["error_y"] = style.whiskers(errors[own], lows[own], highs[own], colours[name])
+        traces.append(trace | {"showlegend": False, "hovertemplate": "%{y:.3f} at %{x:,}"})
+    room = (highs.max() - lows.min()) / 10
+    bottom, top, right = lows.min() - room, highs.max() + room, max(prices.max(), 1)
+    labels = style.labels_beside(names.tolist(), prices, errors, top - bottom, _HEIGHT)
+    return figure(
+        traces,
+        axis(COSTS[cost], range=[-0.03 * right, 1.25 * right]),
+        axis("held-out error of the tuned probe", range=[bottom, top]),
+        annotations=labels,
+        margin={"t": 24},
+    )
+
+
+def in_order(comparison: Comparison, order: Sequence[str] | None = None) -> Figure:
+    """Layers or checkpoints as lines: both probes' errors above, and S below."""
+    names = list(order or comparison.contest.names)
+    picks, places = [comparison.contest.names.index(name) for name in names], np.arange(len(names))
+    probes = [comparison.contest.candidates[at].tuned for at in picks]
+    lows, highs = np.array([each.interval if each else (np.nan, np.nan) for each in probes]).T
+    tuned, shared = (
+        comparison.tuned_errors[picks],
+        {"mode": "lines+markers", "hovertemplate": "%{y:.3g}"},
+    )
+    traces = [
+        line(
+            places,
+            tuned,
+            "tuned probe",
+            style.BLUE,
+            error_y=style.whiskers(tuned, lows, highs, style.BLUE),
+        ),
+        line(places, comparison.paper_errors[picks], "the paper's probe", style.GREY, "dot"),
+        line(places, np.array(comparison.measure("S"))[picks], "S", style.ORANGE, yaxis="y2"),
+    ]
+    return figure(
+        [trace | shared for trace in traces],
+        style.named_ticks(names, anchor="y2"),
+        axis("held-out error", domain=[0.4, 1], rangemode="tozero"),
+        yaxis2=axis("S", domain=[0, 0.32], rangemode="tozero"),
+        height=480,
+    )
+
+
+def few_labels(curves: Mapping[str, ShotCurve], colours: Colours = None) -> Figure:
+    """The mean error, in a band of one standard deviation over the seeds."""
+    colours, height = style.colours_for(curves, colours), 440
+    traces, top = [], max(curve.errors.max() for curve in curves.values()) + 0.02
+    for name, curve in curves.items():
+        mean, spread = curve.errors.mean(axis=1), curve.errors.std(axis=1, ddof=1)
+        traces += [
+            style.band(curve.shots, mean - spread, mean + spread, colours[name]),
+            line(
+                curve.shots,
+                mean,
+                plain(name),
+                colours[name],
+                mode="lines+markers",
+                showlegend=False,
+            ),
+        ]
+    last_shots, last_errors = np.array(
+        [(c.shots[-1], c.errors[-1].mean()) for c in curves.values()]
+    ).T
+    ticks = np.unique(np.concatenate([curve.shots for curve in curves.values()]))
+    return figure(
+        traces,
+        axis(
+            "labels a class", type="log", tickvals=ticks, range=[-0.05, np.log10(ticks[-1]) + 0.05]
+        ),
+        axis("held-out error", range=[0, top]),
+        annotations=style.labels_beside(
+            list(curves), np.log10(last_shots), last_errors, top, height
+        ),
+        height=height,
+        margin={"t": 24, "r": spacing.beside(plain(name, 24) for name in curves)},
+    )
+
+
+def differences(found: Differences, colours: Colours = None) -> Figure:
+    """By class, the test rows that only one of two encoders gets right."""
+    colours, counts = style.colours_for(found.names, colours), found.by_class
+    leads = counts[0] - counts[1]
+    shown = np.lexsort((-counts.sum(axis=0), -np.abs(leads)))[:_MOST_CLASSES]
+    shown = shown[np.argsort(leads[shown], kind="stable")]
+    traces = [
+        style.bars(
+            side * own[shown], np.arange(len(shown)), f"only {plain(name)} is right", colours[name]
+        )
+        | {"orientation": "h", "text": own[shown].tolist(), "textposition": "outside"}
+        | {"customdata": found.tested[shown], "hovertemplate": "%{text} of %{customdata} test rows"}
+        for name, own, side in zip(found.names, counts, (-1, 1), strict=True)
+    ]
+    reach = 1.15 * max(counts.max(), 1)
+    return figure(
+        traces,
+        axis("test rows", range=[-reach, reach], showticklabels=False),
+        style.named_ticks([found.classes[code] for code in shown]),
+        barmode="relative",
+        height=130 + 27 * len(shown),
+    )

@@ -1,0 +1,91 @@
+"""Whether feature sets hold the same rows, and making their repeats agree if they do."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from specviz.data.featureset import FeatureSet
+from specviz.data.repeats import equal_under_all
+from specviz.progress import Progress, silent, step
+from specviz.studies.workbench import Workbench
+from specviz.words import listed
+
+
+def align(benches: Sequence[Workbench], progress: Progress = silent) -> list[Workbench]:
+    """Where all sets are of the same rows, only those that repeat in every set are repeats."""
+    if mismatches([bench.feature_set for bench in benches]):
+        return list(benches)
+    own = [bench.twins(step(progress, i, len(benches))) for i, bench in enumerate(benches)]
+    shared = equal_under_all(own)
+    return [
+        bench if np.array_equal(rows, shared) else bench.with_twins(shared)
+        for bench, rows in zip(benches, own, strict=True)
+    ]
+
+
+def mismatches(feature_sets: Sequence[FeatureSet]) -> list[str]:
+    """A sentence for each set that differs from an earlier one, which itself is in line."""
+    found, in_line = [], list(feature_sets[:1])
+    for other in feature_sets[1:]:
+        for one in in_line:
+            if differences := list(_differences(one, other)):
+                found.append(
+                    f"{other.name} and {one.name} have different {listed(differences)}, so their "
+                    "figures are not directly comparable."
+                )
+                break
+        else:
+            in_line.append(other)
+    return found
+
+
+def unchecked_rows(feature_sets: Sequence[FeatureSet]) -> list[str]:
+    """A sentence, if nothing shows that the sets hold the same inputs in the same order."""
+    bare = [each.name for each in feature_sets if each.ids is None and not _images(each)]
+    if len(feature_sets) < 2 or not bare or mismatches(feature_sets):
+        return []
+    return [
+        f"There are no row ids in {listed(bare)}. The counts and labels agree, but it cannot be "
+        "checked that all sets hold the same inputs in the same order, which the ties assume."
+    ]
+
+
+def named_apart(feature_sets: Sequence[FeatureSet], origins: Sequence[str]) -> list[FeatureSet]:
+    """Sets that share a name are named by their origins, and if need be numbered as well."""
+    counts = Counter(each.name for each in feature_sets)
+    pairs = zip(feature_sets, origins, strict=True)
+    names = [origin if counts[each.name] > 1 else each.name for each, origin in pairs]
+    names = [
+        f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)
+    ]
+    return [
+        each if each.name == name else replace(each, name=name)
+        for each, name in zip(feature_sets, names, strict=True)
+    ]
+
+
+def _differences(one: FeatureSet, other: FeatureSet) -> Iterator[str]:
+    if one.n != other.n:
+        yield f"numbers of rows ({other.n:,} and {one.n:,})"
+    if len(one.classes) != len(other.classes):
+        yield f"numbers of classes ({len(other.classes):,} and {len(one.classes):,})"
+    elif one.classes != other.classes:
+        yield "class names"
+    if _images(one) and _images(other) and _images(one) != _images(other):
+        yield "images"
+    if one.n != other.n:
+        return
+    if not np.array_equal(one.labels, other.labels):
+        yield "labels"
+    if not np.array_equal(one.roles, other.roles):
+        yield "splits"
+    if not np.array_equal(one.group_codes, other.group_codes):
+        yield "groups"
+    if one.ids is not None and other.ids is not None and not np.array_equal(one.ids, other.ids):
+        yield "row ids"
+
+
+def _images(feature_set: FeatureSet) -> object:
+    return feature_set.provenance.get("images", {}).get("digest")

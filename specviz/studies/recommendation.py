@@ -1,0 +1,180 @@
+"""Which encoder to use, judged by the tuned probe on the test rows that all of them share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from specviz.analysis.settings import Settings
+from specviz.arrays import Array, Floats, Ints
+from specviz.data.featureset import FeatureSet
+from specviz.errors import InputError
+from specviz.progress import Progress, silent, step, within
+from specviz.studies.alignment import align, mismatches
+from specviz.studies.tuned import Tuned, tune
+from specviz.studies.workbench import Workbench
+from specviz.theory.confidence import clopper_pearson
+from specviz.theory.paired import clearly_better, lead_interval
+
+
+@dataclass(frozen=True)
+class Cost:
+    width: int
+    parameters: float | None
+    images_per_second: float | None
+    device: str | None  # on which that speed was measured
+
+    @classmethod
+    def of(cls, feature_set: FeatureSet) -> "Cost":
+        known = feature_set.provenance
+        numbers = (known.get(key) for key in ("parameters", "images_per_second"))
+        parameters, speed = (each if isinstance(each, int | float) else None for each in numbers)
+        return cls(feature_set.d, parameters, speed, known.get("device"))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    cost: Cost
+    tuned: Tuned | None  # None without labelled test rows
+    obstacle: str = ""  # why its labels gave no probe
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    best: str
+    tied_with: list[str]
+    cheapest: str | None  # of the best and those tied with it; None if none is cheaper than all
+    runner_up: str
+    lead: float  # how much more the runner-up errs
+    lead_interval: tuple[float, float]
+    bound: float | None  # proved, although the same rows picked the best; None if in doubt
+    vacuous: bool
+    in_doubt: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Differences:
+    """The test rows, as positions in the sets, that only one of two tuned probes gets right."""
+
+    names: tuple[str, str]
+    classes: tuple[str, ...]
+    tested: Ints  # (k,)
+    rows: tuple[Ints, Ints]  # for each of the two, its surest first
+    labels: tuple[Ints, Ints]
+    mistaken_for: tuple[Ints, Ints]  # what the other one takes them for
+
+    @property
+    def by_class(self) -> Ints:
+        """(2, k)"""
+        return np.array([np.bincount(own, minlength=len(self.classes)) for own in self.labels])
+
+
+@dataclass(frozen=True)
+class Contest:
+    candidates: list[Candidate]
+    classes: tuple[str, ...]
+    delta: float
+    mismatches: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.candidates]
+
+    @property
+    def errors(self) -> Floats:
+        return np.array([c.tuned.test_error if c.tuned else np.nan for c in self.candidates])
+
+    @cached_property
+    def paired(self) -> list[Tuned]:
+        """Every tuned probe, if there are several and they share their test rows; or else none."""
+        probes = [each.tuned for each in self.candidates if each.tuned]
+        return probes if 1 < len(probes) == len(self.candidates) and not self.mismatches else []
+
+    @cached_property
+    def beats(self) -> Array:
+        """Whether encoder i is better than j beyond chance."""
+        if not self.paired:
+            return np.zeros((len(self.candidates),) * 2, bool)
+        return clearly_better(np.array([probe.wrong for probe in self.paired]))
+
+    def recommendation(self) -> Recommendation | None:
+        """Before any check of the assumptions, which a `Comparison` adds."""
+        if not (probes := self.paired):
+            return None
+        names, everyone = self.names, range(len(probes))
+        prices = self.prices(everyone)
+        best, second, *_ = order = sorted(everyone, key=lambda at: (self.errors[at], prices[at]))
+        level = [at for at in order if not self.beats[best, at]]
+        prices = self.prices(level)
+        is_cheapest = len(level) > 1 and prices.count(min(prices)) == 1
+        winner, share = probes[best], self.delta / len(probes)
+        bound = clopper_pearson(winner.test.mistakes, len(winner.test_rows), share)
+        return Recommendation(
+            names[best],
+            [names[at] for at in level[1:]],
+            names[level[prices.index(min(prices))]] if is_cheapest else None,
+            names[second],
+            probes[second].test_error - winner.test_error,
+            lead_interval(winner.wrong, probes[second].wrong),
+            bound,
+            bound >= winner.vacuous_at,
+        )
+
+    def prices(self, among: Sequence[int]) -> list[tuple[float, int]]:
+        """The parameters, if all of these record them, and then the width."""
+        costs = [self.candidates[at].cost for at in among]
+        known = all(cost.parameters is not None for cost in costs)
+        return [((cost.parameters or 0) * known, cost.width) for cost in costs]
+
+    def differences(self, first: str, second: str) -> Differences:
+        if not self.paired:
+            raise InputError("Only sets with the same labelled test rows can be compared by row.")
+        if unknown := {first, second} - set(self.names):
+            raise InputError(f"{unknown.pop()} is not among {', '.join(self.names)}.")
+        one, other = (self.paired[self.names.index(name)] for name in (first, second))
+
+        def only_right(own: Tuned, rival: Tuned) -> Ints:
+            places = np.flatnonzero(~own.wrong & rival.wrong)
+            return places[np.argsort(rival.test.margins[places] - own.test.margins[places])]
+
+        ones, others = only_right(one, other), only_right(other, one)
+        return Differences(
+            (first, second),
+            self.classes,
+            np.bincount(one.test_labels, minlength=len(self.classes)),
+            (one.test_rows[ones], one.test_rows[others]),
+            (one.test_labels[ones], one.test_labels[others]),
+            (other.test.top[ones], one.test.top[others]),
+        )
+
+
+def hold_contest(
+    benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
+) -> Contest:
+    if settings.head is not None:
+        raise InputError("A head belongs to one encoder, so a comparison cannot take one.")
+    candidates = [
+        _candidate(bench, settings, step(within(progress, 0.1, 1), index, len(benches)))
+        for index, bench in enumerate(align(benches, within(progress, 0, 0.1)))
+    ]
+    if all(each.obstacle for each in candidates):
+        raise InputError(" ".join(each.obstacle for each in candidates))
+    sets = [bench.feature_set for bench in benches]
+    return Contest(candidates, sets[0].classes, settings.delta, mismatches(sets))
+
+
+def _candidate(bench: Workbench, settings: Settings, progress: Progress) -> Candidate:
+    name, cost = bench.feature_set.name, Cost.of(bench.feature_set)
+    if not bench.feature_set.is_labelled:
+        return Candidate(name, cost, None)
+    try:
+        tuned = tune(bench, settings, within(progress, 0, 1, name))
+    except InputError as error:
+        return Candidate(name, cost, None, f"There is no probe for {name}. {error}")
+    return Candidate(name, cost, tuned if tuned.has_test_labels else None)

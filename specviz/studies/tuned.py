@@ -1,0 +1,56 @@
+"""An encoder's tuned probe, without the certificates that a whole analysis would add."""
+
+from dataclasses import dataclass
+
+from specviz.analysis.fitting import fit_with_anchor
+from specviz.analysis.prepare import read_rows
+from specviz.analysis.settings import Settings
+from specviz.arrays import Array, Ints
+from specviz.progress import Progress, silent, within
+from specviz.studies.workbench import Workbench
+from specviz.theory.confidence import clopper_pearson, clopper_pearson_lower
+from specviz.theory.margins import Predictions, majority_error, predict
+from specviz.theory.paired import LEVEL
+
+
+@dataclass(frozen=True)
+class Tuned:
+    C: float
+    test: Predictions
+    test_rows: Ints  # positions in the feature set, of one row a group
+    test_labels: Ints
+    vacuous_at: float
+
+    @property
+    def wrong(self) -> Array:
+        return self.test.wrong
+
+    @property
+    def has_test_labels(self) -> bool:
+        return bool((self.test_labels >= 0).all())
+
+    @property
+    def test_error(self) -> float:
+        return self.test.error
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The exact 95% interval of this one error."""
+        counts = self.test.mistakes, len(self.test_rows), LEVEL / 2
+        return clopper_pearson_lower(*counts), clopper_pearson(*counts)
+
+
+def tune(bench: Workbench, settings: Settings, progress: Progress = silent) -> Tuned:
+    """The very probe of `analyze --tune`."""
+    settings, labels = settings.for_tuning(), bench.feature_set.labels
+
+    def compute() -> Tuned:
+        layout = bench.layout(settings, within(progress, 0, 0.1))
+        rows, split = read_rows(layout, within(progress, 0.1, 0.2)), layout.split
+        with layout.backend.full_precision():
+            probe = fit_with_anchor(rows, settings, within(progress, 0.2, 1)).probe
+            test = predict(rows.test, probe.weights, labels[split.test])
+        vacuous_at = majority_error(labels[split.train])
+        return Tuned(probe.C, test, split.test, labels[split.test], vacuous_at)
+
+    return bench.cached(("tuned", settings), compute)

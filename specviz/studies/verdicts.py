@@ -1,0 +1,125 @@
+"""The sentences that answer a comparison, shared by the page, the terminal and the report.
+
+`name` marks an encoder's name in the output's own way, and keeps it text.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from specviz.bounds.base import rounded_up
+from specviz.studies.comparison import Comparison
+from specviz.studies.recommendation import Contest, Recommendation
+from specviz.words import listed
+
+Name = Callable[[str], str]
+
+
+def answer(comparison: Comparison, name: Name = str) -> str:
+    """Which encoder to use, and what is proved about it."""
+    contest, found = comparison.contest, comparison.recommendation
+    if found is None:
+        return ranking_alone(contest, name)
+    if found.bound is None:
+        return (
+            f"No encoder can be recommended yet. {name(found.best)} has the lowest held-out error, "
+            f"but a check of the rows failed ({', '.join(found.in_doubt)}), so the errors and ties "
+            "may mislead and nothing is proved. The warning says what to do."
+        )
+    bound = f"at most {rounded_up(found.bound)}"
+    if found.vacuous:
+        proved = (
+            f"All that is proved is an error of {bound}, which is no better than always naming "
+            "the commonest class."
+        )
+    else:
+        shifted = any(
+            "shifted-test" in e.analysis.failed_checks for e in comparison.encoders if e.analysis
+        )
+        proved = (
+            f"With probability {1 - contest.delta:.10g}, the tuned probe on {name(found.best)} "
+            f"has an error of {bound} on new rows{' like the test rows' * shifted}. That is "
+            f"proved, and allows for picking the best of {len(contest.candidates)}."
+        )
+    return f"{ranking_alone(contest, name)} {proved}"
+
+
+def ranking_alone(contest: Contest, name: Name = str) -> str:
+    """What can be said before the assumptions have been checked."""
+    if (found := contest.recommendation()) is None:
+        return _why_none(contest, name)
+    best, rows = name(found.best), len(contest.paired[0].test_rows)
+    error = f"{np.min(contest.errors):.3f} on {rows:,} test rows"
+    low, high = found.lead_interval
+    lead = (
+        f"leads {name(found.runner_up)} by {found.lead:.3f}"
+        if found.lead
+        else f"is exactly level with {name(found.runner_up)}"
+    ) + f" (95% paired interval {low:+.3f} to {high:+.3f})".replace("-", "−")
+    if not found.tied_with:
+        return f"Use {best}. Its tuned probe has the lowest error, {error}, and {lead}."
+    level = listed([name(each) for each in (found.best, *found.tied_with)])
+    several = " once all the comparisons are allowed for" * (low > 0)
+    tie = f"{level} are tied: the test rows cannot tell them apart{several}."
+    if found.cheapest is not None:
+        advice = "." if found.vacuous else ", so use that."
+        tie += f" The cheapest is {name(found.cheapest)} ({_price(contest, found)}){advice}"
+    return f"{tie} {best} has a tuned error of {error}, and {lead}."
+
+
+def _price(contest: Contest, found: Recommendation) -> str:
+    level = [contest.names.index(each) for each in (found.best, *found.tied_with)]
+    (parameters, width), (next_parameters, _) = sorted(contest.prices(level))[:2]
+    if parameters == next_parameters:
+        return f"{width:,} features a row"
+    return f"{parameters / 1e6:.3g} million parameters" if parameters else "no parameters"
+
+
+def _why_none(contest: Contest, name: Name) -> str:
+    if len(contest.candidates) == 1:
+        return f"There is nothing to compare {name(contest.names[0])} with. Add other encoders."
+    if contest.mismatches:
+        return "No encoder is recommended, since the sets do not hold the same rows and labels."
+    if any(each.obstacle for each in contest.candidates):
+        return "No encoder is recommended, since not every set allows a probe."
+    return "No encoder is recommended: without labelled test rows, only scores can be compared."
+
+
+def on_s(comparison: Comparison, name: Name = str) -> str:
+    """Where the order by S departs from the tuned one, and why."""
+    contest, scores = comparison.contest, np.array(comparison.measure("S"))
+    if not contest.paired:
+        return "The order by S cannot be checked, since these sets have no shared held-out error."
+    clear = list(zip(*np.nonzero(contest.beats), strict=True))
+    if not clear:
+        return "The order by S cannot be checked, since the test rows tell no two encoders apart."
+    missed = [(better, worse) for better, worse in clear if scores[better] <= scores[worse]]
+    pairs = f"the {len(clear)} pairs" if len(clear) > 1 else "the one pair"
+    if not missed:
+        return f"S agrees with the tuned probe on {pairs} that the test rows tell apart."
+
+    tuned, plain = comparison.tuned_errors, comparison.paper_errors
+    better, worse = max(missed, key=lambda pair: tuned[pair[1]] - tuned[pair[0]])
+    one, other = comparison.encoders[better], comparison.encoders[worse]
+    if plain[better] >= plain[worse]:
+        why = (
+            f"S is measured on the paper's probe, which under-fits {name(one.name)}: that probe "
+            f"errs on {plain[better]:.3f} there."
+        )
+    elif one.margin > max(other.margin, 0):
+        why = (
+            f"S divides by d_eff, which is larger for {name(one.name)} ({one.spectrum.d_eff:.1f} "
+            f"against {other.spectrum.d_eff:.1f}), although that does its probe no harm."
+        )
+    else:
+        why = (
+            f"S rewards the mean margin of the paper's probe ({one.margin:.2f} against "
+            f"{other.margin:.2f}), which can be small where most rows are narrowly right."
+        )
+    count = f"{len(missed)} of " * (len(clear) > 1)
+    place = "level with" if scores[better] == scores[worse] else "below"
+    return (
+        f"S misses the order of {count}{pairs} that the test rows tell apart. It puts "
+        f"{name(one.name)} {place} {name(other.name)}, although their tuned errors are "
+        f"{tuned[better]:.3f} and {tuned[worse]:.3f}. {why}"
+    )

@@ -1,0 +1,228 @@
+"""The tabs of the Compare page."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from specviz import figures
+from specviz.arrays import Floats
+from specviz.data.images.thumbnails import thumbnails
+from specviz.data.labels import natural_key
+from specviz.figures import choice, report
+from specviz.figures import compare_tables as tables
+from specviz.figures.compare import agreement_by_labels
+from specviz.figures.tables import cell_text, reported
+from specviz.studies import few_labels
+from specviz.studies.claims import check_claims
+from specviz.studies.comparison import Comparison, compare
+from specviz.studies.scoring import RESAMPLES
+from specviz.theory.ranking import spearman
+from specviz.ui import escape, show
+from specviz.ui.catalog import Source
+from specviz.ui.shell import App, in_stages
+from specviz.ui.sidebar import linked
+
+_LABELS = ("none", "50", "100", "200", "500", "1000", "2000", "5000", "all")
+_PICTURES = 8
+
+
+@dataclass(frozen=True)
+class Tabs:
+    app: App
+    sources: list[Source]
+    quick: Comparison
+
+    def by_s(self) -> None:
+        show.table(tables.s_beside_tuned(self.quick), "ranking")
+        st.caption(
+            "S = γ² / d_eff, where γ is the mean margin of the paper's probe and d_eff the number "
+            "of directions that the features use. Encoders share a tuned rank where they are tied."
+        )
+        if np.isfinite(self.quick.errors).any():
+            errors = self._errors_to_grade_by()
+            for column, measure, sign in zip(
+                st.columns(2), ("S", "d_eff"), ("−1", "+1"), strict=True
+            ):
+                with column:
+                    figure = figures.against_error(self.quick, measure, self.app.colours, errors)
+                    show.chart(figure, f"{measure}-against-error")
+                    rho = cell_text(round(spearman(self.quick.measure(measure), errors), 2))
+                    st.caption(f"Rank correlation with error: **{rho}**. The paper expects {sign}.")
+        if section := show.folded("Every bound, for the probe of the sidebar's settings", "bounds"):
+            with section:
+                show.table(tables.bounds(self.quick), "bounds")
+                st.caption(
+                    "The paper formula is no guarantee. The columns after it are certificates, "
+                    "unless marked as in doubt. One that is about another probe gives its error."
+                )
+        self._remarks_and_report(self.quick)
+
+    def all_scores(self) -> None:
+        errors = self._errors_to_grade_by()
+        chosen = st.select_slider(
+            "Labels that the scores may read", _LABELS, "all", **linked("labels")
+        )
+        labels = None if chosen == "all" else 0 if chosen == "none" else int(chosen)
+
+        def draw(scored: Comparison, suffix: str) -> None:
+            show.chart(figures.score_intervals(scored, self.app.colours, errors), f"scores{suffix}")
+
+        stages = [self._scored(labels, count) for count in range(len(self.sources) + 1)]
+        scored = in_stages(stages, draw)
+        st.caption(
+            f"Encoders run from the most accurate down. Bars are 95% intervals from {RESAMPLES} "
+            "resamples that all encoders share. Two are tied where their difference lies within "
+            "its own interval."
+        )
+        st.subheader("Ranks", anchor=False)
+        show.table(tables.ranks(scored, errors), "ranks")
+        st.subheader("Which score ranks best?", anchor=False)
+        show.table(tables.scoreboard(scored, errors), "scoreboard")
+        st.caption(
+            "Correlation with held-out accuracy, where +1 is a perfect order. The last two columns "
+            "show how far Spearman's moves when the rows are drawn again."
+        )
+        if section := show.folded("Every value, with its control on shuffled labels", "values"):
+            with section:
+                show.table(tables.scores(scored), "scores")
+        self._remarks_and_report(scored)
+
+    def few_labels(self) -> None:
+        names = [each.name for each in self.quick.contest.candidates if each.tuned]
+        if not names:
+            st.info("These curves need labelled test rows.")
+            return
+        work = partial(self.app.run_on, self.sources, few_labels.shot_curves, self.app.settings)
+        curves = in_stages(
+            [partial(work, names[:count]) for count in range(1, len(names) + 1)],
+            lambda found, suffix: show.chart(
+                choice.few_labels(found, self.app.colours), f"few-labels{suffix}"
+            ),
+        )
+        st.caption(
+            f"Each line is the mean of {few_labels.SEEDS} draws with equally many labels in each "
+            "class, and its band is one standard deviation. The probe is centred and has an "
+            f"intercept, with C = {few_labels.FIXED_C}. The rarest class sets where the lines end. "
+            "This is a measurement, and no certificate."
+        )
+        show.csv_button(tables.few_labels(curves), "few-labels")
+        st.subheader("Which score ranks best with few labels?", anchor=False)
+        if len(self.quick.contest.paired) < 3:
+            st.info("Grading a score takes three or more encoders of the same rows.")
+        else:
+            self._scores_by_labels()
+
+    def _scores_by_labels(self) -> None:
+        errors, d_effs = self._errors_to_grade_by(), self.quick.measure("d_eff")
+        agreements: dict[str, dict[int, float]] = {}
+
+        def add(count: int, values: dict[str, Floats]) -> None:
+            for key, own in values.items():
+                agreements.setdefault(key, {})[count] = few_labels.agreement(key, own, errors)
+
+        def on_few(count: int, **more: Any) -> None:
+            work = few_labels.scores_on_few, self.app.settings, d_effs, count
+            add(count, self.app.run_on(self.sources, *work, **more))
+
+        def on_all(**more: Any) -> None:
+            scored = self._scored(None, len(self.sources))(**more)
+            add(few_labels.labels_at_hand(scored), few_labels.scores_on_all(scored))
+
+        counts = few_labels.label_counts(self.quick)
+        stages: list[Callable[..., None]] = [partial(on_few, count) for count in counts]
+        in_stages(
+            [*stages, on_all],
+            lambda _, suffix: show.chart(
+                agreement_by_labels(agreements), f"scores-by-labels{suffix}"
+            ),
+        )
+        st.caption(
+            "At +1 a score puts the encoders in the order of their accuracy. Each point is the "
+            f"mean of {RESAMPLES} draws of so many labels, and the last is from all of them."
+        )
+
+    def two_encoders(self) -> None:
+        if (found := self.quick.recommendation) is None:
+            st.info("This takes two or more sets with the same labelled test rows.")
+            return
+        names, (left, right) = self.quick.contest.names, st.columns(2)
+        first = left.selectbox("One encoder", names, names.index(found.best), **linked("one"))
+        second = right.selectbox("Another", names, names.index(found.runner_up), **linked("other"))
+        if first == second:
+            st.info("Pick two different encoders.")
+            return
+        differences = self.quick.differences(first, second)
+        show.chart(figures.differences(differences, self.app.colours), "differences")
+        for side, name in enumerate(differences.names):
+            rows = differences.rows[side].tolist()
+            st.markdown(f"Test rows that only {escape.bold(name)} gets right: {len(rows):,}.")
+            feature_set = self.app.features(self.sources[names.index(name)])
+            classes, ids = differences.classes, feature_set.ids
+            captions = {
+                row: (
+                    classes[differences.labels[side][at]],
+                    f"the other says {classes[differences.mistaken_for[side][at]]}",
+                    f"row {row}" if ids is None else str(ids[row]),
+                )
+                for at, row in enumerate(rows[:_PICTURES])
+            }
+            show.pictures(thumbnails(feature_set, captions), captions)
+        st.caption("Both probes are tuned. The rows on which they disagree most firmly are shown.")
+        show.csv_button(tables.differences(differences), "differences")
+
+    def in_order(self) -> None:
+        names = self.quick.contest.names
+        by_name = show.pick("Order", ("as picked", "by name"), "order") == "by name"
+        order = sorted(names, key=natural_key) if by_name else names
+        show.chart(figures.in_order(self.quick, order), "in-order")
+        st.caption(
+            "For sets that have an order, such as a network's layers or a run's checkpoints."
+        )
+
+    def choosing_c(self) -> None:
+        settings = replace(self.app.settings, cross_validate=True, train_on_bound=False)
+        found = self.app.run_on(self.sources, compare, settings, None, 0)
+        show.chart(figures.regularisation_paths(found, self.app.colours), "regularisation-paths")
+        st.caption(
+            "Solid: error in 3-fold cross-validation inside the train rows, with its standard "
+            "error. Dotted: train error. Stars: the C that “Choose C by cross-validation” takes."
+        )
+        show.table(tables.bounds(found), "ranking-cross-validated")
+
+    def claims(self) -> None:
+        found = self.app.run_on(self.sources, check_claims, self.app.settings)
+        show.table(tables.claims(found), "claims")
+        st.caption(
+            "Each verdict is computed on the encoders above, by a rule of ours. The paper works on "
+            "ImageNet with other encoders, so a verdict here is about these features only."
+        )
+
+    def paper_table(self) -> None:
+        st.warning(
+            "**Reported by the paper, not reproduced.** Its formula cannot give these values, "
+            "since about half of all rows lie below the mean margin. All four DINOv2 figures lie "
+            "below the ImageNet errors that DINOv2's own authors publish."
+        )
+        show.table(reported("main"), "reported-by-the-paper")
+        show.table(reported("ablation"), "ablations-reported-by-the-paper")
+
+    def _scored(self, labels: int | None, count: int) -> Callable[..., Comparison]:
+        return partial(self.app.run_on, self.sources, compare, self.app.settings, labels, count)
+
+    def _errors_to_grade_by(self) -> Floats:
+        probes = {"tuned probe": self.quick.tuned_errors, "paper's probe": self.quick.paper_errors}
+        return probes[show.pick("Grade against the error of the", list(probes), "judge")]
+
+    def _remarks_and_report(self, comparison: Comparison) -> None:
+        for remark in comparison.remarks:
+            st.info(escape.markdown(remark))
+
+        def page() -> str:
+            sets = [source.open() for source in self.sources]
+            return report.comparison_report(sets, comparison, self.app.colours)
+
+        show.download("Report", page, "comparison.html")

@@ -1,0 +1,167 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import specviz
+from specviz.data import demo
+from specviz.data.load import from_arrays
+from specviz.studies import few_labels, verdicts
+from specviz.studies.recommendation import hold_contest
+from specviz.studies.workbench import Workbench
+from specviz.theory.confidence import clopper_pearson
+from tests.helpers import blobs, patients, rare_positives
+
+(GOOD, LABELS), POOR = blobs(700, 20, 3, 0.9), blobs(700, 20, 3, 0.25)[0]
+
+
+def quick(sets, **settings):
+    return specviz.compare(sets, quick=True, **settings)
+
+
+def test_a_clear_winner_is_named_with_its_lead_and_a_bound_that_pays_for_the_choice():
+    found = quick({"poor": (POOR, LABELS), "good": (GOOD, LABELS)})
+    document, alone = found.to_dict(), specviz.analyze(GOOD, LABELS, tune=True)
+    chosen, (poor, good) = document["recommendation"], (m["tuned"] for m in document["models"])
+    assert (chosen["best"], chosen["tied_with"], chosen["cheapest"]) == ("good", [], None)
+    assert (good["C"], good["test_error"]) == (alone.probe.C, alone.test_error)
+    mistakes, count = alone.fitted.test.mistakes, alone.n_test
+    assert chosen["bound"] == pytest.approx(stats.beta.ppf(0.975, mistakes + 1, count - mistakes))
+    assert good["interval"] == pytest.approx(stats.binomtest(mistakes, count).proportion_ci())
+    low, high = chosen["lead_interval"]
+    assert 0 < low < chosen["lead"] == poor["test_error"] - good["test_error"] < high
+    assert verdicts.answer(found).startswith("Use good.")
+    assert "S agrees" in verdicts.on_s(found)
+    frame = found.to_frame()
+    assert frame["best"].tolist() == [False, True] and frame["tuned_error"][1] == alone.test_error
+
+
+def test_an_exact_tie_has_no_winner_but_a_cheapest():
+    wide = np.pad(GOOD, ((0, 0), (0, 30)))
+    found = quick({"wide": (wide, LABELS), "narrow": (GOOD, LABELS)})
+    assert (found.recommendation.tied_with, found.recommendation.cheapest) == (["wide"], "narrow")
+    answer = verdicts.answer(found)
+    assert "are tied" in answer and "exactly level" in answer and "narrow (20 features" in answer
+    assert "cannot be checked" in verdicts.on_s(found)
+    twins = quick([(GOOD, LABELS), (GOOD, LABELS)])
+    assert twins.recommendation.cheapest is None and "use" not in verdicts.answer(twins).lower()
+
+    def with_size(rows, parameters):
+        return replace(from_arrays(rows, LABELS), provenance={"parameters": parameters})
+
+    sized = quick({"wide": with_size(wide, 5_000_000), "narrow": with_size(GOOD, 9_000_000)})
+    assert "cheapest is wide (5 million parameters)" in verdicts.answer(sized)
+
+
+def test_a_lead_of_one_row_is_a_tie():
+    test, marred = slice(500, None), GOOD.copy()
+    marred[500] = GOOD[LABELS[500] != LABELS].mean(axis=0)
+    sets = [from_arrays(x[:500], LABELS[:500], (x[test], LABELS[test])) for x in (marred, GOOD)]
+    chosen = quick(sets).recommendation
+    assert chosen.lead == pytest.approx(1 / 200)
+    assert (chosen.best, chosen.tied_with) == ("set 2", ["set 1"])
+
+
+@pytest.mark.parametrize("count", [16, 600])
+def test_random_labels_or_a_tiny_set_get_no_advice(count):
+    generator = np.random.default_rng(1)
+    labels = generator.integers(2, size=count)
+    found = quick([(generator.standard_normal((count, width)), labels) for width in (5, 9)])
+    answer = verdicts.answer(found)
+    assert found.recommendation.vacuous and "no better than" in answer
+    assert "are tied" in answer and "use" not in answer.lower()
+
+
+def test_sets_that_are_not_comparable_get_no_winner():
+    for sets in ([(GOOD, LABELS), (POOR[1:], LABELS[1:])], [GOOD, POOR], [(GOOD, LABELS)]):
+        found = quick(sets)
+        assert found.to_dict()["recommendation"] is None
+        assert not verdicts.answer(found).startswith("Use")
+        with pytest.raises(specviz.InputError, match="same labelled test rows"):
+            found.differences("set 1", "set 2")
+
+
+def test_dependent_rows_get_no_bound_until_their_groups_are_named():
+    rows, labels, groups = patients(np.random.default_rng(0), width=256)
+    sets = {"all": (rows, labels), "some": (rows[:, :8], labels)}
+    found = quick(sets)
+    assert found.recommendation.bound is None and "near-copies" in found.recommendation.in_doubt
+    assert verdicts.answer(found).startswith("No encoder can be recommended")
+    assert quick(sets, groups=groups).recommendation.bound > 0.5
+
+
+def test_s_is_explained_where_its_probe_under_fits():
+    found = quick({"offset": (GOOD + 30, LABELS), "poor": (POOR, LABELS)})
+    assert found.recommendation.best == "offset" and found.leaders() == ("poor", "poor")
+    assert "under-fits offset" in verdicts.on_s(found)
+    boards = [found.to_dict()[key]["S"]["spearman"] for key in ("scoreboard", "tuned_scoreboard")]
+    assert boards == pytest.approx([1, -1])
+
+
+def test_differences_list_the_rows_that_only_one_gets_right():
+    found = quick({"good": (GOOD, LABELS), "poor": (POOR, LABELS)})
+    differences = found.differences("good", "poor")
+    assert np.diff(differences.by_class.sum(axis=1))[0] == -round(found.recommendation.lead * 140)
+    for rows, labels, others in zip(
+        differences.rows, differences.labels, differences.mistaken_for, strict=True
+    ):
+        assert (LABELS[rows] == labels).all() and (labels != others).all()
+    with pytest.raises(specviz.InputError, match="fair is not among"):
+        found.differences("good", "fair")
+
+
+def test_files_of_one_name_are_told_apart(tmp_path):
+    for folder, rows in (("a", GOOD), ("b", POOR)):
+        (tmp_path / folder).mkdir()
+        np.savez(tmp_path / folder / "features.npz", features=rows, labels=LABELS)
+    paths = [tmp_path / folder / "features.npz" for folder in "aba"]
+    assert len(set(quick(paths).to_frame()["name"])) == 3
+    with pytest.raises(specviz.InputError, match="in a list"):
+        quick(paths[0])
+
+
+def test_errors_fall_from_one_label_a_class_and_equal_rows_get_equal_draws():
+    sets = {"good": GOOD, "copy": GOOD * 2, "poor": POOR}
+    benches = [Workbench(replace(from_arrays(x, LABELS), name=name)) for name, x in sets.items()]
+    good, copy, poor = few_labels.shot_curves(benches, specviz.Settings(), list(sets)).values()
+    assert good.shots.tolist() == [1, 2, 5, 10, 20, 50, 100] and good.errors.shape[1] == 10
+    np.testing.assert_array_equal(good.errors, copy.errors)
+    assert good.errors[-1].mean() < good.errors[0].mean() < poor.errors[0].mean()
+    assert good.errors[0].std() > good.errors[-1].std()
+
+
+@pytest.mark.parametrize("classes", [2, 10, 100])
+def test_a_probe_can_be_fitted_on_one_row_a_class(classes):
+    rows, names = np.eye(classes) + 0.1, [f"class{code}" for code in range(classes)]
+    assert specviz.fit_probe(rows, names).predict(rows).tolist() == names
+
+
+def test_tuning_stops_early_but_not_on_the_level_start_of_a_rare_class():
+    path = specviz.analyze(POOR, LABELS, tune=True).path
+    assert len(path.candidates) < 11 and path.best < path.candidates[-1]
+    rare = specviz.analyze(*rare_positives(), tune=True).path
+    assert rare.errors[0] == rare.errors[1] > rare.errors.min()
+
+
+@pytest.mark.slow
+def test_the_winners_bound_holds_although_the_test_rows_picked_it():
+    """Twenty equally poor encoders. The control quotes the winner's own hold-out certificate."""
+    failures = np.zeros(2)
+    for seed in range(12):
+        generator = np.random.default_rng(seed)
+        labels = generator.integers(2, size=200)
+        sets = [from_arrays(generator.standard_normal((200, 2)), labels) for _ in range(20)]
+        contest = hold_contest([Workbench(each) for each in sets], specviz.Settings(delta=0.2))
+        unpaid = clopper_pearson(round(contest.errors.min() * 40), 40, 0.2)
+        failures += np.array([contest.recommendation().bound, unpaid]) < 0.5
+    assert failures[0] <= 5 and failures[1] >= 9
+
+
+@pytest.mark.slow
+def test_on_the_demo_mae_is_level_with_the_best_and_pixels_are_not():
+    found = quick(list(demo.ENCODERS))
+    chosen = found.recommendation
+    assert {chosen.best, *chosen.tied_with} == {"dinov2-small", "vit-base", "mae-base"}
+    assert chosen.cheapest == "dinov2-small" and found.to_frame()["parameters"].notna().all()
+    assert "puts mae-base below pixels" in verdicts.on_s(found)
