@@ -17,6 +17,7 @@ from specviz.theory.probe import TOLERANCE, Probe, fit
 from specviz.theory.rows import Rows
 
 _ANCHOR_TOLERANCE = 1e-5  # any anchor gives a valid certificate, so it need not be exact
+_TUNED_TOLERANCE = 1e-6  # the paper's probe is fitted more closely, since S is read off it
 _HEAD_ROWS = 4096
 
 
@@ -66,7 +67,8 @@ def fit_with_anchor(prepared: ReadRows, settings: Settings, progress: Progress) 
         if seen.count < 2 * seen.width:  # so few rows miss directions that the others take
             curvature = Curvature(prepared.fit, classes)
         start = None if settings.unpenalised else anchor
-        probe = fitted(prepared.fit, start, TOLERANCE, step(progress, 1, 2))
+        tolerance = _TUNED_TOLERANCE if settings.is_tuned else TOLERANCE
+        probe = fitted(prepared.fit, start, tolerance, step(progress, 1, 2))
     else:
         probe = _as_probe(settings.head, prepared)
 

@@ -11,15 +11,15 @@ from collections.abc import Iterable
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from specviz.arrays import Floats, Ints, row_slices
+from specviz.arrays import Floats, row_slices
 
 _RIDGE, _TOLERANCE, _MOST_STEPS = 1e-6, 1e-3, 100
 _HELD_PRODUCTS = 1 << 24
 _LIMITING_THREADS = threading.Lock()  # the limit is global, so two must not overlap
 
 
-def memberships(rows: Floats, components: int, seed: int) -> Floats:
-    """(components, n): the chance that each row came from each component."""
+def refine(rows: Floats, shares: Floats) -> Floats:
+    """(components, n): the chance that each row came from each component, from such a start."""
     count, width = rows.shape
     # With a 1 appended to x, one matrix, the mean of x x^T, holds a mean and a covariance.
     columns = np.vstack([rows.T, np.ones(count)])
@@ -30,8 +30,7 @@ def memberships(rows: Floats, components: int, seed: int) -> Floats:
     def products() -> Iterable[Floats]:
         return held or (_products(columns[:, run]) for run in runs)
 
-    shares = np.equal.outer(np.arange(components), _clusters(rows, components, seed)).astype(float)
-    moments = np.empty((components, width + 1, width + 1))
+    moments = np.empty((len(shares), width + 1, width + 1))
     likelihoods = [-np.inf, np.inf]
     for _ in range(_MOST_STEPS + 1):
         sizes = shares.sum(axis=1) + 1e-15
@@ -58,11 +57,13 @@ def _products(columns: Floats) -> Floats:
     return np.vstack([columns[i] * columns[i:] for i in range(len(columns))])
 
 
-def _clusters(rows: Floats, count: int, seed: int) -> Ints:
+def clusters(rows: Floats, count: int, seed: int) -> Floats:
+    """(count, n): 1 where k-means puts a row in a cluster."""
     from sklearn.cluster import KMeans  # slow to import, and only needed here
     from sklearn.exceptions import ConvergenceWarning
 
     # Its small products take turns between two thread pools, which stall one another.
     with _LIMITING_THREADS, threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than clusters
-        return np.asarray(KMeans(count, n_init=1, random_state=seed).fit(rows).labels_)
+        found = KMeans(count, n_init=1, random_state=seed).fit(rows).labels_
+    return np.asarray(np.equal.outer(np.arange(count), found), dtype=np.float64)

@@ -99,14 +99,22 @@ class Scorer:
     def s(self, labels: Ints) -> Reading:
         """The paper's own score: the squared mean margin over d_eff."""
 
-        def fitted(features: Floats, own: Ints, start: Floats | None) -> tuple[Floats, float]:
-            rows, same_penalty_per_row = Rows.of(features), self._C * self._count / len(own)
-            problem = rows, own, self._classes, same_penalty_per_row
-            weights = probe.fit(*problem, start, _TOLERANCE, curvature=self._curvature).weights
-            return weights, s_score(predict(rows, weights, own).mean_margin, self._d_eff)
+        def fitted(rows: Rows, own: Ints, start: Floats | None, curvature: Curvature) -> Floats:
+            problem = rows, own, self._classes, self._C * self._count / len(own), start
+            return probe.fit(*problem, _TOLERANCE, curvature=curvature).weights
 
-        weights, value = fitted(self._single, labels, None)
-        return Reading(value, lambda rows: fitted(self._single[rows], labels[rows], weights)[1])
+        def score(rows: Rows, own: Ints, weights: Floats) -> float:
+            return s_score(predict(rows, weights, own).mean_margin, self._d_eff)
+
+        whole = Rows.of(self._single)
+        weights = fitted(whole, labels, None, self._curvature)
+        nearby = self._curvature.fixed_at(weights, 1 / (self._C * self._count))
+
+        def refitted(picks: Ints) -> float:
+            rows, own = Rows.of(self._single[picks]), labels[picks]
+            return score(rows, own, fitted(rows, own, weights, nearby))
+
+        return Reading(score(whole, labels, weights), refitted)
 
     def d_eff(self) -> Reading:
         return self._plain.reading(effective_dimension)
@@ -213,13 +221,14 @@ class Scorer:
 
         def likelihood(memberships: Floats, own: Ints) -> float:
             targets = _indicators(own)
-            given_component = memberships @ targets / memberships.sum(axis=1, keepdims=True)
+            given_component = memberships @ targets / (memberships.sum(axis=1)[:, None] + 1e-300)
             return float(np.log(np.sum(memberships.T @ given_component * targets, axis=1)).mean())
 
-        # Where the mixture happens to settle is much of this score's noise, so it is fitted anew.
+        # Where the clusters happen to settle is much of the noise, so each subset finds its own.
+        start, refined = (likelihood(each, labels) for each in self._memberships)
         return Reading(
-            likelihood(self._memberships, labels),
-            lambda rows: likelihood(self._mixture_of(reduced[rows]), labels[rows]),
+            refined,
+            lambda rows: refined - start + likelihood(self._clusters(reduced[rows]), labels[rows]),
         )
 
     @cached_property
@@ -232,22 +241,30 @@ class Scorer:
         )
 
     @cached_property
-    def _memberships(self) -> Floats:
+    def _memberships(self) -> tuple[Floats, Floats]:
+        """Those of k-means, and of the mixture that starts from them."""
         assert self._reduced is not None
-        return self._mixture_of(self._reduced)
+        start = self._clusters(self._reduced)
+        return start, mixture.refine(self._reduced, start)
 
-    def _mixture_of(self, rows: Floats) -> Floats:
-        return mixture.memberships(rows, self._components(len(rows)), self._seed)
+    def _clusters(self, rows: Floats) -> Floats:
+        return mixture.clusters(rows, self._components(len(rows)), self._seed)
 
     def _components(self, count: int) -> int:
         return max(1, min(5 * self._classes, count // 5))
+
+    @cached_property
+    def _padded(self) -> tuple[Floats, Curvature]:
+        padded = np.column_stack([self._centred, np.ones(self._count)])
+        return padded, Curvature(Rows.of(padded), self._classes)
 
     def pactran(self, labels: Ints) -> Reading:
         """The Gaussian form of Ding et al. 2022, "PACTran", with b = 10 n and s = 100."""
         present, codes = np.unique(labels, return_inverse=True)
         classes, b = len(present), 10 * self._count
-        padded = np.column_stack([self._centred, np.ones(self._count)])
-        fit = probe.fit(Rows.of(padded), codes, classes, 10, None, _TOLERANCE, last_is_bias=True)
+        padded, curvature = self._padded
+        problem = Rows.of(padded), codes, classes, 10, None, _TOLERANCE
+        fit = probe.fit(*problem, last_is_bias=True, curvature=curvature)
         logs = special.log_softmax(padded @ fit.weights, axis=1)
         trace = (1 - np.exp(2 * logs).sum(axis=1)) @ np.sum(padded**2, axis=1)
         flatness = np.log1p(b * trace / (classes * self._width))

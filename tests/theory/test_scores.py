@@ -53,9 +53,10 @@ def test_loo_is_what_refitting_without_each_row_gives(data):
 
 def test_a_mixture_too_large_to_hold_takes_the_same_steps(monkeypatch):
     rows = blobs(300, 6)[0].astype(float)
-    whole = mixture.memberships(rows, 5, 0)
+    start = mixture.clusters(rows, 5, 0)
+    whole = mixture.refine(rows, start)
     monkeypatch.setattr(mixture, "_HELD_PRODUCTS", 1000)
-    np.testing.assert_allclose(mixture.memberships(rows, 5, 0), whole, atol=1e-8)
+    np.testing.assert_allclose(mixture.refine(rows, start), whole, atol=1e-8)
 
 
 @pytest.mark.slow
