@@ -7,7 +7,7 @@ from specviz.api import analyze, compare, fit_probe, label_budget, remedies, shi
 from specviz.bounds.base import Certificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import FeatureSet
-from specviz.data.load import load
+from specviz.data.load import inspect, load
 from specviz.errors import InputError
 
 __version__ = "0.1.0"
@@ -23,6 +23,7 @@ __all__ = [
     "analyze",
     "compare",
     "fit_probe",
+    "inspect",
     "label_budget",
     "load",
     "load_probe",

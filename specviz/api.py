@@ -15,7 +15,7 @@ from specviz.arrays import Array, Floats
 from specviz.data.featureset import FeatureSet
 from specviz.data.groups import group_names, with_groups
 from specviz.data.head import read_head
-from specviz.data.load import from_arrays, grouped_by_file, load
+from specviz.data.load import from_arrays, load
 from specviz.data.scan import row_lengths
 from specviz.data.scratch import ScratchFile
 from specviz.errors import InputError
@@ -51,8 +51,12 @@ def analyze(
     `nn.Linear`, `(weight, bias)` or a file. The other keywords are the fields of `Settings`.
     """
     bench, chosen = _job(features, labels, test, prior, pooling, groups, head, **settings)
-    run = Workbench.uncached if bench.feature_set.is_labelled else Workbench.spectrum
-    return run(bench, chosen, progress)
+    if not bench.feature_set.is_labelled:
+        return bench.spectrum(chosen, progress)
+    analysis = bench.uncached(chosen, progress)
+    # Arrays have no other place where a lost class would be seen.
+    lost = [note for note in bench.feature_set.notes if "--minus-one" in note]
+    return replace(analysis, warnings=(*lost, *analysis.warnings))
 
 
 def remedies(
@@ -150,7 +154,8 @@ def _job(
     **settings: Any,
 ) -> tuple[Workbench, Settings]:
     if not isinstance(features, FeatureSet | str | os.PathLike):
-        features = from_arrays(features, labels, test, prior, pooling)
+        reading = {key: settings.pop(key, None) for key in ("channels", "minus_one")}
+        features = from_arrays(features, labels, test, prior, pooling, **reading)
     elif any(more is not None for more in (labels, test, prior, pooling)):
         raise InputError("For files, give labels, test, prior and pooling to specviz.load.")
     feature_set = _opened(features, groups)
@@ -199,8 +204,6 @@ def _is_pair(source: Any) -> bool:
 
 def _opened(source: Any, groups: Any) -> FeatureSet:
     if isinstance(groups, str | os.PathLike):
-        if isinstance(source, FeatureSet):
-            return grouped_by_file(source, groups)
         return load(source, groups=groups)
     opened = source if isinstance(source, FeatureSet) else load(source)
     return opened if groups is None else with_groups(opened, group_names(groups))

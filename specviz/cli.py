@@ -6,13 +6,15 @@ import sys
 from collections.abc import Sequence
 
 from specviz import __version__
-from specviz.commands import analyze, compare, extract, serve, shift
+from specviz.commands import analyze, compare, extract, inspect, serve, shift
+from specviz.commands.shared import print_notes
 from specviz.errors import InputError
 
 _COMMANDS = {
     "analyze": (analyze, "spectrum, probe, paper formula and certificates of one feature set"),
     "compare": (compare, "recommend, score and rank several encoders"),
     "shift": (shift, "how far other images lie from a source, through one encoder"),
+    "inspect": (inspect, "what would be read from a file or from images, and why"),
     "extract": (extract, "run an encoder over images"),
 }
 
@@ -35,12 +37,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments.run(arguments)
     except InputError as error:
-        print(f"specviz: {error}", file=sys.stderr)
+        print_notes([str(error)], "specviz: ")
         return 2
     except BrokenPipeError:  # the reader, such as head, has seen enough
         return 0
     except OSError as error:
-        print(f"specviz: {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
+        print_notes([f"{error.filename or 'a file'}: {error.strerror or error}."], "specviz: ")
         return 2
     except KeyboardInterrupt:
         print("specviz: stopped.", file=sys.stderr)

@@ -1,7 +1,6 @@
 """`specviz analyze`: one feature set, from spectrum to certificates."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -22,11 +21,7 @@ Result = TypeVar("Result")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="features: a file, a folder, demo:NAME or synthetic:d=64,...")
-    add("--labels", metavar="FILE", help="labels, if they are in a file of their own")
-    add("--test", metavar="FILE", help="your own test rows")
-    add("--test-labels", metavar="FILE", help="their labels, if in a file of their own")
-    add("--prior", metavar="FILE", help="your own prior rows; labels in it are not read")
+    shared.add_file_arguments(parser)
     add("--ablate", action="append", choices=ABLATIONS, help="may be given several times")
     add("--top-r", type=int, metavar="R", help="directions that --ablate top-r keeps (50)")
     shared.add_bound_arguments(parser)
@@ -42,8 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
     shared.check_writable(arguments.report, arguments.save_weights)
     if arguments.budget is not None:
         check_target(arguments.budget)
-    files = {name: getattr(arguments, name) for name in ("labels", "test", "test_labels", "prior")}
-    feature_set = load(arguments.file, **files, **shared.reading_options(arguments))
+    feature_set = load(arguments.file, **shared.reading_options(arguments))
+    shared.print_notes(feature_set.notes)
     if arguments.head:
         settings = replace(settings, head=read_head(arguments.head, feature_set))
     bench = Workbench(feature_set, shared.cache_from(arguments))
@@ -66,12 +61,10 @@ def run(arguments: argparse.Namespace) -> None:
         budget = computed(label_budget)
         document["budget"] = budget.to_dict(arguments.budget)
         lines += summary.of_budget(budget, arguments.budget)
-    for note in feature_set.notes:
-        print(note, file=sys.stderr)
     if arguments.report:
         from specviz.figures.report import analysis_report
 
-        shared.write(arguments.report, analysis_report(feature_set, result, settings).encode())
+        shared.write(arguments.report, analysis_report(feature_set, result, settings))
     if arguments.save_weights and isinstance(result, Analysis):
         shared.write(arguments.save_weights, certified_weights(result))
     if arguments.json:

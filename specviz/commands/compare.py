@@ -24,13 +24,13 @@ def run(arguments: argparse.Namespace) -> None:
     with shared.progress_bar() as progress:
         scored = 0 if arguments.quick else None
         comparison = compare(benches, settings, arguments.max_labels, scored, progress)
-    shared.print_warnings(comparison.warnings)
+    shared.print_notes(comparison.warnings, "Warning: ")
     if arguments.report:
         from specviz.figures.report import comparison_report
 
         sets = [bench.feature_set for bench in benches]
         page = comparison_report(sets, comparison, ordered=arguments.ordered)
-        shared.write(arguments.report, page.encode())
+        shared.write(arguments.report, page)
     if arguments.json:
         shared.print_json(comparison.to_dict())
     else:

@@ -8,8 +8,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+from specviz.commands import shared
 from specviz.extract.presets import PIXELS, PRESETS
-from specviz.extract.request import ENCODER_POOLINGS, Request
+from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", required=True, metavar="NAME", help=models)
     add("--out", required=True, metavar="PATH", help="a folder, or a file ending in .npz")
     add("--labels", metavar="FILE", help="a table of file names and labels, or IDX labels")
-    add("--class-names", metavar="FILE", help="names for numbered classes, one a line")
+    shared.add_choices(parser, TABLE_CHOICES)
+    add_image_arguments(parser)
     add("--weights", metavar="PATH", help="local weights: a file for timm, a folder for hf:")
     add("--size", type=int, metavar="N", help="input size in pixels (default: the model's)")
     add("--pooling", choices=ENCODER_POOLINGS, help="default: the model's usual one")
@@ -31,6 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=int, metavar="N", help="decoding processes, or Ray workers with --ray")
     add("--shard", type=_shard, default=(0, 1), metavar="I/N", help="do share I (0 to N-1) of N")
     add("--ray", metavar="ADDRESS", help="run on this Ray cluster, or on 'local'")
+
+
+def add_image_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--class-names", metavar="FILE", help="names for numbered classes, one a line")
+    add("--class-level", metavar="N|all", help="which of nested folders is the class, from 1")
+    scale = "the values that are black and white in images of more than 8 bits"
+    add("--pixel-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help=scale)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -64,15 +74,14 @@ def _describe(out: str) -> None:
     from specviz.data.load import load
 
     stored = load(out)
-    for note in stored.notes:
-        print(note, file=sys.stderr)
-    for entry in stored.provenance["skipped"]:
-        print(f"Skipped {entry['image']}: {entry['reason']}", file=sys.stderr)
-    print(
+    skipped = [
+        f"Skipped {each['image']}: {each['reason']}" for each in stored.provenance["skipped"]
+    ]
+    summary = (
         f"{out} holds {stored.n:,} rows of {stored.d} features in {len(stored.classes)} classes, "
-        f"from {stored.provenance['checkpoint']}.",
-        file=sys.stderr,
+        f"from {stored.provenance['checkpoint']}."
     )
+    shared.print_notes([*stored.notes, *skipped, summary])
 
 
 def _shard(text: str) -> tuple[int, int]:

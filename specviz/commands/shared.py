@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -14,10 +14,10 @@ from tqdm import tqdm
 
 from specviz.analysis.settings import Settings
 from specviz.data.atomic import atomic_file
+from specviz.data.decision import Choices
 from specviz.data.home import home_folder
-from specviz.data.load import load
+from specviz.data.load import FILES, load
 from specviz.data.repeats import READINGS
-from specviz.data.views import POOLINGS
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.studies.alignment import named_apart
@@ -25,13 +25,34 @@ from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
 
 
+def add_choices(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
+    for each in fields(Choices):
+        if only is None or each.name in only:
+            flag, options = f"--{each.name.replace('_', '-')}", each.metadata["options"]
+            meaning = f"{each.metadata['title'].lower()}: {each.metadata['meaning']}"
+            parser.add_argument(
+                flag, choices=options or None, metavar=None if options else "KEY", help=meaning
+            )
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="features: a file, a folder, demo:NAME or synthetic:d=64,...")
+    add("--labels", metavar="FILE", help="labels, if they are in a file of their own")
+    add("--test", metavar="FILE", help="your own test rows")
+    add("--test-labels", metavar="FILE", help="their labels, if in a file of their own")
+    add("--prior", metavar="FILE", help="your own prior rows; labels in it are not read")
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    groups = "the patient, video or image behind each row"
+    parser.add_argument("--groups", metavar="COLUMN|FILE", help=groups)
+    add_choices(parser)
+
+
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--features-key", metavar="KEY", help="the array or column that holds the features")
-    add("--labels-key", metavar="KEY", help="the one that holds the labels, or 'none'")
-    add("--pooling", choices=POOLINGS, help="how to reduce tokens or maps to one vector a row")
-    add("--groups", metavar="COLUMN|FILE", help="the patient, video or image behind each row")
-    add("--groups-key", metavar="KEY", help="the column of a groups file that has several")
+    add_reading_arguments(parser)
     add("--repeats", choices=READINGS, help="equal rows are copies (drop) or separate draws (keep)")
     add("--tune", action="store_true", help="centre, add an intercept and cross-validate C")
     add("--intercept", action="store_true", help="give the probe an intercept")
@@ -65,13 +86,15 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = "features_key", "labels_key", "pooling", "groups", "groups_key"
-    return {name: getattr(arguments, name) for name in names}
+    names = (*FILES, *(each.name for each in fields(Choices)))
+    return {name: getattr(arguments, name, None) for name in names}
 
 
 def benches_from(files: Sequence[str], arguments: argparse.Namespace) -> list[Workbench]:
     options, cache = reading_options(arguments), cache_from(arguments)
-    sets = [load(file, labels=getattr(arguments, "labels", None), **options) for file in files]
+    sets = [load(file, **options) for file in files]
+    for each in sets:
+        print_notes(each.notes)
     return [Workbench(each, cache) for each in named_apart(sets, files)]
 
 
@@ -86,9 +109,9 @@ def check_writable(*paths: Path | None) -> None:
             raise InputError(f"{path} cannot be written: it is a folder, or its folder is missing.")
 
 
-def write(path: Path, content: bytes) -> None:
+def write(path: Path, content: bytes | str) -> None:
     with atomic_file(path) as file:
-        file.write(content)
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
 def paragraph(text: str, indent: int = 2) -> str:
@@ -102,9 +125,9 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def print_warnings(warnings: Sequence[str]) -> None:
-    for warning in warnings:
-        print(f"Warning: {printable(warning)}", file=sys.stderr)
+def print_notes(notes: Iterable[str], lead: str = "") -> None:
+    for note in notes:
+        print(lead + printable(note), file=sys.stderr)
 
 
 def print_table(title: str, table: Any) -> None:

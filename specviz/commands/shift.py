@@ -20,12 +20,12 @@ def run(arguments: argparse.Namespace) -> None:
     benches = shared.benches_from([arguments.source, *arguments.targets], arguments)
     with shared.progress_bar() as progress:
         study = study_shift(benches, settings, progress)
-    shared.print_warnings(study.warnings)
+    shared.print_notes(study.warnings, "Warning: ")
     if arguments.report:
         from specviz.figures.report import shift_report
 
         sets = [bench.feature_set for bench in benches]
-        shared.write(arguments.report, shift_report(sets, study, settings).encode())
+        shared.write(arguments.report, shift_report(sets, study, settings))
     if arguments.json:
         shared.print_json(study.to_dict())
         return

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from specviz.arrays import Array, Floats, row_slices
+from specviz.data.decide.columns import column_sets
 from specviz.data.featureset import FeatureSet
 from specviz.data.labels import label_names, natural_key
+from specviz.data.names import may_name_classes, numbered_stem, plain_words
 from specviz.data.readers import read_entries
 from specviz.data.readers.entry import Entries, Entry
-from specviz.data.readers.keys import may_name_classes, numbered_stem, plain_words
-from specviz.data.readers.table import WideColumns
 from specviz.data.readers.torch_files import as_matrix
 from specviz.errors import InputError
 
@@ -100,11 +100,18 @@ def _from_entries(entries: Entries, name: str) -> tuple[Array, Array | None, Arr
         if not entries[key].is_numeric:
             raise InputError(f"In {name}, {key!r} holds something that is not a number.")
     others = [key for key in entries if key not in (*biases, *names) and entries[key].is_numeric]
-    tables = [read for key in others if isinstance(read := entries[key].read, WideColumns)]
-    others = [key for key in others if not any(key in table.titles for table in tables)]
-    if len(biases) < 2 and others and {numbered_stem(key) for key in others} == {"weight"}:
-        weight = np.column_stack([entries[key].read() for key in sorted(others, key=natural_key)])
-    elif len(biases) < 2 and len(others) == 1:
+    series = sorted((key for key in others if numbered_stem(key) == "weight"), key=natural_key)
+    sets = [series] if series else column_sets(entries, {*biases, *names}, has_labels=True)
+    others = [
+        key
+        for key in others
+        if entries[key].shape and not entries[key].is_column and key not in series
+    ]
+    if len(biases) < 2 and len(sets) == 1 and not others:
+        if fault := next(filter(None, (entries[key].fault for key in sets[0])), ""):
+            raise InputError(fault)
+        weight = np.column_stack([entries[key].values for key in sets[0]])
+    elif len(biases) < 2 and len(others) == 1 and not sets:
         weight = np.asarray(entries[others[0]].read())
     else:
         raise InputError(

@@ -1,9 +1,10 @@
 """Labels as people store them, turned into class names and codes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from specviz.data.limits import check_classes
 from specviz.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]\d{1,2})?")
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?")  # beside numbers
 _MULTI_LABEL = (
     "These labels are multi-label: {detail}. The bounds need one class a row; "
     "keep one label for each row, or analyse one yes/no label at a time."
@@ -34,8 +36,12 @@ def label_names(raw: Any, names: Sequence[str] | None = None) -> Array:
         values = np.array([text_of(value) for value in values], dtype=str)
     distinct, inverse = np.unique(values, return_inverse=True)
     texts = [text_of(value) for value in distinct]
-    if values.dtype.kind == "f" or all(_NUMBER.fullmatch(text) for text in texts if text):
-        texts = [plain_number(text) for text in texts]
+    texts = ["" if text in ("NaN", "nan") else normalize("NFC", text) for text in texts]
+    given = [text for text in texts if text.casefold() not in MISSING]
+    if values.dtype.kind == "f" or (
+        len(given) >= min(2, len(set(texts) - {""})) and all(map(_NUMBER.fullmatch, given))
+    ):
+        texts = ["" if text.casefold() in MISSING else plain_number(text) for text in texts]
         fraction = next((text for text in texts if text and not text.lstrip("-").isdigit()), None)
         if fraction is not None and (values.dtype.kind == "f" or len(texts) > len(values) / 2):
             raise InputError(
@@ -47,17 +53,38 @@ def label_names(raw: Any, names: Sequence[str] | None = None) -> Array:
     return np.array(texts, dtype=str)[inverse]
 
 
-def encode_labels(names: Array, known: Iterable[str] = ()) -> tuple[Ints, tuple[str, ...]]:
-    """Number the classes. -1 marks an unlabelled row, unless the only classes are -1 and +1."""
+def encode_labels(names: Array, known: Collection[str] = ()) -> tuple[Ints, tuple[str, ...]]:
+    """Number the classes. -1 marks an unlabelled row, unless it is `known`, or +1 is the other."""
     distinct, inverse = np.unique(names, return_inverse=True)
     present = {str(name) for name in distinct} - {""}
-    if present != {"-1", "1"}:
+    if present != {"-1", "1"} and "-1" not in known:
         present.discard("-1")
     classes = tuple(sorted(present | set(known), key=natural_key)) if present else ()
     check_classes(len(classes))
     position = {name: code for code, name in enumerate(classes)}
     codes = np.array([position.get(str(name), UNLABELLED) for name in distinct], dtype=np.int32)
     return codes[inverse], classes
+
+
+def common_spellings(names: Array, reading: str | None, source: str) -> Array:
+    """Names that differ only in letter case or a final stop are typing slips, or else classes.
+
+    Unless `reading` says "merge" or "keep", a spelling much rarer than its twin is refused.
+    """
+    distinct, inverse, counts = np.unique(names, return_inverse=True, return_counts=True)
+    commonest: dict[str, int] = {}
+    for at in np.argsort(-counts, kind="stable") if reading != "keep" else ():
+        name = str(distinct[at])
+        twin = commonest.setdefault(normalize("NFKC", name).casefold().rstrip(".") or name, at)
+        if reading == "merge":
+            distinct[at] = distinct[twin]
+        elif len(name) > 1 and 2 * counts[at] <= counts[twin]:
+            raise InputError(
+                f"In {source}, the label {name!r} ({counts[at]:,} of the rows) may be a slip for "
+                f"{str(distinct[twin])!r} ({counts[twin]:,}), or a class of its own. Correct it, "
+                "or say which (--spellings merge, or --spellings keep)."
+            )
+    return distinct[inverse]
 
 
 def decode_labels(codes: Ints, classes: Sequence[str]) -> Array:
@@ -122,4 +149,6 @@ def _named(texts: list[str], names: Sequence[str]) -> list[str]:
     first = 1 if numbers and min(numbers) >= 1 and max(numbers) == len(names) else 0
     if numbers and max(numbers) - first >= len(names):
         raise InputError(f"A label is {max(numbers)}, but only {len(names)} classes are named.")
-    return [names[int(text) - first] if text in numbered else "" for text in texts]
+    return [
+        normalize("NFC", names[int(text) - first]) if text in numbered else "" for text in texts
+    ]

@@ -4,9 +4,15 @@ import json
 import os
 import re
 import shutil
-import threading
+import time
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from specviz.data import store
 from specviz.data.atomic import write_json
@@ -17,12 +23,11 @@ from specviz.errors import InputError
 
 _LINK = "link.json"
 _LINK_VERSION = 1
-_claiming = threading.Lock()
 
 
 def names() -> list[str]:
     root = home_folder("library")
-    folders = sorted(root.iterdir()) if root.is_dir() else []
+    folders = sorted(root.glob("[!.]*"))
     return [f.name for f in folders if store.is_stored_folder(f) or (f / _LINK).is_file()]
 
 
@@ -31,24 +36,53 @@ def claim(wanted: str) -> Path:
     safe = re.sub(r"[^\w +=(),.-]", "_", wanted).strip(". ")[:80] or "features"
     safe = re.sub(r"\.(npz|partial)$", r"_\1", safe, flags=re.IGNORECASE)
     root = home_folder("library")
-    with _claiming:
-        root.mkdir(parents=True, exist_ok=True)
-        folder, number = root / safe, 1
-        while folder.exists():
-            number += 1
-            folder = root / f"{safe} ({number})"
-        folder.mkdir()
+    root.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        folder = root / (safe if number == 1 else f"{safe} ({number})")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
     return folder
 
 
 def add_copy(feature_set: FeatureSet, name: str) -> str:
-    folder = claim(name)
+    """It is written beside the library first, so that a copy that is killed takes no name."""
+    remove_killed_copies()
+    draft = home_folder("library") / f".draft-{uuid.uuid4().hex}"
     try:
-        store.save(feature_set, folder)
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{draft}.lock"):
+            store.save(feature_set, draft)
+            return _moved(draft, name)
     except OSError as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise InputError(f"The library could not be written to: {error.strerror}.") from None
-    return folder.name
+        raise InputError(
+            f"The library in {draft.parent} could not be written to: {error.strerror}."
+        ) from None
+    finally:
+        remove_killed_copies()
+
+
+def remove_killed_copies() -> None:
+    for draft in home_folder("library").glob(".draft-*"):
+        with suppress(Timeout, OSError):
+            if draft.is_dir():
+                with FileLock(f"{draft}.lock", timeout=0):
+                    shutil.rmtree(draft)
+            elif not draft.with_suffix("").exists() and time.time() - draft.stat().st_mtime > 60:
+                draft.unlink()
+
+
+def rename(name: str, wanted: str) -> str:
+    return name if wanted == name else _moved(_folder(name), wanted)
+
+
+def _moved(folder: Path, name: str) -> str:
+    """File by file, and last the one that marks an entry as whole."""
+    target = claim(name)
+    for file in sorted(folder.iterdir(), key=lambda file: file.name in (store.MANIFEST, _LINK)):
+        file.rename(target / file.name)
+    folder.rmdir()
+    return target.name
 
 
 def add_link(name: str, options: dict[str, Any]) -> str:
@@ -61,15 +95,25 @@ def add_link(name: str, options: dict[str, Any]) -> str:
 def open_entry(name: str) -> FeatureSet:
     folder = _folder(name)
     options = _link(folder)
-    return load(folder) if options is None else load(**options)
+    # Whoever added the link has seen its classes, so their spellings are not asked about again.
+    return load(folder) if options is None else load(**{"spellings": "keep"} | options)
 
 
 def stamp(name: str) -> tuple[tuple[str, int, int], ...]:
     """Changes whenever a file behind the entry does."""
     folder = _folder(name)
-    linked = [Path(value) for value in (_link(folder) or {}).values() if os.path.isabs(value)]
-    files = [f for path in (folder, *linked) for f in (path.iterdir() if path.is_dir() else [path])]
-    return tuple((str(f), f.stat().st_mtime_ns, f.stat().st_size) for f in files if f.is_file())
+    linked = [value for value in (_link(folder) or {}).values() if os.path.isabs(value)]
+    return stamp_of([folder, *linked])
+
+
+def stamp_of(paths: Iterable[Path | str]) -> tuple[tuple[str, int, int], ...]:
+    """Of these files, and of what lies at the top of these folders and of their subfolders."""
+    found = [
+        each
+        for path in map(Path, paths)
+        for each in (path, *path.glob("*"), *islice(path.glob("*/*"), 1000))
+    ]
+    return tuple((str(f), f.stat().st_mtime_ns, f.stat().st_size) for f in found if f.exists())
 
 
 def remove(name: str) -> None:

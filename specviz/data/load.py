@@ -1,32 +1,73 @@
-"""Opening a feature set, whatever it is stored as."""
+"""Opening a feature set, whatever it is stored as: list, decide, build."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from specviz.data import demo, pick, store, synthetic
-from specviz.data.assemble import Keys, Piece, combine, pieces_from
+from specviz.data.build import Block, build, combine
+from specviz.data.decide import decide
+from specviz.data.decide.axes import how_to_pool
+from specviz.data.decision import Choices, Decision
 from specviz.data.featureset import FeatureSet, Role
-from specviz.data.groups import with_groups
-from specviz.data.readers import read_entries, sniff
-from specviz.data.readers.entry import Entries, Entry
+from specviz.data.labels import decode_labels, label_names
+from specviz.data.listing import Location, is_location, list_source, name_of
+from specviz.data.readers.entry import Entry
 from specviz.data.readers.torch_files import as_matrix
+from specviz.data.views import pool
 from specviz.errors import InputError
 
-Location = str | os.PathLike[str]
-# Only for passing over a folder's other files; a file's format is told from its content.
-_DATA_SUFFIXES = frozenset(
-    {".npy", ".npz", ".pt", ".pth", ".safetensors", ".h5", ".hdf5"}
-    | {".parquet", ".arrow", ".feather", ".csv", ".tsv"}
-)
+FILES = ("labels", "test", "test_labels", "prior", "groups")
+_FIRST_ROWS, _FIRST_FEATURES = 5, 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was decided about the files, and the feature set that follows from it."""
+
+    decision: Decision
+    feature_set: FeatureSet
+
+    def first_rows(self) -> list[dict[str, Any]]:
+        found = self.feature_set
+        rows = slice(min(found.n, _FIRST_ROWS))
+        columns = {
+            "id": None if found.ids is None else found.ids[rows],
+            "label": decode_labels(found.labels[rows], found.classes),
+            "group": None if found.groups is None else found.groups[rows],
+            "features": np.asarray(found.features[rows])[:, :_FIRST_FEATURES].astype(float),
+        }
+        known = {title: own.tolist() for title, own in columns.items() if own is not None}
+        return [dict(zip(known, row, strict=True)) for row in zip(*known.values(), strict=True)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document of `specviz inspect --json`."""
+        found = self.feature_set
+        return {
+            "name": found.name,
+            "d": found.d,
+            **tally(found.labels, found.classes, found.roles),
+            "n_groups": None if found.groups is None else len(np.unique(found.group_codes)),
+            **self.decision.to_dict(),
+            "notes": found.notes,
+            "first_rows": self.first_rows(),
+        }
+
+
+def tally(labels: Any, classes: Sequence[str], roles: Any) -> dict[str, Any]:
+    counts = np.bincount(labels[labels >= 0], minlength=len(classes)).tolist()
+    return {
+        "n": len(labels),
+        "class_counts": dict(zip(classes, counts, strict=True)),
+        "unlabelled": int(np.sum(labels < 0)),
+        "roles": {role.name.lower(): int(np.sum(roles == role)) for role in Role},
+    }
 
 
 def load(
-    path: Location | Sequence[Location],
+    path: Location | Sequence[Location] | FeatureSet,
     *,
     labels: Location | None = None,
     test: Location | None = None,
@@ -36,44 +77,41 @@ def load(
     labels_key: str | None = None,
     pooling: str | None = None,
     groups: Location | None = None,
-    groups_key: str | None = None,
+    **choices: str | None,
 ) -> FeatureSet:
     """Open a feature file, a folder or list of them, `demo:NAME` or `synthetic:alpha=1,...`.
 
-    `labels`, `test` and `prior` name further files. Which arrays were taken is told in the
-    result's `notes`; `features_key` and `labels_key` choose others. `pooling` (cls, mean,
-    mean-patches, max) reduces tokens or maps to one vector a row. `groups` names the column or
-    array that tells which rows belong together, or else a file that does. `groups_key` is never
-    taken for a file, and picks the column where there is one.
+    `labels`, `test` and `prior` name further files. `groups` names the column that tells which
+    rows belong together, or else a file that does. The result's `notes` say what was taken and
+    what was not. The other keywords, which are the fields of `Choices`, choose otherwise.
     """
-    if test_labels is not None and test is None:
+    files = {"labels": labels, "test": test, "test_labels": test_labels, "prior": prior}
+    keys = {"features_key": features_key, "labels_key": labels_key, "pooling": pooling}
+    return inspect(path, groups=groups, **files, **keys, **choices).feature_set
+
+
+def inspect(path: Any, **options: Any) -> Reading:
+    """What `load` makes of the same arguments, with the decision behind it."""
+    files = {name: file for name in FILES if (file := options.pop(name, None)) is not None}
+    if "test_labels" in files and "test" not in files:
         raise InputError("Test labels were given without the test features.")
-    if groups is not None and groups_key is None and not os.path.exists(os.path.expanduser(groups)):
-        groups_key, groups = os.fspath(groups), None
-    keys = Keys(features_key, labels_key, pooling, groups_key if groups is None else None)
-    main = _open(path, keys, labels)
-    if (
-        isinstance(main, FeatureSet)
-        and test is None
-        and prior is None
-        and not (groups or groups_key)
-    ):
-        return main
-    pieces = _as_pieces(main)
-    if test is not None:
-        pieces = _with_role(pieces, _as_pieces(_open(test, keys, test_labels)), Role.TEST)
-    if prior is not None:
-        unlabelled = _open(prior, replace(keys, labels="none", groups=_if_in(prior, keys.groups)))
-        pieces = _with_role(pieces, _as_pieces(unlabelled), Role.PRIOR)
-    if isinstance(main, FeatureSet):
-        combined = replace(combine(main.name, pieces), folder=main.folder)
+    is_column = is_location(files.get("groups")) and not os.path.exists(
+        os.path.expanduser(files["groups"])
+    )
+    if is_column and options.get("groups_key") is None:
+        options["groups_key"] = os.fspath(files.pop("groups"))
+    choices = Choices(**options)
+    listings = {name: list_source(file) for name, file in {"path": path, **files}.items()}
+    decision, listings = decide(listings, choices)
+    main = listings["path"]
+    if main.stored and not files:
+        found = main.stored
     else:
-        combined = combine(_name(path), pieces)
-    if groups is not None:
-        return grouped_by_file(combined, groups, groups_key)
-    if groups_key is not None and combined.groups is None:
-        raise InputError(f"{groups_key} is neither a file nor a column of {combined.name}.")
-    return combined
+        name = main.name if main.stored or hasattr(path, "iloc") else name_of(path)
+        found = build(name, decision, listings, choices)
+    if choices.groups_key is not None and found.groups is None:
+        raise InputError(f"{choices.groups_key} is neither a file nor a column of {found.name}.")
+    return Reading(decision, found)
 
 
 def from_arrays(
@@ -82,128 +120,67 @@ def from_arrays(
     test: tuple[Any, Any] | None = None,
     prior: Any = None,
     pooling: str | None = None,
+    channels: str | None = None,
+    minus_one: str | None = None,
 ) -> FeatureSet:
-    """A feature set from arrays, tensors or lists in memory."""
+    """A feature set from arrays, tensors or lists in memory.
 
-    def read(name: str, rows: Any, classes: Any = None) -> list[Piece]:
-        entries = {"features": Entry.of(_as_array(rows, name))}
-        if classes is not None:
-            entries["labels"] = Entry.of(_as_array(classes, "labels"))
-        return pieces_from(entries, name, Keys("features", pooling=pooling))
-
-    pieces = read("the input", features, labels)
+    `labels` may also name a column of a DataFrame, or a file.
+    """
+    choices = Choices(pooling=pooling, channels=channels, minus_one=minus_one)
+    blocks = [_block("the input", None, choices, features, labels)]
     if test is not None:
-        pieces = _with_role(pieces, read("the test rows", *test), Role.TEST)
+        if not isinstance(test, tuple | list) or len(test) != 2:
+            raise InputError(
+                "Give the test rows as a pair: (features, labels) or (features, None)."
+            )
+        blocks.append(_block("the test rows", Role.TEST, choices, *test))
     if prior is not None:
-        pieces = _with_role(pieces, read("the prior rows", prior), Role.PRIOR)
-    return combine("the features", pieces)
+        blocks.append(_block("the prior rows", Role.PRIOR, choices, prior, None))
+    return combine("the features", blocks, minus_one)
 
 
-def list_entries(path: Location | Sequence[Location]) -> Entries:
-    """The arrays of a file, or of several files with each key led by its file's name."""
-    if isinstance(path, str | os.PathLike):
-        single = Path(path).expanduser()
-        if not single.is_dir():
-            return read_entries(single)
-        files = [file for file in sorted(single.iterdir()) if _is_data(file)]
-        if not files:
-            raise InputError(f"{single} holds no feature file. For images, use specviz extract.")
-    else:
-        files = [Path(file).expanduser() for file in path]
-    if len(files) == 1:
-        return read_entries(files[0])
-    entries: Entries = {}
-    for file in files:
-        lead = file.stem if [other.stem for other in files].count(file.stem) == 1 else file.name
-        own = read_entries(file)
-        for key, entry in own.items():
-            entries[lead if list(own) == ["arr_0"] else f"{lead}/{key}"] = entry
-    return entries
-
-
-def _open(
-    path: Location | Sequence[Location], keys: Keys, labels: Location | None = None
-) -> FeatureSet | list[Piece]:
-    if not isinstance(path, str | os.PathLike) and len(path) == 1:
-        path = path[0]
-    opened: FeatureSet | list[Piece] | None = None
-    if isinstance(path, str | os.PathLike):
-        opened = _open_own(path)
-    if opened is None:
-        source = _name(path, suffix=True)
-        opened = pieces_from(list_entries(path), source, keys, read_labels=labels is None)
-    if labels is None:
-        return opened
-    pieces = _as_pieces(opened)
-    if len(pieces) > 1:
-        raise InputError(f"{_name(path)} holds several splits, so one label file cannot serve it.")
-    pieces[0].relabel(list_entries(labels), Path(labels).name, keys.labels)
-    return pieces
-
-
-def _if_in(path: Location, key: str | None) -> str | None:
-    """Prior rows need no groups, but are checked against the others' if they have some."""
-    if key is None or _open_own(path) is not None:
-        return None
-    return key if key.casefold() in map(str.casefold, list_entries(path)) else None
-
-
-def grouped_by_file(feature_set: FeatureSet, file: Location, key: str | None = None) -> FeatureSet:
-    entries, path = list_entries(file), Path(file)
-    counted = feature_set.roles != Role.PRIOR
-    key = (
-        pick.pick_groups(entries, path.name)
-        if key is None
-        else pick.meant_by(entries, key, path.name)
+def _block(name: str, role: Role | None, choices: Choices, rows: Any, labels: Any) -> Block:
+    if is_location(labels):
+        is_column = hasattr(rows, "iloc") and not os.path.exists(labels)
+        given = vars(choices) | {"labels_key" if is_column else "labels": labels}
+        table = (
+            rows
+            if hasattr(rows, "iloc")
+            else from_arrays(rows, pooling=choices.pooling, channels=choices.channels)
+        )
+        found = inspect(table, **given).feature_set
+        rows, labels = found.features, decode_labels(found.labels, found.classes)
+    entry = Entry.of(_as_array(rows, name))
+    if not entry.is_matrix or not entry.shape[0]:
+        raise InputError(
+            f"{name.capitalize()} has shape {entry.shape} and type {entry.dtype}; features are "
+            "numbers of shape (rows, width), with a width of at least 2."
+        )
+    pooling, channels = how_to_pool(
+        entry.shape, choices.pooling, choices.channels, name.capitalize()
     )
-    rows = np.flatnonzero(counted | (feature_set.n in entries[key].shape))
-    ids = None if feature_set.ids is None else feature_set.ids[rows]
-    blank = np.empty((len(rows), 0))
-    piece = Piece(feature_set.name, blank, blank, feature_set.roles[rows], ids)
-    piece.set_groups(entries, key, path.name)
-    assert piece.groups is not None
-    return replace(with_groups(feature_set, piece.groups), notes=(*feature_set.notes, *piece.notes))
+    block = Block.of(name, pool(entry.read(), pooling, channels) if pooling else entry.read(), role)
+    if labels is not None:
+        values = _as_array(list(labels) if isinstance(labels, Iterator) else labels, "labels")
+        block.names = label_names(values)
+        if len(block.names) != entry.shape[0]:
+            turned = " Are the features transposed?" * (len(block.names) == entry.shape[1])
+            raise InputError(
+                f"The lengths do not match: {name} has {entry.shape[0]:,} rows, but there are "
+                f"{len(block.names):,} labels.{turned}"
+            )
+        _check_not_among(rows, values)
+    return block
 
 
-def _open_own(location: Location) -> FeatureSet | None:
-    """A demo, a synthetic set or something in specviz's own format; else None."""
-    text = os.fspath(location)
-    if text.startswith(synthetic.PREFIX):
-        return synthetic.Synthetic.parse(text).feature_set()
-    if text.startswith(demo.PREFIX):
-        stored = _open_own(demo.demo_path(text))
-        assert stored is not None
-        return replace(stored, name=text.removeprefix(demo.PREFIX))
-    path = Path(text).expanduser()
-    if path.with_name(path.name + ".partial").is_dir() and not path.exists():
-        raise InputError(f"The extraction of {path.name} is unfinished; run it again to go on.")
-    if store.is_stored_folder(path):
-        manifest = store.read_manifest((path / store.MANIFEST).read_bytes(), path.name)
-        entries = read_entries(path / "rows.npz")
-        entries["features"] = read_entries(path / "features.npy")["arr_0"]
-    elif path.is_file() and sniff(path) == "npz":
-        entries = read_entries(path)
-        if store.NPZ_MANIFEST not in entries or "features" not in entries:
-            return None
-        manifest = store.read_manifest(str(entries.pop(store.NPZ_MANIFEST).read()), path.name)
-    else:
-        return None
-    features = entries.pop("features").read()
-    columns = {key: entry.read() for key, entry in entries.items()}
-    return replace(store.assemble(_name(path), manifest, features, columns), folder=path.parent)
-
-
-def _as_pieces(opened: FeatureSet | list[Piece]) -> list[Piece]:
-    return [Piece.of(opened)] if isinstance(opened, FeatureSet) else opened
-
-
-def _with_role(pieces: list[Piece], more: list[Piece], role: Role) -> list[Piece]:
-    """Add a user's own test or prior rows. Rows that had that role go back to be shared out."""
-    for piece in pieces:
-        piece.roles[piece.roles == role] = Role.FREE
-    for piece in more:
-        piece.roles[:] = role
-    return pieces + more
+def _check_not_among(rows: Any, labels: Any) -> None:
+    for title, column in rows.items() if hasattr(rows, "iloc") else ():
+        if np.array_equal(column.to_numpy(), labels):
+            raise InputError(
+                f"The features' column {title!r} is the labels. Drop it, or give its name as the "
+                "labels."
+            )
 
 
 def _as_array(values: Any, name: str) -> Any:
@@ -216,14 +193,3 @@ def _as_array(values: Any, name: str) -> Any:
         if name != "labels":
             raise InputError(f"The rows of {name} differ in length.") from None
         return np.array(values, dtype=object)
-
-
-def _is_data(file: Path) -> bool:
-    return file.is_file() and file.name[0] != "." and file.suffix.lower() in _DATA_SUFFIXES
-
-
-def _name(path: Location | Sequence[Location], suffix: bool = False) -> str:
-    if not isinstance(path, str | os.PathLike):
-        return " + ".join(_name(file, suffix) for file in path)
-    resolved = Path(path).expanduser().absolute()
-    return resolved.name if suffix or resolved.is_dir() else resolved.stem

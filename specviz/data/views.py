@@ -31,13 +31,13 @@ class Stacked(_View):
     def __init__(self, parts: Sequence[Matrix]) -> None:
         self._parts = list(parts)
         self._starts = np.cumsum([0, *(part.shape[0] for part in parts)])
-        self.shape = (int(self._starts[-1]), parts[0].shape[1])
+        self.shape = (int(self._starts[-1]), *parts[0].shape[1:])
         self.dtype: np.dtype[Any] = np.result_type(*{part.dtype for part in parts})
 
     def __getitem__(self, rows: Any) -> Array:
         wanted = _as_indices(rows, self.shape[0])
         owners = np.searchsorted(self._starts, wanted, side="right") - 1
-        result = np.empty((len(wanted), self.shape[1]), self.dtype)
+        result = np.empty((len(wanted), *self.shape[1:]), self.dtype)
         for owner in np.unique(owners):
             here = owners == owner
             result[here] = self._parts[owner][wanted[here] - self._starts[owner]]
@@ -66,21 +66,30 @@ class Sliced(_View):
         return result
 
 
-def pool(source: Matrix, how: str) -> Array:
-    """Reduce tokens (n, tokens, d) or maps (n, d, h, w) to (n, d)."""
+def reversed_axes(source: Matrix) -> Array:
+    """A mapped file stays mapped."""
+    if not isinstance(source, np.ndarray):
+        check_unpacked("The transposed array", source.shape, source.dtype.itemsize)
+    return np.asanyarray(source).T
+
+
+def pool(source: Matrix, how: str, channels: str | None = None) -> Array:
+    """Reduce tokens or maps to (n, d). `channels` says where d stands, if not as usual."""
     is_map = len(source.shape) == 4
+    is_first = channels == "first" or (is_map and channels is None)
     if how not in POOLINGS:
         raise InputError(f"Unknown pooling {how!r}; choose one of {', '.join(POOLINGS)}.")
     if is_map and how not in ("mean", "max"):
-        raise InputError("Feature maps (n, d, h, w) have no class token; pool by mean or max.")
-    if how == "mean-patches" and source.shape[1] < 2:
+        raise InputError("Feature maps have no class token; pool by mean or max.")
+    if how == "mean-patches" and source.shape[2 if is_first else 1] < 2:
         raise InputError("There is only one token a row, so no patches to average; pool by cls.")
-    count, width = source.shape[0], source.shape[1 if is_map else 2]
+    count, width = source.shape[0], source.shape[1 if is_first else -1]
     check_unpacked("The pooled array", (count, width), 4)
     pooled = np.empty((count, width), np.result_type(source.dtype, np.float32))
-    axis = (2, 3) if is_map else 1
+    axis = (1, 2) if is_map else 1
     for rows in row_slices(count, int(np.prod(source.shape[1:]))):
         block = np.asarray(source[rows], dtype=pooled.dtype)
+        block = np.moveaxis(block, 1, -1) if is_first else block
         if how == "cls":
             pooled[rows] = block[:, 0]
         elif how == "max":

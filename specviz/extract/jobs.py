@@ -137,7 +137,11 @@ class Job:
 
 
 def start(request: Request, name: str) -> Job:
-    """Extract into a new entry of the library."""
+    """Extract into a new entry of the library, unless this very extraction is already listed."""
+    for job in all_jobs():
+        is_listed = job.status().is_active or job.name in library.names()
+        if is_listed and replace(job.request, out=request.out) == request:
+            return job
     out = library.claim(name)
     job = Job(home_folder("jobs") / out.name)
     job.folder.mkdir(parents=True, exist_ok=True)

@@ -104,6 +104,7 @@ def _provenance(request: Request, images: ImageSet, runner: "Runner", out: Path)
         "parameters": sum(each.numel() for each in runner.encoder.network.parameters()),
         "precision": "mixed float16" if runner.mixed_precision else "float32",
         "stored_as": "float16" if request.half else "float32",
+        **({"pixel_range": images.pixel_range} if images.pixel_range else {}),
         "images": {
             "path": images.path.name if beside else str(images.path),
             "count": len(images),

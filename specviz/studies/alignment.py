@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from specviz.data.featureset import FeatureSet
+from specviz.data.matching import match
 from specviz.data.repeats import equal_under_all
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
@@ -84,7 +85,9 @@ def _differences(one: FeatureSet, other: FeatureSet) -> Iterator[str]:
     if not np.array_equal(one.group_codes, other.group_codes):
         yield "groups"
     if one.ids is not None and other.ids is not None and not np.array_equal(one.ids, other.ids):
-        yield "row ids"
+        ours, theirs = one.ids.tolist(), other.ids.tolist()
+        if not np.array_equal(np.append(other.ids, "")[match(ours, theirs)], other.ids):
+            yield "row ids"
 
 
 def _images(feature_set: FeatureSet) -> object:

@@ -1,6 +1,7 @@
 """The one door to the analyses of a feature set: to their cache, and to the rows that they read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import TypeVar
@@ -17,6 +18,7 @@ from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.data.repeats import find_repeats
 from specviz.data.scan import Scan, scan
+from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.cache import ResultCache
 from specviz.theory.spectrum import d_eff_by_rows
@@ -55,7 +57,8 @@ class Workbench:
     def cached(self, key: object, compute: Callable[[], Result]) -> Result:
         synthetic = self.feature_set.provenance.get("synthetic")
         identity = self.feature_set.digest, synthetic, self._twins_digest
-        return self._cache.get((identity, key), compute, self._on_disk)
+        with self._within_memory():
+            return self._cache.get((identity, key), compute, self._on_disk)
 
     def layout(self, settings: Settings, progress: Progress = silent) -> Layout:
         scanned = self._scanned(progress)
@@ -67,11 +70,12 @@ class Workbench:
         return self.cached(("analysis", settings), lambda: self.uncached(settings, progress))
 
     def uncached(self, settings: Settings, progress: Progress = silent) -> Analysis:
-        if (rows := settings.for_rows()) not in self._held:
-            self.release()
-            layout = self.layout(rows, within(progress, 0, 0.05))
-            self._held[rows] = prepare(layout, within(progress, 0.05, 0.15))
-        return pipeline.run(self._held[rows], settings, within(progress, 0.15, 1))
+        with self._within_memory():
+            if (rows := settings.for_rows()) not in self._held:
+                self.release()
+                layout = self.layout(rows, within(progress, 0, 0.05))
+                self._held[rows] = prepare(layout, within(progress, 0.05, 0.15))
+            return pipeline.run(self._held[rows], settings, within(progress, 0.15, 1))
 
     def spectrum(self, settings: Settings, progress: Progress = silent) -> Spectrum:
         def compute() -> Spectrum:
@@ -104,6 +108,18 @@ class Workbench:
 
     def with_twins(self, shared: Ints) -> "Workbench":
         return Workbench(self.feature_set, self._cache, self._on_disk, shared)
+
+    @contextmanager
+    def _within_memory(self) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            name, width = self.feature_set.name, self.feature_set.d
+            raise InputError(
+                f"There is too little memory for {name}. With {width:,} features, each of several "
+                f"square matrices takes {8 * width**2 / 2**30:.2g} GiB. Pool or reduce the "
+                "features."
+            ) from None
 
     def _scanned(self, progress: Progress) -> Scan:
         if self._scan is None:

@@ -1,6 +1,9 @@
 """Keeping names from users as text."""
 
 import re
+from dataclasses import fields
+
+from specviz.data.decision import Choices
 
 _WORD_JOINER = "\u2060"
 _CONTROLS = {
@@ -10,7 +13,9 @@ _CONTROLS = {
     "--repeats keep": "set “Exact repeats” to keep",
     "as the groups (--groups)": "under Groups",
     "(--groups)": "(add the features again on the Features page, with their groups)",
-    "(--groups-key)": "under Groups",
+    "(--labels)": "under “To read the images otherwise”",
+    "(--class-level)": "under “Class level”",
+    "(--pixel-range)": "under “Black level” and “White level”",
     "(--prior)": "(add them as a prior file on the Features page)",
     "(--remedies)": "in the Debugger",
     "(--budget)": "in the Debugger",
@@ -33,4 +38,8 @@ def message(text: object) -> str:
     worded = str(text)
     for flag, control in _CONTROLS.items():
         worded = worded.replace(flag, control)
+    for each in fields(Choices):
+        flag = f"--{each.name.replace('_', '-')}"
+        worded = worded.replace(f"({flag})", f"under “{each.metadata['title']}”")
+        worded = worded.replace(f"{flag} ", f"set “{each.metadata['title']}” to ")
     return markdown(worded)

@@ -1,22 +1,35 @@
 """Starting extractions from the dashboard, and watching them."""
 
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
+from specviz.data import library
+from specviz.data.folders import ALL_LEVELS
 from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.extract.presets import PIXELS, PRESETS
-from specviz.extract.request import ENCODER_POOLINGS, Request
-from specviz.ui import catalog, escape, intake
+from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request
+from specviz.ui import catalog, escape, intake, review
 from specviz.ui.shell import explained
 
 
 def form() -> None:
+    images = _path(
+        st.text_input("Images", placeholder="a folder, a zip or an IDX file on this machine")
+    )
+    found = st.container()
+    with st.expander("To read the images otherwise"):
+        reading = _reading_controls()
+    if images:
+        with found, explained(stop=False):
+            request = Request(images, "", "", **reading)
+            stamp = library.stamp_of(filter(None, (images, request.labels, request.class_names)))
+            review.of_images(
+                review.kept("images", (request, stamp), lambda _: request.find_images())
+            )
     with st.form("extract", border=False):
-        images = st.text_input(
-            "Images", placeholder="a folder, a zip or an IDX file on this machine"
-        )
         left, right = st.columns(2)
         model = left.selectbox(
             "Encoder",
@@ -25,37 +38,52 @@ def form() -> None:
             help="A preset, or type any timm name or hf:OWNER/MODEL.",
         )
         name = right.text_input("Name", placeholder="folder and encoder", max_chars=80)
-        with st.expander("Labels, local weights, size"):
+        with st.expander("Local weights, size, device"):
             left, right = st.columns(2)
-            labels = left.text_input("Table of file names and labels", placeholder="class folders")
-            weights = right.text_input("Local weights", placeholder="download them")
-            size = left.number_input("Size in pixels", 8, 4096, None, placeholder="the encoder's")
-            pooling = right.selectbox(
-                "Pooling", ENCODER_POOLINGS, None, placeholder="the encoder's"
-            )
-            limit = left.number_input("At most this many images", 1, value=None, placeholder="all")
-            device = right.text_input("Device", "auto")
+            running: dict[str, Any] = {
+                "weights": _path(left.text_input("Local weights", placeholder="download them")),
+                "size": right.number_input(
+                    "Size in pixels", 8, 4096, None, placeholder="the encoder's"
+                ),
+                "pooling": left.selectbox(
+                    "Pooling", ENCODER_POOLINGS, None, placeholder="the encoder's"
+                ),
+                "device": right.text_input("Device", "auto"),
+            }
         submitted = st.form_submit_button("Extract", type="primary")
     if submitted:
         with explained(stop=False):
-            if not images.strip():
+            if not images:
                 raise InputError("Give the path of the images.")
-            source = str(_path(images))
-            request = Request(
-                source,
-                model,
-                "",
-                _path(labels),
-                None,
-                _path(weights),
-                size,
-                pooling,
-                limit,
-                device=device,
-            )
+            request = Request(images, model, "", **reading, **running)
             with st.spinner("Listing the images"):
                 request.find_images()
-            jobs.start(request, name.strip() or f"{Path(source).stem} {model.rpartition('/')[2]}")
+            jobs.start(request, name.strip() or f"{Path(images).stem} {model.rpartition('/')[2]}")
+
+
+def _reading_controls() -> dict[str, Any]:
+    left, middle, right = st.columns(3)
+    labels = left.text_input("Table of file names and labels", placeholder="class folders")
+    names = middle.text_input("File of class names", placeholder="none")
+    level = right.selectbox(
+        "Class level",
+        ("1", "2", "3", ALL_LEVELS),
+        None,
+        placeholder="work it out",
+        help="Which of nested folders is the class.",
+    )
+    deep = "For images of more than 8 bits."
+    black = left.number_input("Black level", value=None, placeholder="work it out", help=deep)
+    white = middle.number_input("White level", value=None, placeholder="work it out", help=deep)
+    limit = right.number_input("At most this many images", 1, value=None, placeholder="all")
+    return {
+        "labels": _path(labels),
+        "class_names": _path(names),
+        "class_level": level,
+        "pixel_range": None if white is None else [black or 0, white],
+        "limit": limit,
+        **(review.choices("images", {}, TABLE_CHOICES) if labels.strip() else {}),
+    }
 
 
 def job_list() -> None:
@@ -79,7 +107,7 @@ def _card(job: jobs.Job, status: jobs.Status) -> None:
         if status.state != "done":
             st.progress(status.done / max(status.total, 1), _progress_text(status))
         if status.message:
-            st.error(escape.markdown(status.message))
+            st.error(escape.message(status.message))
         row = st.container(horizontal=True)
         if status.is_active:
             row.button("Cancel", key=f"_stop_{job.name}", on_click=job.cancel)

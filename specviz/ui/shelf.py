@@ -4,10 +4,11 @@ import streamlit as st
 
 from specviz.data import demo, library
 from specviz.errors import InputError
+from specviz.extract import jobs
 from specviz.figures import tables
 from specviz.ui import catalog, escape, intake, show, sidebar
 from specviz.ui.access import is_read_only
-from specviz.ui.shell import App
+from specviz.ui.shell import App, explained
 from specviz.ui.waiting import wait_for
 
 
@@ -21,7 +22,13 @@ def details(app: App) -> None:
     source = app.source
     st.subheader(f"About {app.name}", anchor=False)
     if source.private is not None or (source.library_name and not is_read_only()):
-        with st.popover("Remove it"):
+        row = st.container(horizontal=True)
+        if source.library_name:
+            with row.popover("Rename it"), st.form("rename", border=False):
+                key = f"_rename_{source.title}"
+                st.text_input("New name", source.library_name, max_chars=80, key=key)
+                st.form_submit_button("Rename", on_click=_rename, args=(source, key))
+        with row.popover("Remove it"):
             st.write("Stored features are deleted for good. Files that were linked are left alone.")
             st.button("Remove", type="primary", on_click=_remove, args=(source,))
     if source.title == catalog.SYNTHETIC and not is_read_only():
@@ -36,7 +43,7 @@ def details(app: App) -> None:
     feature_set = app.features()
     provenance = dict(feature_set.public_provenance if is_read_only() else feature_set.provenance)
     for note in feature_set.notes:
-        st.caption(escape.markdown(note))
+        st.caption(escape.message(note))
     if skipped := provenance.pop("skipped", None):
         st.warning(f"{len(skipped):,} images could not be read and were skipped.")
         show.table(tables.Table(skipped), "skipped")
@@ -60,8 +67,21 @@ def _row(source: catalog.Source) -> dict[str, object]:
     }
 
 
+def _rename(source: catalog.Source, key: str) -> None:
+    with explained(stop=False):
+        name = library.rename(str(source.library_name), st.session_state[key])
+        _forget(source, instead=catalog.library_title(name))
+
+
 def _remove(source: catalog.Source) -> None:
     if source.library_name in library.names():
         library.remove(str(source.library_name))
     catalog.private_uploads().pop(source.title, None)
-    st.session_state[sidebar.SET_KEY] = demo.ENCODERS[demo.DEFAULT]
+    _forget(source, instead=demo.ENCODERS[demo.DEFAULT])
+
+
+def _forget(source: catalog.Source, instead: str) -> None:
+    for job in jobs.all_jobs():
+        if job.name == source.library_name:
+            job.discard()
+    st.session_state[sidebar.SET_KEY] = instead

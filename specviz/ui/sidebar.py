@@ -36,7 +36,8 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
     """The chosen feature set, all that could be chosen, and the settings."""
     with st.sidebar:
         titles = list(catalog.sources(Synthetic()))
-        wanted = st.query_params.get(SET_KEY)
+        # Only the first run comes from a link. Later, the address may lag behind a removal.
+        wanted = None if SET_KEY in st.session_state else st.query_params.get(SET_KEY)
         title = st.selectbox("Feature set", titles, **linked(SET_KEY))
         if wanted is not None and wanted not in titles:
             st.warning("The link names a feature set that is not here, so another is shown.")

@@ -8,7 +8,7 @@ from functools import partial
 
 from specviz import figures
 from specviz.analysis.settings import Settings
-from specviz.data import demo
+from specviz.data import demo, library
 from specviz.errors import Cancelled
 from specviz.figures import report  # noqa: F401  (loads the rest of what the pages import)
 from specviz.progress import Progress
@@ -25,6 +25,7 @@ _QUIET_SECONDS = 4
 
 def warm_up() -> None:
     """The first page and the recommendation now, and the rest when visitors leave time."""
+    library.remove_killed_copies()
     analysis = _benches([demo.DEFAULT])[0].analysis(Settings())
     hold_contest(_benches(demo.ENCODERS), Settings())
     for draw in (figures.bounds, figures.class_heat_map):  # Plotly loads each kind on first use

@@ -290,7 +290,7 @@ def test_hdf5_that_points_to_other_files_is_not_followed(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "is empty"), (b"\x89PNG\0\0", "not in a format"), (b"Dear all,\nhi", "no numeric")],
+    [(b"", "is empty"), (b"\x89ABC\0\0", "not in a format"), (b"Dear all,\nhi", "no numeric")],
 )
 def test_other_files(content, message, tmp_path):
     (tmp_path / "x.npz").write_bytes(content)

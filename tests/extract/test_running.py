@@ -242,3 +242,9 @@ def test_parts_that_record_no_cost_still_resume(pixels, tmp_path):
     for part in folder.glob("part-*"):
         np.savez(part, **{key: value for key, value in np.load(part).items() if key != "timing"})
     assert extract(pixels).finished and load(pixels.out).digest == plain_digest(pixels)
+
+
+def test_a_double_click_starts_one_job(pixels):
+    first, second = (jobs.start(pixels, "mine") for _ in range(2))
+    assert first == second and jobs.all_jobs() == [first]
+    wait_until(lambda: first.status().state == "done")

@@ -141,7 +141,7 @@ def test_an_upload_cannot_point_at_the_servers_images():
 
 def test_read_only_has_no_paths_no_extraction_and_no_removal(monkeypatch):
     library.add_copy(from_arrays(*blobs(100)), "the course")
-    assert [b.label for b in visit("features", set="the course").button] == ["Remove"]
+    assert [b.label for b in visit("features", set="the course").button] == ["Rename", "Remove"]
     monkeypatch.setenv("SPECVIZ_READ_ONLY", "1")
     app = visit("features", tab="Open a path", set="the course")
     assert [tab.label for tab in app.tabs] == ["Library", "Upload"]
@@ -192,3 +192,29 @@ def test_a_stage_is_drawn_while_the_next_takes_long():
 
     app = checked(AppTest.from_function(script, default_timeout=60).run())
     assert app.session_state["drawn"][-2:] == ["second", "slow"]
+
+
+def test_the_review_names_controls_follows_the_files_and_warns_of_a_tiny_set(tmp_path):
+    rows, labels = blobs(100)
+    (folder := tmp_path / "run").mkdir()
+    np.savez(folder / "x.npz", features=rows[:, :, None] * [1, 2], labels=labels)
+    app = visit("features", tab="Open a path")
+    checked(app.main.text_input[0].set_value(str(folder)).run())
+    assert "“Pooling”" in app.error[0].value and "--" not in app.error[0].value.replace("\\", "")
+    np.savez(folder / "x.npz", features=rows[:10], labels=labels[:10])
+    assert "Too few rows" in checked(app.run()).warning[0].value and not app.success
+
+
+def test_a_set_is_added_once_under_the_typed_name_and_can_be_renamed_and_removed(tmp_path):
+    np.savez(tmp_path / "x.npz", *blobs(100))
+    app = visit("features", tab="Open a path")
+    checked(app.main.text_input[0].set_value(str(tmp_path / "x.npz")).run())
+    for _ in range(2):
+        app.session_state["tab"] = "Open a path"
+        app.main.text_input[-1].set_value("typed")
+        press(app, "Add and use it")
+    assert library.names() == ["typed"]
+    app = visit("features", set="typed")
+    app.main.text_input[0].set_value("better")
+    assert press(app, "Rename").sidebar.selectbox[0].value == "better"
+    assert not press(app, "Remove").warning and not library.names()

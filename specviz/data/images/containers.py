@@ -10,40 +10,51 @@ import zlib
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Protocol
+from typing import IO, Protocol
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from specviz.arrays import Array
-from specviz.data.images.decode import decode
+from specviz.data.images.decode import PixelRange, decode
 from specviz.data.limits import check_unpacked
+from specviz.data.names import is_hidden
 from specviz.errors import InputError
 
 _EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
-    | {".ppm", ".pgm", ".pbm", ".jp2", ".heic"}
+    | {".jpe", ".jif", ".mpo", ".apng", ".dib", ".tga", ".pcx", ".sgi", ".qoi", ".heic", ".heif"}
+    | {".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".j2k", ".jpx"}
 )
 _LARGEST_IMAGE_BYTES = 1 << 29
 
 
 class Container(Protocol):
-    def names(self) -> list[str]: ...
+    def names(self) -> list[str]:
+        """Of all that it holds, but hidden files."""
+        ...
 
-    def open(self, name: str) -> Image.Image: ...
+    def file(self, name: str) -> IO[bytes]: ...
 
     def stamp(self, name: str) -> int:
         """A cheap number that changes when the image is replaced."""
         ...
 
 
-def is_hidden(part: str) -> bool:
-    return part.startswith(".") or part in ("__MACOSX", "__pycache__", "@eaDir")
+def is_image(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in _EXTENSIONS
 
 
-def _is_image(name: str) -> bool:
-    path = PurePosixPath(name)
-    return path.suffix.lower() in _EXTENSIONS and not any(map(is_hidden, path.parts))
+def open_image(container: Container, name: str, pixel_range: PixelRange | None) -> Image.Image:
+    with container.file(name) as file:
+        try:
+            return decode(file, pixel_range)
+        except UnidentifiedImageError:
+            if name.lower().endswith((".heic", ".heif")):
+                raise ValueError(
+                    "Pillow cannot read HEIC; convert it to JPEG with heif-convert"
+                ) from None
+            raise
 
 
 class Folder:
@@ -62,12 +73,11 @@ class Folder:
                 if not is_hidden(child) and (here / child).resolve() not in above
             ]
             prefix = here.relative_to(self._root)
-            found += [name for file in files if _is_image(name := (prefix / file).as_posix())]
+            found += [(prefix / file).as_posix() for file in files if not is_hidden(file)]
         return sorted(found)
 
-    def open(self, name: str) -> Image.Image:
-        with (self._root / name).open("rb") as file:
-            return decode(file)
+    def file(self, name: str) -> IO[bytes]:
+        return (self._root / name).open("rb")
 
     def stamp(self, name: str) -> int:
         try:
@@ -80,29 +90,35 @@ class Zip:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def _archive(self) -> zipfile.ZipFile:
+    def _archive(self) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
         return _open_zip(self._path, self._path.stat().st_mtime_ns, os.getpid())
 
     def names(self) -> list[str]:
-        return sorted(set(filter(_is_image, self._archive().namelist())))
+        names = (name for name in self._archive()[1] if not name.endswith("/"))
+        return sorted(name for name in names if not any(map(is_hidden, PurePosixPath(name).parts)))
 
-    def open(self, name: str) -> Image.Image:
-        if self._archive().getinfo(name).file_size > _LARGEST_IMAGE_BYTES:
+    def file(self, name: str) -> IO[bytes]:
+        archive, members = self._archive()
+        if members[name].file_size > _LARGEST_IMAGE_BYTES:
             raise ValueError("the file unpacks to more than 512 MiB")
-        return decode(io.BytesIO(self._archive().read(name)))
+        return io.BytesIO(archive.read(members[name]))
 
     def stamp(self, name: str) -> int:
-        member = self._archive().NameToInfo.get(name)
+        member = self._archive()[1].get(name)
         return -1 if member is None else member.CRC
 
 
 @cache
-def _open_zip(path: Path, modified: int, process: int) -> zipfile.ZipFile:
+def _open_zip(
+    path: Path, modified: int, process: int
+) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
     """One handle for each process, since forked readers would share a file position."""
     try:
-        return zipfile.ZipFile(path)
+        archive = zipfile.ZipFile(path)
     except zipfile.BadZipFile:
         raise InputError(f"{path.name} is cut short or damaged: its zip index is gone.") from None
+    # Windows PowerShell writes its own separator.
+    return archive, {each.filename.replace("\\", "/"): each for each in archive.infolist()}
 
 
 class Idx:
@@ -121,8 +137,10 @@ class Idx:
         file, _, position = name.partition("/")
         return np.asarray(self._images[file][int(position)])
 
-    def open(self, name: str) -> Image.Image:
-        return Image.fromarray(self._pixels(name)).convert("RGB")
+    def file(self, name: str) -> IO[bytes]:
+        file = io.BytesIO()
+        Image.fromarray(self._pixels(name)).save(file, "BMP")
+        return file
 
     def stamp(self, name: str) -> int:
         return zlib.crc32(self._pixels(name).tobytes())

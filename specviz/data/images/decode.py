@@ -1,16 +1,28 @@
 """Any image file as upright 8-bit RGB."""
 
+import math
+from collections.abc import Callable, Iterable
 from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from specviz.errors import InputError
 
-def decode(file: IO[bytes]) -> Image.Image:
+PixelRange = tuple[float, float]  # the values that become black and white
+_MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".jp2", ".j2k", ".jpx")
+
+
+def decode(file: IO[bytes], pixel_range: PixelRange | None = None) -> Image.Image:
+    """`pixel_range` is for an image of more than 8 bits. Without it, the image sets its own."""
     with Image.open(file) as stored:
         image = ImageOps.exif_transpose(stored)
-    if image.mode.startswith("I") or image.mode == "F":
-        image = _to_eight_bits(image)
+    if _is_deep(image):
+        # Pillow's own conversion clips at 255, which turns a 16-bit image white.
+        pixels = np.nan_to_num(np.asarray(image, dtype=np.float64))
+        low, high = pixel_range or _rounded_out(pixels.min(), pixels.max(), image.mode == "F")
+        shares = np.clip((pixels - low) / (high - low), 0, 1)
+        image = Image.fromarray(np.rint(shares * 255).astype(np.uint8))
     if image.has_transparency_data:
         # The colour under a transparent pixel is arbitrary, so show it on white as a viewer would.
         white = Image.new("RGBA", image.size, "white")
@@ -18,11 +30,41 @@ def decode(file: IO[bytes]) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips at 255, which turns a 16-bit image white."""
-    pixels = np.asarray(image, dtype=np.float64)
-    top = 65535.0
-    if image.mode == "F":
-        pixels = np.nan_to_num(pixels)
-        top = next((limit for limit in (1.0, 255.0) if pixels.max() <= limit), top)
-    return Image.fromarray(np.rint(np.clip(pixels / top, 0, 1) * 255).astype(np.uint8))
+def range_of(names: Iterable[str], open_file: Callable[[str], IO[bytes]]) -> PixelRange | None:
+    """One scale for all the images of more than 8 bits, or None if there are none."""
+    extremes, has_fractions = [], False
+    brightest_colour: dict[str, int] = {}
+    for name in (name for name in names if name.lower().endswith(_MAY_BE_DEEP)):
+        try:
+            with open_file(name) as file, Image.open(file) as image:
+                if _is_deep(image):
+                    pixels = np.asarray(image)
+                    extremes += [
+                        pixels[np.isfinite(pixels)].min(),
+                        pixels[np.isfinite(pixels)].max(),
+                    ]
+                    has_fractions |= image.mode == "F"
+                elif ";16" in str(image.tile) and max(brightest_colour.values(), default=0) < 64:
+                    brightest_colour[name] = int(np.asarray(image.convert("RGB")).max())
+        except Exception:  # it is listed as unreadable when it is decoded
+            continue
+    if brightest_colour and max(brightest_colour.values()) < 64:
+        raise InputError(
+            f"{next(iter(brightest_colour))} and others have 16 bits a colour and use only the low "
+            "ones, so Pillow would read them nearly black. Convert them to 8 bits first."
+        )
+    return _rounded_out(min(extremes), max(extremes), has_fractions) if extremes else None
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith("I") or image.mode == "F"
+
+
+def _rounded_out(low: float, high: float, has_fractions: bool) -> PixelRange:
+    """Up to a whole number of bits, so that a train and a test set mostly get the same scale."""
+    low, high = min(float(low), 0), float(high)
+    if low < 0 or (has_fractions and 1 < high < 128):
+        return low, max(high, low + 1e-9)
+    if has_fractions and high <= 1:
+        return 0, 1
+    return 0, 2 ** math.ceil(math.log2(max(high, 1) + 1)) - 1

@@ -1,14 +1,18 @@
 """Working out how a set of images is laid out."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 import numpy as np
 
-from specviz.data.images.containers import Container, Folder, Idx, Zip, read_idx
+from specviz.data.decision import Choices
+from specviz.data.folders import classes_of_folders
+from specviz.data.images.containers import Container, Folder, Idx, Zip, is_image, read_idx
 from specviz.data.images.imageset import ImageSet
 from specviz.data.labels import encode_labels, label_names
-from specviz.data.splitnames import SPLIT_OF, roles_of_splits, split_in
+from specviz.data.names import roles_of_splits, split_in
 from specviz.errors import InputError
 
 
@@ -24,51 +28,67 @@ def open_container(path: Path) -> Container:
         return Zip(path) if file.read(2) == b"PK" else Idx([path])
 
 
+def holds_images(path: Path) -> bool:
+    try:
+        container = open_container(path)
+        return isinstance(container, Idx) or any(map(is_image, container.names()))
+    except InputError:
+        return False
+
+
 def find_images(
-    path: Path, labels: Path | None = None, class_names: Sequence[str] | None = None
+    path: Path,
+    labels: Path | None = None,
+    class_names: Sequence[str] | None = None,
+    class_level: str | None = None,
+    choices: Choices | None = None,
 ) -> ImageSet:
-    """List the images under `path`. `labels` is a table of file names and labels, or IDX labels."""
-    container = open_container(path)
-    ids = container.names()
+    """List the images under `path`. `labels` is a table of file names and labels, or IDX labels.
+
+    `class_level` picks among nested folders, and `choices` among the table's columns.
+    """
+    container, choices = open_container(path), choices or Choices()
+    held = container.names()
+    ids = held if isinstance(container, Idx) else list(filter(is_image, held))
     if not ids:
         raise InputError(f"There are no images in {path.name}.")
     if labels is not None and not labels.is_file():
         raise InputError(f"There is no label file {labels}.")
-    notes: list[str] = []
+    notes = _about_other_files(set(held) - set(ids), labels)
     if isinstance(container, Idx):
         names = _idx_labels(path if path.is_dir() else path.parent, ids, labels)
         splits = [split_in(name) for name in ids]
+    elif labels is None:
+        splits, names = classes_of_folders(ids, class_level)
+        if example := next((pair for pair in zip(ids, names, strict=True) if pair[1]), None):
+            notes.insert(0, "Each class is a folder: {} has the class {!r}.".format(*example))
     else:
-        splits, names = _from_folders(ids)
-        if labels is not None:
-            from specviz.data.images.labeltable import labels_from_table
+        from specviz.data.images.labeltable import labels_from_table
 
-            names, splits, notes = labels_from_table(labels, ids, splits)
+        splits, names = classes_of_folders(ids, class_level, is_strict=False)
+        names, splits, told = labels_from_table(labels, ids, names, splits, choices)
+        notes = told + notes
     if class_names is not None or labels is not None:
         names = label_names(names, class_names).tolist()
-    codes, classes = encode_labels(np.array(names, dtype=str))
+    known = ["-1"] if choices.minus_one == "class" and "-1" in names else []
+    codes, classes = encode_labels(np.array([normalize("NFC", name) for name in names]), known)
+    if classes and len(bare := np.flatnonzero(codes < 0)):
+        notes.append(f"{len(bare):,} images have no label, such as {ids[bare[0]]}.")
     labelled = {split for split, code in zip(splits, codes, strict=True) if code >= 0}
     role_of = roles_of_splits(set(splits), labelled)
     roles = np.array([role_of[split] for split in splits], dtype=np.int8)
     return ImageSet(path, container, np.array(ids, dtype=str), codes, classes, roles, tuple(notes))
 
 
-def _from_folders(ids: list[str]) -> tuple[list[str], list[str]]:
-    """Each image's split and class, from paths like [wrapper/][split/][class/]image."""
-    folders = [name.split("/")[:-1] for name in ids]
-    while all(folders) and len({parts[0] for parts in folders}) == 1:
-        folders = [parts[1:] for parts in folders]
-    top_splits = [SPLIT_OF.get(parts[0].casefold(), "") if parts else "" for parts in folders]
-    in_folders = [(parts, split) for parts, split in zip(folders, top_splits, strict=True) if parts]
-    # Beside "bus", a folder "train" is a class, unless it has class folders of its own.
-    all_are_splits = all(split for _, split in in_folders)
-    if all_are_splits or any(split and len(parts) > 1 for parts, split in in_folders):
-        splits = top_splits
-        folders = [parts[1:] if split else [] for parts, split in zip(folders, splits, strict=True)]
-    else:
-        splits = [""] * len(ids)
-    names = [parts[0] if parts else "" for parts in folders]
-    return splits, ["" if SPLIT_OF.get(name.casefold()) == "prior" else name for name in names]
+def _about_other_files(others: set[str], labels: Path | None) -> list[str]:
+    by_suffix = defaultdict(list)
+    for name in sorted(others):
+        if labels is None or not labels.as_posix().endswith(name):
+            by_suffix[PurePosixPath(name).suffix.lower() or "no ending"].append(name)
+    kinds = [f"{len(own):,} with {suffix}, such as {own[0]}" for suffix, own in by_suffix.items()]
+    has_table = labels is None and not {".csv", ".tsv", ".txt"}.isdisjoint(by_suffix)
+    hint = " If one of them holds the labels, name it (--labels)." * has_table
+    return [f"Files that are not read as images: {'; '.join(kinds)}.{hint}"] if kinds else []
 
 
 def _idx_labels(folder: Path, ids: list[str], labels: Path | None) -> list[str]:

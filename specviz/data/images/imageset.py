@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image
 
 from specviz.arrays import Array, Ints
-from specviz.data.images.containers import Container
+from specviz.data.images.containers import Container, open_image
+from specviz.data.images.decode import PixelRange, range_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +22,24 @@ class ImageSet:
     classes: tuple[str, ...]
     roles: Ints  # (n,)
     notes: tuple[str, ...] = ()
+    pixel_range: PixelRange | None = None  # for images of more than 8 bits
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def open(self, index: int) -> Image.Image:
-        return self.container.open(str(self.ids[index]))
+        return open_image(self.container, str(self.ids[index]), self.pixel_range)
+
+    def scaled(self, pixel_range: PixelRange | None = None) -> "ImageSet":
+        """With one scale for all images of more than 8 bits: this one, or else their own."""
+        found = pixel_range or range_of(self.ids.tolist(), self.container.file)
+        if found is None:
+            return self
+        note = (
+            f"In images of more than 8 bits, {found[0]:g} becomes black and {found[1]:g} white. "
+            "Give other sets of the same kind the same scale (--pixel-range)."
+        )
+        return replace(self, pixel_range=found, notes=(*self.notes, note))
 
     def sample(self, count: int) -> "ImageSet":
         """A seeded sample, since the first images of class folders would all be of one class."""

@@ -2,13 +2,14 @@
 
 import base64
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
 from specviz.data.featureset import FeatureSet
-from specviz.data.images.containers import Container
+from specviz.data.images.containers import Container, open_image
+from specviz.data.images.decode import PixelRange
 from specviz.data.images.find import open_container
 from specviz.errors import InputError
 
@@ -24,15 +25,21 @@ def thumbnails(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, str]:
         container = open_container(feature_set.folder / Path(str(images.get("path"))))
     except (InputError, OSError):
         return {}
-    found = {row: _thumbnail(container, str(feature_set.ids[row])) for row in rows}
-    return {row: address for row, address in found.items() if address is not None}
+    scale = feature_set.provenance.get("pixel_range")
+    return thumbnails_of(container, {row: str(feature_set.ids[row]) for row in rows}, scale)
 
 
-def _thumbnail(container: Container, name: str) -> str | None:
-    try:
-        image = ImageOps.pad(container.open(name), _SIZE, Image.Resampling.BILINEAR)
-    except Exception:  # moved, replaced or unreadable: the row is shown without it
-        return None
-    png = io.BytesIO()
-    image.save(png, "PNG")
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+def thumbnails_of(
+    container: Container, names: Mapping[int, str], pixel_range: PixelRange | None
+) -> dict[int, str]:
+    found = {}
+    for row, name in names.items():
+        try:
+            image = ImageOps.pad(
+                open_image(container, name, pixel_range), _SIZE, Image.Resampling.BILINEAR
+            )
+        except Exception:  # moved, replaced or unreadable: the row is shown without it
+            continue
+        image.save(png := io.BytesIO(), "PNG")
+        found[row] = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+    return found

@@ -1,5 +1,6 @@
 """Parquet and Arrow."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,15 @@ import pyarrow.parquet as pq
 
 from specviz.arrays import Array
 from specviz.data.limits import check_shape, check_unpacked
+from specviz.data.names import Kind, kind_of, widest_series
+from specviz.data.readers.columns import named_codes, table_entries
 from specviz.data.readers.entry import Entries, reading
-from specviz.data.readers.table import table_entries
 
 
 def read_parquet(path: Path) -> Entries:
     with reading(path.name, "Parquet"), pq.ParquetFile(path, memory_map=True) as file:
         meta = file.metadata
-        check_shape(meta.num_rows, meta.num_columns - 16)  # a few columns are not features
+        check_shape(meta.num_rows, widest_series(file.schema_arrow.names))
         chunks = [
             meta.row_group(group).column(column)
             for group in range(meta.num_row_groups)
@@ -25,7 +27,7 @@ def read_parquet(path: Path) -> Entries:
         ]
         sizes = (max(chunk.num_values * 4, chunk.total_uncompressed_size) for chunk in chunks)
         check_unpacked(path.name, [sum(sizes)])
-        return _entries(file.read(), path.name)
+        return entries_of_table(file.read(), path.name)
 
 
 def read_arrow(path: Path) -> Entries:
@@ -43,17 +45,23 @@ def read_arrow(path: Path) -> Entries:
             kept.append(batch)
         table = pa.Table.from_batches(kept, reader.schema)
         check_shape(table.num_rows, 0)
-        return _entries(table, path.name)
+        return entries_of_table(table, path.name)
 
 
-def _entries(table: Any, name: str) -> Entries:
-    index = [c for c in (table.schema.pandas_metadata or {}).get("index_columns", []) if c]
-    columns = {
-        title: _values(column.combine_chunks())
-        for title, column in zip(table.column_names, table.columns, strict=True)
-        if not pa.types.is_struct(column.type)
-    }
-    return table_entries(columns, name, index=[c for c in index if isinstance(c, str)])
+def entries_of_table(table: Any, name: str) -> Entries:
+    about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+    kinds = about.get("info", {}).get("features", {})
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    table, columns = table.flatten(), {}
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        values = _values(column.combine_chunks())
+        if isinstance(kind := kinds.get(title), dict) and kind.get("_type") == "ClassLabel":
+            values = named_codes(values, kind.get("names", ()))
+        is_unnamed_index = (
+            title in index and kind_of(title) is Kind.UNKNOWN and values.dtype != object
+        )
+        columns[f"{title} (index)" if is_unnamed_index else title] = values
+    return table_entries(columns, name)
 
 
 def _values(column: Any) -> Array:

@@ -1,19 +1,24 @@
-"""Working out how a text table was saved: encoding, separator, decimal mark, header."""
+"""Working out how a text table was saved: separator, decimal mark, header."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from specviz.data.readers.keys import Kind, kind_of, titles_groups
+from charset_normalizer import from_path
+
+from specviz.data.labels import MISSING
+from specviz.data.names import Kind, kind_of, titles_groups
 from specviz.errors import InputError
 
-_HEAD_BYTES = 4 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_HEAD_LETTERS = 4 << 20
 _HEAD_ROWS = 200
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_GROUPED_NUMBER = re.compile(r"[+-]?\d{1,3}([,. '\u00a0]\d{3})+([.,]\d+)?")
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _POINT_NUMBER = re.compile(r"[+-]?\d*\.\d+([eE][+-]?\d+)?")
@@ -27,6 +32,7 @@ class Dialect:
     header: list[str] | None
     width: int
     lines_above: int  # lines before the first row of data
+    titles_above: list[str]  # what stands above the table
     numeric: list[bool]  # for each column, whether it mostly holds numbers
 
 
@@ -40,15 +46,15 @@ def is_number(cell: str) -> bool:
 
 
 def detect_dialect(path: Path) -> Dialect:
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    encoding = _encoding(head)
-    text = head.decode(encoding, "ignore")
+    decoded = from_path(path, threshold=1, cp_isolation=_ENCODINGS).best()
+    if decoded is None:
+        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252.")
+    text = str(decoded)[:_HEAD_LETTERS]
     csv.field_size_limit(1 << 24)
     # A tab or a semicolon that splits rows evenly wins over commas, which may be decimal marks.
-    tried = {mark: _rows(text, mark, len(head) == _HEAD_BYTES) for mark in "\t;,| "}
-    separator = next((mark for mark, rows in tried.items() if _splits(rows, mark)), "\t")
-    rows = tried[separator]
+    marks = (mark for mark in "\t;,| " if mark in text)
+    separator = next((mark for mark in marks if _splits(_rows(text, mark), mark, text)), "\t")
+    rows = _rows(text, separator)
     if not rows:
         raise InputError(f"{path.name} holds no rows.")
     width = _usual_width(rows)
@@ -56,17 +62,18 @@ def detect_dialect(path: Path) -> Dialect:
     first, body = rows[start][2], [cells for _, _, cells in rows[start + 1 :]]
     width = max(width, len(first))
     numeric = [_mostly_numbers([r[c] for r in body or [first] if c < len(r)]) for c in range(width)]
-    has_header = _is_header(first, numeric)
+    has_header = _is_header(first, body, numeric)
     if has_header and len(first) == width - 1 and body[0][-1]:
         first = ["", *first]  # R writes no title above its row names
     cells = [cell for row in body for cell in row]
     return Dialect(
-        encoding,
+        decoded.encoding,
         separator,
         _decimal_mark(cells, separator, path.name),
         first if has_header else None,
         width,
         rows[start][1] if has_header else rows[start][0],
+        [" ".join(filter(None, cells)) for _, _, cells in rows[:start]],
         numeric,
     )
 
@@ -74,17 +81,7 @@ def detect_dialect(path: Path) -> Dialect:
 _Row = tuple[int, int, list[str]]  # lines before it, lines up to its end, cells
 
 
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
-
-
-def _rows(text: str, separator: str, is_cut: bool) -> list[_Row]:
+def _rows(text: str, separator: str) -> list[_Row]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     rows: list[_Row] = []
     before = 0
@@ -95,7 +92,7 @@ def _rows(text: str, separator: str, is_cut: bool) -> list[_Row]:
         before = reader.line_num
         if len(rows) == _HEAD_ROWS:
             return rows
-    return rows[:-1] if is_cut and len(rows) > 1 else rows
+    return rows[:-1] if len(text) == _HEAD_LETTERS and len(rows) > 1 else rows
 
 
 def _usual_width(rows: list[_Row]) -> int:
@@ -103,14 +100,21 @@ def _usual_width(rows: list[_Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _splits(rows: list[_Row], separator: str) -> bool:
+def _splits(rows: list[_Row], separator: str, text: str) -> bool:
+    """Commas and spaces also stand inside class names, which come one a line."""
     if not rows or (width := _usual_width(rows)) < 2:
         return False
-    if separator != " ":
+    table = [cells for _, _, cells in rows if len(cells) == width]
+    if separator not in ", " or (separator == "," and text.count(", ") < text.count(",")):
         return True
-    # Spaces also stand inside class names, so they separate only where numbers follow them.
-    even = [cells for _, _, cells in rows if len(cells) == width]
-    return len(even) >= len(rows) - 2 and is_number([cell for cell in even[-1] if cell][-1])
+    columns = list(zip(*table[1:] or table, strict=True))
+    numeric = sum(map(_mostly_numbers, columns))
+    has_ids = len(table) > 2 and len(set(columns[0])) == len(columns[0]) and any(columns[0])
+    is_titled = sum(map(_is_known_title, table[0])) > 0 and table[0][0] not in columns[0]
+    if separator == ",":
+        return bool(numeric or has_ids or is_titled)
+    is_even = len(table) >= len(rows) - 2
+    return is_even and (has_ids or (numeric > 1 and 2 * numeric >= sum(map(any, columns))))
 
 
 def _first_table_row(rows: list[_Row], width: int) -> int:
@@ -118,11 +122,17 @@ def _first_table_row(rows: list[_Row], width: int) -> int:
     filled = [sum(map(bool, cells)) for _, _, cells in rows]
     usual = Counter(filled).most_common(1)[0][0]
     if width == 1:
-        titled = (i for i, row in enumerate(rows[:5]) if _is_known_title(row[2][0]))
+        lines = [cells[0] for _, _, cells in rows]
+        titled = (
+            i
+            for i, line in enumerate(lines[:5])
+            if _is_known_title(line) and lines.count(line) == 1
+        )
         return next(titled, 0)
     for index, (_, _, cells) in enumerate(rows):
         numbers = sum(map(is_number, cells))
         is_full = len(cells) >= width - 1 and filled[index] >= max(2, usual - 2)
+        is_full |= cells == ["", *cells[1:2]] and width == 2  # the header of a Series of pandas
         if (is_full and not cells[0].startswith("#")) or numbers > max(2, width / 2):
             return index
     return 0
@@ -134,19 +144,28 @@ def _is_known_title(cell: str) -> bool:
     return is_name and (is_known or titles_groups(cell))
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return 2 * sum(map(is_number, filled)) > len(filled)
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell == "nan" or cell.casefold() not in MISSING]
+    numbers = sum(is_number(cell) or bool(_GROUPED_NUMBER.fullmatch(cell)) for cell in filled)
+    return 2 * numbers > len(filled)
 
 
-def _is_header(first: list[str], numeric: list[bool]) -> bool:
+def _is_header(first: list[str], body: list[list[str]], numeric: list[bool]) -> bool:
     over_numbers = [cell for cell, holds in zip(first, numeric, strict=False) if holds and cell]
-    texts = sum(not is_number(cell) for cell in over_numbers)
-    if 2 * texts > len(over_numbers) or any(map(_is_known_title, first)):
+    if 2 * sum(
+        not is_number(cell) and cell.casefold() not in MISSING for cell in over_numbers
+    ) > len(over_numbers):
         return True
+    others = [row for row in body if row != first or len(first) == 1]  # a header may be repeated
+    for at, cell in enumerate(first):
+        if _is_known_title(cell) and all(row[at : at + 1] != [cell] for row in others):
+            return True
     numbers = [cell for cell in first if is_number(cell)]  # pandas titles its columns 0, 1, 2, ...
-    counting = ([str(i + base) for i in range(len(numbers))] for base in (0, 1))
-    return len(numbers) > 1 and numbers in counting
+    counts = numbers in ([str(i + base) for i in range(len(numbers))] for base in (0, 1))
+    # But "0 1" is also the first line of a list of ids and classes.
+    ids = [row[0] for row in [first, *body]]
+    is_a_list = len(first) == 2 and all(map(str.isdigit, ids)) and len(set(ids)) == len(ids)
+    return counts and len(numbers) > (first[0] != "") and not is_a_list
 
 
 def _decimal_mark(cells: list[str], separator: str, name: str) -> str:

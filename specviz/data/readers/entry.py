@@ -1,12 +1,15 @@
 """An array in a file, known by its shape before it is read."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from specviz.arrays import Array
 from specviz.errors import InputError
 
 
@@ -16,6 +19,9 @@ class Entry:
     dtype: np.dtype[Any]
     read: Callable[[], Any]  # gives an array, or something that is indexed like one
     note: str = ""  # worth telling the user if this entry is taken
+    is_column: bool = False  # of a table, so that several may make up the features
+    fault: str = ""  # why this column cannot be a feature
+    file: str = ""  # the start of its key, where several files are listed
 
     @classmethod
     def of(cls, array: Any, note: str = "") -> "Entry":
@@ -34,8 +40,54 @@ class Entry:
     def is_numeric(self) -> bool:
         return self.dtype.kind in "fiub"
 
+    @property
+    def is_matrix(self) -> bool:
+        """Whether it could be the features."""
+        return self.is_numeric and 2 <= len(self.shape) <= 4 and self.shape[1:] != (1,)
+
+    @property
+    def is_vector(self) -> bool:
+        return len(self.shape) == 1 or (len(self.shape) == 2 and 1 in self.shape)
+
+    @property
+    def length(self) -> int:
+        """How many rows it has something for."""
+        return math.prod(self.shape) if self.is_vector else self.shape[0]
+
+    @cached_property
+    def values(self) -> Array:
+        """All of a small entry, read once."""
+        values = np.asarray(self.read())
+        return values.reshape(-1) if self.is_vector else values
+
+    @property
+    def is_readable(self) -> bool:
+        try:
+            return self.values is not None
+        except InputError:
+            return False
+
+    @cached_property
+    def is_whole(self) -> bool:
+        if self.dtype.kind != "f" or self.values.dtype.kind != "f":
+            return self.dtype.kind in "iub"
+        return not any(
+            np.any(np.modf(part)[0][~np.isnan(part)]) for part in (self.values[:64], self.values)
+        )
+
+    @cached_property
+    def distinct(self) -> int:
+        values = self.values
+        return len(np.unique(values if values.dtype.kind in "fiub" else values.astype(str)))
+
 
 Entries = dict[str, Entry]
+
+
+def describe(entries: Entries, keys: Iterable[str] | None = None) -> str:
+    shown = [f"{key!r} {entries[key].shape}" for key in (entries if keys is None else keys)]
+    return ", ".join(shown[:12]) + (", ..." if len(shown) > 12 else "") or "nothing else"
+
 
 _CONVERSIONS = {
     "pickle": "import pickle, numpy as np; np.savez('plain.npz', **pickle.load(open({!r}, 'rb')))",

@@ -6,28 +6,100 @@ from typing import Any
 
 import h5py
 import numpy as np
+from scipy import sparse
 
+from specviz.data.labels import text_of
 from specviz.data.limits import check_unpacked
+from specviz.data.names import parent_of, title_of
+from specviz.data.readers.columns import as_key, column_entry, named_codes
 from specviz.data.readers.entry import Entries, Entry, reading
-from specviz.data.views import Sliced
+from specviz.data.views import Sliced, reversed_axes
 from specviz.errors import InputError
 
 
 def read_hdf5(path: Path) -> Entries:
-    entries = {}
+    entries: Entries = {}
 
     def visit(key: str, node: Any) -> None:  # h5py's walk follows no link to another file
-        if not isinstance(node, h5py.Dataset) or not node.shape:
+        if not isinstance(node, h5py.Dataset) or node.shape is None:
             return
         if node.is_virtual or node.external:
             error = InputError(f"{key} in {path.name} points to other files; open those instead.")
             entries[key] = Entry.refused(node.shape, node.dtype, error)
+        elif "MATLAB_class" in node.attrs:  # it stores each variable with its axes reversed
+            entries[key] = Entry(
+                node.shape[::-1], node.dtype, lambda: reversed_axes(_read(path, key))
+            )
         else:
             entries[key] = Entry(node.shape, node.dtype, partial(_read, path, key))
 
     with reading(path.name, "HDF5"), h5py.File(path, "r") as file:
         file.visititems(visit)
+        for group in dict.fromkeys(filter(None, map(parent_of, entries))):
+            if (join := _COMPOUNDS.get(_kind(file[group]))) is not None:
+                own = {title_of(k): entries.pop(k) for k in list(entries) if parent_of(k) == group}
+                entries |= join(group, own, dict(file[group].attrs), path.name)
     return entries
+
+
+def _kind(group: Any) -> str:
+    return text_of(group.attrs.get("encoding-type", group.attrs.get("pandas_type")))
+
+
+def _categorical(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
+    names = named_codes(own["codes"].values, list(own["categories"].values))
+    return {group: Entry.of(names)}
+
+
+def _sparse(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
+    shape = tuple(map(int, about["shape"]))
+    kind = sparse.csr_array if text_of(about["encoding-type"]) == "csr_matrix" else sparse.csc_array
+
+    def read() -> Any:
+        check_unpacked(f"{group} in {name}", shape, own["data"].dtype.itemsize)
+        with reading(name, "HDF5"):
+            matrix = kind(tuple(own[part].values for part in ("data", "indices", "indptr")), shape)
+            matrix.check_format()
+        return matrix.toarray()
+
+    return {group: Entry(shape, own["data"].dtype, read)}
+
+
+def _frame(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
+    """pandas keeps the columns of one type in a block. It pickles text, which is not read."""
+    count = own["axis1"].length if "axis1" in own else 0
+    found = {f"{group}/index": own["axis1"]} if count else {}
+    for key in (key for key in own if key.endswith("_items")):
+        block = own[key.replace("_items", "_values")]
+        values = np.asarray(block.read()) if block.is_numeric and len(block.shape) == 2 else None
+        for at, title in enumerate(map(text_of, own[key].values)):
+            found[f"{group}/{as_key(title)}"] = (
+                Entry.refused((count,), object, _refuse_pandas(name))
+                if values is None
+                else column_entry(title, values[:, at], name)
+            )
+    return found
+
+
+def _frame_table(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
+    raise _refuse_pandas(name)
+
+
+def _refuse_pandas(name: str) -> InputError:
+    return InputError(
+        f"{name} is a store of pandas with pickled parts, which can run code. If you trust it, "
+        f"convert it: python -c \"import pandas as pd; pd.read_hdf({name!r}).to_csv('plain.csv')\""
+    )
+
+
+# Groups of AnnData and pandas whose datasets mean something only together.
+_COMPOUNDS = {
+    "categorical": _categorical,
+    "csr_matrix": _sparse,
+    "csc_matrix": _sparse,
+    "frame": _frame,
+    "frame_table": _frame_table,
+}
 
 
 def _read(path: Path, key: str) -> Any:

@@ -20,10 +20,8 @@ def read_npy(path: Path) -> Entries:
         if dtype.hasobject:
             raise refuse_pickle(path.name, "npy")
         _check_whole(path.name, shape, dtype, path.stat().st_size - file.tell())
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    if dtype.names:
-        return {field: Entry.of(array[field]) for field in dtype.names}
-    return {"arr_0": Entry.of(array)}
+    # Mapped only when it is read, since a folder may hold more files than can be open at once.
+    return {"arr_0": Entry(shape, dtype, partial(np.load, path, "r", allow_pickle=False))}
 
 
 def read_npz(path: Path) -> Entries:

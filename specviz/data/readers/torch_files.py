@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from specviz.data.limits import check_unpacked
+from specviz.data.names import Kind, kind_of
 from specviz.data.readers.entry import Entries, Entry, reading, refuse_pickle
-from specviz.data.readers.keys import Kind, kind_of
 from specviz.data.views import Sliced
 from specviz.errors import InputError
 
@@ -57,11 +57,15 @@ def entries_of(value: Any, key: str = "", depth: int = 0) -> Entries:
     """Flatten nested dicts, tuples and lists of batches into named arrays."""
     if hasattr(value, "shape"):
         return {key or "arr_0": Entry.of(as_matrix(value))}
+    if isinstance(value, str | int | float):
+        return {key or "arr_0": Entry.of(np.array(value))}
     if depth > _MAX_DEPTH or not isinstance(value, Mapping | list | tuple) or not value:
         return {}
     if not isinstance(value, Mapping):
         if (joined := _joined(value, key)) is not None:
-            return {key or "arr_0": Entry.of(joined)}
+            is_batched = len(joined) != len(value)
+            note = f"{key or 'The list'!r} is joined from {len(value):,} batches." * is_batched
+            return {key or "arr_0": Entry.of(joined, note)}
         value = _columns(value)
     entries: Entries = {}
     for name, child in value.items():
@@ -72,7 +76,8 @@ def entries_of(value: Any, key: str = "", depth: int = 0) -> Entries:
 def as_matrix(value: Any) -> Any:
     """A tensor as NumPy sees it, without a copy where that can be."""
     if not hasattr(value, "detach"):
-        return value
+        is_short_float = str(getattr(value, "dtype", "")).startswith(("bfloat", "float8"))
+        return value.astype(np.float32) if is_short_float else value  # as ml_dtypes has them
     tensor = value.detach().cpu()
     if tensor.numel() * tensor.element_size() > tensor.untyped_storage().nbytes():
         check_unpacked("An expanded tensor", tensor.shape, tensor.element_size())
@@ -112,15 +117,27 @@ def _joined(items: Any, key: str) -> Any:
         return None
     check_unpacked(key or "The list", [sum(int(np.prod(item.shape)) for item in items)], 4)
     arrays = [np.asarray(as_matrix(item)) for item in items]
-    are_rows = first.ndim == 1 and arrays[0].dtype.kind == "f" and kind is not Kind.LABELS
+    are_rows = (
+        first.ndim == 1
+        and len({len(each) for each in arrays}) == 1
+        and arrays[0].dtype.kind == "f"
+        and kind is not Kind.LABELS
+    )
     return np.stack(arrays) if first.ndim == 0 or are_rows else np.concatenate(arrays)
 
 
 def _columns(items: Any) -> Mapping[Any, Any]:
-    """A tuple by position; a long list of like records by field."""
+    """A tuple by position; a list of like records by field. Three splits differ in length."""
     first = items[0]
-    if len(items) > 3 and isinstance(first, Mapping):
+    are_records = len(items) > 3 or (len(items) == 3 and _lengths(first) == _lengths(items[1]))
+    if are_records and isinstance(first, Mapping):
         return {field: [item[field] for item in items] for field in first}
-    if len(items) > 3 and isinstance(first, list | tuple):
+    if are_records and isinstance(first, list | tuple):
         items = [list(column) for column in zip(*items, strict=True)]
     return {f"arr_{position}": item for position, item in enumerate(items)}
+
+
+def _lengths(record: Any) -> list[Any]:
+    fields = record.values() if isinstance(record, Mapping) else record
+    is_record = isinstance(record, Mapping | list | tuple)
+    return [tuple(getattr(field, "shape", ())) for field in fields] if is_record else []

@@ -1,0 +1,195 @@
+"""Reading, step 3: build the feature set that a decision describes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from specviz.arrays import Array, Ints, Matrix
+from specviz.data.decision import Choices, Decision, Join, Part
+from specviz.data.featureset import FeatureSet, Role
+from specviz.data.groups import group_names, with_groups
+from specviz.data.labels import common_spellings, encode_labels, label_names, text_of
+from specviz.data.limits import check_shape
+from specviz.data.listing import Listing
+from specviz.data.matching import as_ids
+from specviz.data.names import is_untitled, roles_of_splits, split_in, title_of
+from specviz.data.readers.entry import Entries
+from specviz.data.views import Stacked, pool, reversed_axes
+from specviz.errors import InputError
+
+_ROLES = {"path": None, "test": Role.TEST, "prior": Role.PRIOR}
+MINUS_ONE = (
+    "The labels are −1, 0 and 1, and the {:,} rows with −1 count as unlabelled. If −1 is a class, "
+    "say so (--minus-one class)."
+)
+
+
+@dataclass
+class Block:
+    """The rows of one part. Classes go by name until all blocks are known."""
+
+    source: str
+    features: Matrix
+    role: Role | None  # that of a test or prior file
+    names: Array  # (n,) "" where unlabelled
+    splits: Array  # (n,) train, val, test, prior or ""
+    ids: Array | None = None
+
+    @classmethod
+    def of(cls, source: str, features: Matrix, role: Role | None, split: str = "") -> "Block":
+        count = features.shape[0]
+        return cls(source, features, role, np.full(count, ""), np.full(count, split))
+
+
+def build(
+    name: str, decision: Decision, listings: Mapping[str, Listing], choices: Choices
+) -> FeatureSet:
+    blocks = [_block(part, decision.parts[0], listings[part.given_as]) for part in decision.parts]
+    stored, notes = listings["path"].stored, decision.sentences()
+    groups: dict[tuple[int, ...], Array] = {}
+    for join in decision.joins:
+        listing = listings[join.given_as]
+        values = _values(join, listing, choices, notes)
+        if join.what == "groups":
+            groups[join.parts] = values
+            continue
+        ends = np.cumsum([decision.parts[at].rows for at in join.parts])[:-1]
+        for at, own in zip(join.parts, np.split(values, ends), strict=True):
+            setattr(blocks[at], "names" if join.what == "labels" else "splits", own)
+    known = stored.classes if stored and "labels" not in listings else ()
+    built = combine(name, blocks, choices.minus_one, known)
+    if groups:
+        rest = {
+            (at,): np.full(len(b.names), "")
+            for at, b in enumerate(blocks)
+            if not any(at in own for own in groups)
+        }
+        built = with_groups(
+            built, np.concatenate([own for _, own in sorted((groups | rest).items())])
+        )
+    built = replace(built, notes=(*(stored.notes if stored else ()), *notes, *built.notes))
+    return replace(built, provenance=stored.provenance, folder=stored.folder) if stored else built
+
+
+def _block(part: Part, first: Part, listing: Listing) -> Block:
+    block = Block.of(
+        part.source, _features(part, first, listing.entries), _ROLES[part.given_as], part.split
+    )
+    if part.ids is not None:
+        block.ids = np.array(as_ids(listing.entries[part.ids].values), dtype=str)
+    if listing.stored:
+        block.splits = np.array(["train", "prior", "test"])[listing.stored.roles]
+    return block
+
+
+def _features(part: Part, first: Part, entries: Entries) -> Matrix:
+    if len(part.features) == 1:
+        array = entries[part.features[0]].read()
+        array = reversed_axes(array) if part.transposed else array
+        return pool(array, part.pooling, part.channels) if part.pooling else array
+    keys, order = {title_of(key): key for key in part.features}, list(map(title_of, first.features))
+    are_titled = (
+        len(order) == len(keys) and not is_untitled(order[0]) and not is_untitled(part.features[0])
+    )
+    if are_titled and set(order) != set(keys) and set(order) & set(keys):
+        raise InputError(
+            f"{part.source} has the feature {min(set(keys) - set(order))!r}, which {first.source} "
+            "lacks."
+        )
+    columns = [entries[keys[title]] for title in (order if set(order) == set(keys) else keys)]
+    if fault := next(filter(None, (column.fault for column in columns)), ""):
+        raise InputError(fault)
+    return np.column_stack([column.values for column in columns])
+
+
+def _values(join: Join, listing: Listing, choices: Choices, notes: list[str]) -> Array:
+    """As text, in the order of the rows."""
+    raw = listing.entries[join.key].values
+    if join.what == "groups":
+        values = group_names(raw)
+    elif join.what == "split":
+        values = _splits(join, raw, choices, notes)
+    elif listing.stored:
+        values = raw
+    else:
+        named = join.class_names and list(map(text_of, listing.entries[join.class_names].values))
+        values = common_spellings(label_names(raw, named or None), choices.spellings, join.source)
+    return values if join.places is None else np.append(values, "")[join.places]
+
+
+def _splits(join: Join, raw: Array, choices: Choices, notes: list[str]) -> Array:
+    distinct, inverse = np.unique(as_ids(raw), return_inverse=True)
+    splits = np.array([split_in(value) for value in distinct])
+    if len(unknown := distinct[(splits == "") & (distinct != "")]):
+        fault = (
+            f"In {join.source}, {join.key!r} has {str(unknown[0])!r}, which names no split that is "
+            "known (train, val, test or prior)"
+        )
+        if choices.split_key is not None:
+            raise InputError(f"{fault}.")
+        notes.append(f"{fault}, so such rows count as train rows.")
+    return np.asarray(splits[inverse])
+
+
+def combine(
+    name: str, blocks: Sequence[Block], minus_one: str | None = None, known: Sequence[str] = ()
+) -> FeatureSet:
+    """`known` classes are kept even if no row has them."""
+    first = blocks[0]
+    for block in blocks[1:]:
+        if block.features.shape[1] != first.features.shape[1]:
+            raise InputError(
+                f"{block.source} has {block.features.shape[1]} features a row and {first.source} "
+                f"has {first.features.shape[1]}; they must come from one encoder."
+            )
+    features = first.features if len(blocks) == 1 else Stacked([b.features for b in blocks])
+    check_shape(*features.shape)
+    names = np.concatenate([_without_hidden_labels(block, minus_one) for block in blocks])
+    roles = _roles(blocks, names != "")
+    names[roles == Role.PRIOR] = ""
+    known = [*known, "-1"] if minus_one == "class" and "-1" in names else known
+    labels, classes = encode_labels(names, known)
+    free, test = (np.unique(labels[(roles == role) & (labels >= 0)]) for role in (0, Role.TEST))
+    if len(free) and len(test) and not np.isin(test, free).any():
+        raise InputError(
+            f"The test rows share no class with the train rows: they have {classes[test[0]]!r} "
+            f"where the train rows have {classes[free[0]]!r}. Classes are matched by name."
+        )
+    ids = None
+    if first.ids is not None:
+        ids = np.concatenate(
+            [np.full(len(b.names), "") if b.ids is None else b.ids for b in blocks]
+        )
+    notes = []
+    if classes == ("0", "1") and (count := np.sum((names == "-1") & (roles == Role.FREE))):
+        notes.append(MINUS_ONE.format(count))
+    elif classes and (count := np.sum((labels < 0) & (roles != Role.PRIOR))):
+        notes.append(f"{count:,} rows are unlabelled, since their label is missing, NaN or −1.")
+    return FeatureSet(name, features, labels, classes, roles, ids, {}, tuple(notes))
+
+
+def _without_hidden_labels(block: Block, minus_one: str | None) -> Array:
+    """A held-out split in which every label is -1 has had its labels hidden."""
+    names = block.names.copy()
+    if minus_one == "unlabelled":
+        names[names == "-1"] = ""
+    for rows in (block.splits == "test", np.full(len(names), block.role == Role.TEST)):
+        if minus_one is None and np.all(names[rows] == "-1"):
+            names[rows] = ""
+    return names
+
+
+def _roles(blocks: Sequence[Block], is_labelled: Array) -> Ints:
+    """A test or prior file takes that role from the main rows, which go back to be shared out."""
+    given = np.concatenate(
+        [np.full(len(b.names), -1 if b.role is None else b.role) for b in blocks]
+    )
+    splits, is_main = np.concatenate([block.splits for block in blocks]), given < 0
+    present, labelled = (
+        set(np.unique(splits[rows]).tolist()) for rows in (is_main, is_main & is_labelled)
+    )
+    roles: Ints = np.maximum(given, 0).astype(np.int8)
+    for split, role in roles_of_splits(present, labelled).items():
+        roles[is_main & (splits == split)] = Role.FREE if role in given else role
+    return roles

@@ -1,0 +1,37 @@
+"""Which axis of tokens or maps holds the features."""
+
+from specviz.data.limits import check_shape
+from specviz.errors import InputError
+
+
+def how_to_pool(
+    shape: tuple[int, ...], pooling: str | None, channels: str | None, name: str
+) -> tuple[str | None, str | None]:
+    """The pooling, and whether the channels are first or last; None twice for plain rows."""
+    if len(shape) == 2:
+        check_shape(*shape)
+        return None, None
+    if sum(length > 1 for length in shape[1:]) <= 1:  # one token or one cell: nothing to choose
+        pooling, channels = "mean", "first" if shape[1] > 1 else "last"
+    if pooling is None:
+        tokens = "tokens (n, tokens, d). Choose a pooling: cls, mean, mean-patches or max"
+        maps = "maps. Choose a pooling: mean or max"
+        raise InputError(
+            f"{name} has shape {shape}, read as {tokens if len(shape) == 3 else maps} (--pooling)."
+        )
+    channels = channels or ("last" if len(shape) == 3 else _channels_of_maps(shape, name))
+    check_shape(shape[0], shape[1 if channels == "first" else -1])
+    return pooling, channels
+
+
+def _channels_of_maps(shape: tuple[int, ...], name: str) -> str:
+    """They are the axis beside a square, or else the longest."""
+    _, first, middle, last = shape
+    if (first == middle) != (middle == last):
+        return "last" if first == middle else "first"
+    if max(first, last) > max(middle, min(first, last)):
+        return "last" if last > first else "first"
+    raise InputError(
+        f"{name} has shape {shape}, which could be (n, d, h, w) or (n, h, w, d). Say where the "
+        "channels are (--channels first, or --channels last)."
+    )

@@ -1,0 +1,344 @@
+"""One pass over the listings, which gives each entry a use or a reason for having none."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from specviz.data.decide import pick
+from specviz.data.decide.axes import how_to_pool
+from specviz.data.decide.columns import doubtful_label, set_title
+from specviz.data.decide.joins import Ids, Pairing, id_columns, pair_up
+from specviz.data.decide.pieces import gather
+from specviz.data.decision import NONE, Choices, Decision, Join, Part, Unused
+from specviz.data.listing import Listing
+from specviz.data.matching import as_ids
+from specviz.data.names import (
+    Kind,
+    is_untitled,
+    kind_of,
+    names_groups,
+    parent_of,
+    split_of,
+    title_of,
+)
+from specviz.data.readers.entry import Entries, Entry, describe
+from specviz.errors import InputError
+
+_LABELS_OF = {"path": "labels", "test": "test_labels", "prior": ""}
+_OWN_FORM = Choices(features_key="features", split_key=NONE)
+
+
+def decide(
+    listings: Mapping[str, Listing], choices: Choices
+) -> tuple[Decision, dict[str, Listing]]:
+    """`listings` go by the arguments of `load`. They come back with their pieces gathered."""
+    decider = _Decider(listings, choices)
+    for given_as in (each for each in _LABELS_OF if each in listings):
+        decider.add_rows(given_as)
+    if "groups" in listings:
+        entries, name = decider.listings["groups"].entries, listings["groups"].name
+        key = (
+            decider.find("groups", choices.groups_key)[0]
+            if choices.groups_key
+            else pick.pick_groups(entries, name)
+        )
+        decider.join("groups", tuple(range(len(decider.parts))), "groups", key)
+    return decider.decision(), decider.listings
+
+
+class _Decider:
+    def __init__(self, listings: Mapping[str, Listing], choices: Choices) -> None:
+        self.choices = choices
+        self.listings: dict[str, Listing] = {}
+        for given_as, each in listings.items():
+            own = choices if given_as in _LABELS_OF and not each.stored else Choices()
+            self.listings[given_as] = replace(each, entries=gather(each.entries, own, each.name))
+        self.parts: list[Part] = []
+        self.joins: list[Join] = []
+        self._ids: list[list[Ids]] = []  # for each part, the columns that could name its rows
+
+    def find(self, given_as: str, key: str | None, required: bool = True) -> list[str]:
+        """The entry that the user names, with its twins in the other splits."""
+        listing = self.listings[given_as]
+        found = None if key in (None, NONE) else pick.meant_by(listing.entries, str(key))
+        if found is None and required and key not in (None, NONE):
+            raise InputError(
+                f"{listing.name} has no array {key!r}; it has {describe(listing.entries)}."
+            )
+        return [] if found is None else pick.with_twins(listing.entries, found)
+
+    def add_rows(self, given_as: str) -> None:
+        listing, label_file = self.listings[given_as], _LABELS_OF[given_as]
+        entries, first = listing.entries, len(self.parts)
+        choices = self.choices
+        if listing.stored:
+            choices = replace(_OWN_FORM, groups_key="groups" if "groups" in entries else None)
+        is_labelled_apart = label_file in self.listings
+        reads_labels = given_as != "prior" and not is_labelled_apart and choices.labels_key != NONE
+        # The groups and the split may lie in the labels file, and prior rows need none of them.
+        must_hold = given_as != "prior" and not is_labelled_apart
+        wanted = {
+            "labels": self.find(given_as, choices.labels_key, reads_labels),
+            "groups": []
+            if "groups" in self.listings
+            else self.find(given_as, choices.groups_key, must_hold),
+            "split": self.find(given_as, choices.split_key, must_hold and given_as == "path"),
+            "ids": self.find(given_as, choices.ids_key, given_as == "path"),
+        }
+        splits = {key: split_of(key) for key in entries} | pick.splits_by_place(entries)
+        features = self._features(given_as, choices, splits, wanted)
+        taken = {key for keys in features.values() for key in keys}
+        for title, keys in sorted(
+            features.items(), key=lambda item: splits[item[1][0]] not in ("", "train")
+        ):
+            split = splits[keys[0]] if len(features) > 1 else ""
+            beside = {
+                k: e
+                for k, e in entries.items()
+                if k not in taken and (len(features) == 1 or splits[k] == split)
+            }
+            own = {
+                what: next((k for k in found if k in beside), None)
+                for what, found in wanted.items()
+            }
+            part = Part(
+                given_as, listing.name, split, title, tuple(keys), pick.shape_of(entries, keys)
+            )
+            self._add_part(part, beside, own, choices, reads_labels and split != "prior")
+        own_parts = tuple(range(first, len(self.parts)))
+        if is_labelled_apart:
+            self._add_label_file(label_file, own_parts, wanted)
+
+    def _features(
+        self,
+        given_as: str,
+        choices: Choices,
+        splits: Mapping[str, str],
+        wanted: Mapping[str, list[str]],
+    ) -> dict[str, list[str]]:
+        listing = self.listings[given_as]
+        claimed = {key for keys in wanted.values() for key in keys}
+        if self.parts and len(titles := list(map(title_of, self.parts[0].features))) > 1:
+            # A second table gives the first one's columns, whatever else it holds.
+            is_alike = all(title in listing.entries for title in titles)
+            if is_alike and (
+                not is_untitled(titles[0])
+                or len(listing.entries) == len(self.listings["path"].entries)
+            ):
+                return {set_title(titles): titles}
+        return pick.pick_features(
+            listing.entries,
+            choices.features_key,
+            splits,
+            claimed,
+            bool(wanted["labels"]),
+            listing.name,
+        )
+
+    def _add_part(
+        self,
+        part: Part,
+        beside: Entries,
+        own: dict[str, str | None],
+        choices: Choices,
+        reads_labels: bool,
+    ) -> None:
+        name, index = f"{part.title!r} in {part.source}", len(self.parts)
+        if not part.rows:
+            raise InputError(f"{name} has no rows.")
+        free = {key: entry for key, entry in beside.items() if key not in own.values()}
+        if not reads_labels:
+            own["labels"] = None
+        elif choices.labels_key is None:
+            own["labels"] = self._pick_labels(part, free)
+        if choices.split_key is None:
+            own["split"] = next(
+                (k for k, e in free.items() if kind_of(k) is Kind.SPLIT and len(e.shape) == 1), None
+            )
+        ids = id_columns({k: e for k, e in free.items() if k != own["labels"]}, part.rows)
+        # Ids in the features' own file or table come first.
+        ids.sort(key=lambda each: (not each.is_sure, parent_of(each.key) != parent_of(part.title)))
+        if choices.ids_key is not None:
+            ids = [Ids(key, as_ids(beside[key].values), True) for key in filter(None, [own["ids"]])]
+            if ids and len(ids[0].names) != part.rows:
+                raise InputError(
+                    f"{name} has {part.rows:,} rows, but {ids[0].key!r} has {len(ids[0].names):,} "
+                    "ids."
+                )
+        self.parts.append(replace(part, ids=next((each.key for each in ids if each.is_sure), None)))
+        self._ids.append(ids)
+        for what in ("labels", "groups", "split"):
+            if (key := own[what]) is not None:
+                self.join(what, (index,), part.given_as, key)
+
+    def _pick_labels(self, part: Part, free: Entries) -> str | None:
+        listing = self.listings[part.given_as]
+        key = pick.pick_labels(free, part.rows, part.source)
+        if key is None and not listing.is_folder:
+            # A file that was given on purpose is meant as something, whatever its name or length.
+            given = {
+                k: e for k, e in free.items() if e.file != listing.entries[part.features[0]].file
+            }
+            key = next(
+                (
+                    k
+                    for k, e in given.items()
+                    if kind_of(k) is Kind.UNKNOWN and e.shape and pick.repeats(e)
+                ),
+                None,
+            )
+        if key is None and (doubtful := doubtful_label(listing.entries, list(part.features))):
+            entry = listing.entries[doubtful]
+            raise InputError(
+                f"In {part.source}, {doubtful!r} has only {entry.distinct} values, so it could be "
+                f"the labels or a feature. Name it as the labels, or say {NONE} (--labels-key)."
+            )
+        return key
+
+    def _add_label_file(
+        self, given_as: str, parts: tuple[int, ...], found_beside: Mapping[str, list[str]]
+    ) -> None:
+        listing, choices = self.listings[given_as], self.choices
+        others = {
+            what: self.find(given_as, key, required=what == "groups" or given_as == "labels")
+            for what, key in (("groups", choices.groups_key), ("split", choices.split_key))
+            if not found_beside[what] and what not in self.listings
+        }
+        claimed = {key for keys in others.values() for key in keys}
+        free = {key: entry for key, entry in listing.entries.items() if key not in claimed}
+        if choices.labels_key != NONE:
+            key = next(iter(self.find(given_as, choices.labels_key)), None)
+            others["labels"] = [key or str(pick.pick_labels(free, None, listing.name))]
+        for what, keys in others.items():
+            if keys:
+                self.join(what, parts, given_as, keys[0])
+
+    def join(self, what: str, parts: tuple[int, ...], given_as: str, key: str) -> None:
+        listing, first = self.listings[given_as], self.parts[parts[0]]
+        entry, source = listing.entries[key], listing.name
+        if len(entry.shape) not in (1, 2):
+            raise InputError(
+                f"{key!r} in {source} has shape {entry.shape}; give one value for each row."
+            )
+        is_beside = given_as == first.given_as and parent_of(key) == parent_of(first.title)
+        is_apart = (
+            given_as != first.given_as or entry.file != listing.entries[first.features[0]].file
+        )
+        pairing = Pairing("joined by position, since neither has ids" * is_apart)
+        if not is_beside:
+            table = {
+                k: e
+                for k, e in listing.entries.items()
+                if k != key and parent_of(k) == parent_of(key)
+            }
+            ours = self._ids_of(parts, set(table) if given_as == first.given_as else set())
+            pairing = pair_up(
+                ours, id_columns(table, entry.length), entry.values, self.choices.join, what, source
+            )
+        if pairing.places is None:
+            self._check_lengths(
+                what, parts, entry, pairing, f"{key!r} of {source}" if is_apart else repr(key)
+            )
+        if pairing.ours and len(parts) == 1 and what == "labels":
+            self.parts[parts[0]] = replace(self.parts[parts[0]], ids=pairing.ours)
+        names = pick.pick_class_names(listing.entries, key, source) if what == "labels" else None
+        by = "id" if pairing.ours else "position"
+        self.joins.append(
+            Join(
+                what,
+                parts,
+                given_as,
+                source,
+                key,
+                by,
+                pairing.how,
+                pairing.theirs,
+                names,
+                pairing.places,
+            )
+        )
+
+    def _ids_of(self, parts: tuple[int, ...], without: set[str]) -> list[Ids]:
+        own = [[ids for ids in self._ids[at] if ids.key not in without] for at in parts]
+        if len(parts) == 1 or not own[0]:
+            return own[0]
+        names = [
+            name
+            for at, found in zip(parts, own, strict=True)
+            for name in (found[0].names if found else [""] * self.parts[at].rows)
+        ]
+        return [] if own[0][0].counts else [replace(own[0][0], names=names)]
+
+    def _check_lengths(
+        self, what: str, parts: tuple[int, ...], entry: Entry, pairing: Pairing, theirs: str
+    ) -> None:
+        part, rows = self.parts[parts[0]], sum(self.parts[at].rows for at in parts)
+        if len(parts) > 1 and what != "groups" and not pairing.ours:
+            raise InputError(
+                f"{part.source} holds several splits, so one file can serve it only by ids."
+            )
+        if entry.length == rows or (what == "groups" and "groups" in self.listings):
+            return  # a groups file may leave out the prior rows, which only the built set knows
+        if len(part.features) == 1 and part.shape[1:] == (entry.length,) and not part.ids:
+            self.parts[parts[0]] = replace(part, transposed=True)
+            return
+        header = " If its first line is a title, call it label." * (
+            entry.length == rows + 1 and what == "labels"
+        )
+        raise InputError(
+            f"The lengths do not match: {part.title!r} in {part.source} has {rows:,} rows, but "
+            f"{theirs} has {entry.length:,} {what}.{header}"
+        )
+
+    def decision(self) -> Decision:
+        parts = []
+        for part in self.parts:
+            shape = part.shape[::-1] if part.transposed else part.shape
+            name = f"{part.title!r} in {part.source}"
+            pooling, channels = how_to_pool(
+                shape, self.choices.pooling, self.choices.channels, name
+            )
+            parts.append(replace(part, pooling=pooling, channels=channels))
+        used = {(p.given_as, key) for p in parts for key in (*p.features, p.ids)}
+        used |= {
+            (j.given_as, key) for j in self.joins for key in (j.key, j.their_ids, j.class_names)
+        }
+        has_groups = any(join.what == "groups" for join in self.joins)
+        remarks, unused = [], []
+        for given_as, listing in self.listings.items():
+            for key, entry in listing.entries.items():
+                if (given_as, key) in used:
+                    remarks.append(entry.note)
+                else:
+                    unused.append(
+                        Unused(listing.name, key, _why_unused(key, entry, given_as, has_groups))
+                    )
+            unused += [Unused(listing.name, *item) for item in listing.passed_over.items()]
+        return Decision(
+            tuple(parts),
+            tuple(self.joins),
+            tuple(filter(None, dict.fromkeys(remarks))),
+            tuple(unused),
+        )
+
+
+def _why_unused(key: str, entry: Entry, given_as: str, has_groups: bool) -> str:
+    kind = kind_of(key)
+    if names_groups(key) and not has_groups and entry.is_vector:
+        return (
+            "if rows that share it belong together, no certificate holds until you name it as the "
+            "groups (--groups)"
+        )
+    if kind is Kind.LABELS:
+        return "prior rows need no labels" if given_as == "prior" else "not the chosen labels"
+    if kind is Kind.SPLIT:
+        return "to split the rows by it, choose it (--split-key)"
+    if kind is Kind.IDS:
+        return "by its name it names rows, and it is not needed for that"
+    if entry.is_matrix:
+        return "not the chosen features"
+    if entry.is_column and entry.is_numeric:
+        return (
+            "by its name or its values it is no feature; to take it, list the columns "
+            "(--features-key)"
+        )
+    return "neither the features nor the labels"

@@ -1,0 +1,187 @@
+"""Reading, step 1: list what the files hold, by name and shape."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from specviz.data import demo, store, synthetic
+from specviz.data.featureset import FeatureSet
+from specviz.data.labels import decode_labels, natural_key
+from specviz.data.names import UNTITLED, Kind, is_hidden, kind_of, names_groups
+from specviz.data.readers import read_entries
+from specviz.data.readers.columns import table_entries
+from specviz.data.readers.entry import Entries, Entry
+from specviz.data.readers.formats import NoArrays, format_of
+from specviz.errors import InputError
+
+Location = str | os.PathLike[str]
+# Only for passing over a folder's other files; a file's format is told from its content.
+_USUAL = {".npy", ".npz", ".pt", ".pth", ".safetensors", ".h5", ".hdf5"}
+_USUAL |= {".parquet", ".arrow", ".feather", ".csv", ".tsv"}
+_RARER = {".txt", ".mat", ".h5ad", ".jsonl", ".ndjson", ".arff", ".libsvm", ".svm", ".emb", ".data"}
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    entries: Entries
+    passed_over: dict[str, str] = field(default_factory=dict)  # file -> why
+    is_folder: bool = False
+    stored: FeatureSet | None = None  # a set in specviz's own form, which says what its arrays are
+
+
+def list_source(source: Any) -> Listing:
+    """A file, a folder, a list of files, an address, a `FeatureSet` or a DataFrame."""
+    if hasattr(source, "iloc"):
+        columns = {str(title): column.to_numpy() for title, column in source.items()}
+        return Listing("the table", table_entries(columns, "the table"))
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, list | tuple) and source and all(map(is_location, source)):
+        paths = [Path(each).expanduser() for each in source]
+        return Listing(name_of(source, True), _of_files(paths, [Path(p.name) for p in paths]))
+    if not isinstance(source, FeatureSet) and not is_location(source):
+        raise InputError(
+            f"This opens files, and got a {type(source).__name__}. Give arrays to analyze."
+        )
+    if stored := source if isinstance(source, FeatureSet) else _open_own(source):
+        return _of_stored(stored)
+    path = Path(source).expanduser()
+    return _of_folder(path) if path.is_dir() else Listing(name_of(path, True), read_entries(path))
+
+
+def is_location(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def name_of(path: Location | Sequence[Location], suffix: bool = False) -> str:
+    if not isinstance(path, str | os.PathLike):
+        return " + ".join(name_of(file, suffix) for file in path)
+    resolved = Path(path).expanduser().absolute()
+    name = resolved.name if suffix or resolved.is_dir() else resolved.stem
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _of_files(paths: Sequence[Path], places: Sequence[Path]) -> Entries:
+    """Each key is led by its file's place, which keeps its suffix only if it has to."""
+    stems, names = Counter(place.with_suffix("") for place in places), Counter(places)
+    entries: Entries = {}
+    for path, place in zip(paths, places, strict=True):
+        if names[place] > 1:
+            place = Path(path.absolute().parent.name) / place
+        lead = (place if stems[place.with_suffix("")] > 1 else place.with_suffix("")).as_posix()
+        own = read_entries(path)
+        is_bare = list(own) in (["arr_0"], [UNTITLED.format(1)])
+        for key, entry in own.items():
+            entry = replace(entry, file=lead, is_column=entry.is_column and not is_bare)
+            if (key := lead if is_bare else f"{lead}/{key}") in entries:
+                raise InputError(f"Two of the files hold a {key!r}; rename one.")
+            entries[key] = entry
+    return entries
+
+
+def _of_folder(folder: Path) -> Listing:
+    """Rarer kinds of file, and then subfolders, are read only while no features are in sight."""
+    items = sorted(filter(_is_visible, folder.iterdir()), key=lambda item: natural_key(item.name))
+    if {"features.npy", "rows.npz"} <= {item.name for item in items}:
+        raise InputError(
+            f"{folder.name} is a stored feature set that has lost its {store.MANIFEST}, which "
+            "names its classes. Copy that file too, or run its extraction again."
+        )
+    files = [item for item in items if item.is_file()]
+    chosen = [file for file in files if _has(file, _USUAL) or (_has(file, _RARER) and _tells(file))]
+    listing = _of_chosen(folder, chosen, items)
+    if not _has_features(listing):
+        chosen = [file for file in files if _has(file, _USUAL | _RARER)]
+        listing = _of_chosen(folder, chosen, items)
+    if not _has_features(listing):
+        below = [
+            file for item in items if item.is_dir() for file in item.rglob("*") if file.is_file()
+        ]
+        below = [file for file in below if not any(map(is_hidden, file.relative_to(folder).parts))]
+        below.sort(key=lambda file: natural_key(file.as_posix()))
+        chosen += [file for file in below if _has(file, _USUAL | _RARER)]
+        listing = _of_chosen(folder, chosen, files + below)
+    if not _has_features(listing) and (not listing.entries or any(item.is_dir() for item in items)):
+        raise NoArrays(f"{folder} holds no feature file. For images, use specviz extract.")
+    return listing
+
+
+def _of_chosen(folder: Path, chosen: list[Path], present: list[Path]) -> Listing:
+    passed_over = {
+        item.relative_to(folder).as_posix() + "/" * item.is_dir(): "not read; name it to use it"
+        for item in sorted(set(present) - set(chosen))
+    }
+    for file in [file for file in chosen if _has(file, _RARER) and not _tells(file)]:
+        try:
+            read_entries(file)
+        except InputError as error:  # such as a README.txt
+            passed_over[file.relative_to(folder).as_posix()] = str(error).rstrip(".")
+            chosen = [other for other in chosen if other != file]
+    places = [file.relative_to(folder) for file in chosen]
+    entries = read_entries(chosen[0]) if len(chosen) == 1 else _of_files(chosen, places)
+    return Listing(name_of(folder), entries, passed_over, is_folder=True)
+
+
+def _is_visible(path: Path) -> bool:
+    return not is_hidden(path.name)
+
+
+def _has(file: Path, suffixes: set[str]) -> bool:
+    return file.suffix.lower() in suffixes
+
+
+def _tells(file: Path) -> bool:
+    """Whether its name says that it goes with features."""
+    return kind_of(file.stem) in (Kind.LABELS, Kind.IDS, Kind.SPLIT) or names_groups(file.stem)
+
+
+def _has_features(listing: Listing) -> bool:
+    entries = listing.entries.values()
+    fractions = sum(e.dtype.kind == "f" and len(e.shape) == 1 and not e.is_column for e in entries)
+    columns = sum(entry.is_column and entry.is_numeric for entry in entries)
+    return any(entry.is_matrix for entry in entries) or fractions > 2 or columns > 3
+
+
+def _of_stored(stored: FeatureSet) -> Listing:
+    labels = Entry((stored.n,), np.dtype(str), lambda: decode_labels(stored.labels, stored.classes))
+    entries = {"features": Entry.of(stored.features)} | (
+        {"labels": labels} if stored.classes else {}
+    )
+    for key, values in (("ids", stored.ids), ("groups", stored.groups)):
+        entries |= {} if values is None else {key: Entry.of(values)}
+    return Listing(stored.name, entries, stored=stored)
+
+
+def _open_own(location: Location) -> FeatureSet | None:
+    """A demo, a synthetic set or something in specviz's own format; else None."""
+    text = os.fspath(location)
+    if text.startswith(synthetic.PREFIX):
+        return synthetic.Synthetic.parse(text).feature_set()
+    if text.startswith(demo.PREFIX):
+        stored = _open_own(demo.demo_path(text))
+        assert stored is not None
+        return replace(stored, name=text.removeprefix(demo.PREFIX))
+    path = Path(text).expanduser().absolute()
+    is_whole = store.is_stored_folder(path) or path.is_file()
+    if not is_whole and Path(f"{path}.partial").is_dir():
+        raise InputError(f"The extraction of {path.name} is unfinished; run it again to go on.")
+    if store.is_stored_folder(path):
+        manifest = store.read_manifest((path / store.MANIFEST).read_bytes(), path.name)
+        entries = read_entries(path / "rows.npz")
+        entries["features"] = read_entries(path / "features.npy")["arr_0"]
+    elif path.is_file() and format_of(path).name == ".npz":
+        entries = read_entries(path)
+        if store.NPZ_MANIFEST not in entries or "features" not in entries:
+            return None
+        manifest = store.read_manifest(str(entries.pop(store.NPZ_MANIFEST).read()), path.name)
+    else:
+        return None
+    features = entries.pop("features").read()
+    columns = {key: entry.read() for key, entry in entries.items()}
+    return replace(store.assemble(name_of(path), manifest, features, columns), folder=path.parent)

@@ -1,0 +1,71 @@
+"""Formats that one call of another library reads whole."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from specviz.data.limits import check_shape, check_unpacked
+from specviz.data.readers.columns import table_entries
+from specviz.data.readers.entry import Entries, Entry, reading
+
+
+def read_matlab(path: Path) -> Entries:
+    from scipy import io
+
+    with reading(path.name, "MATLAB"):
+        for name, shape, _ in io.whosmat(path):
+            check_unpacked(f"{name} in {path.name}", shape, 8)
+        return _from_matlab(io.loadmat(path, simplify_cells=True))
+
+
+def _from_matlab(variables: dict[str, Any], lead: str = "") -> Entries:
+    entries: Entries = {}
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            entries |= _from_matlab(value, f"{lead}{name}/")
+        elif not name.startswith("__"):
+            dense = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
+            entries[lead + name] = Entry.of(dense)
+    return entries
+
+
+def read_arff(path: Path) -> Entries:
+    from scipy.io import arff
+
+    check_unpacked(path.name, [path.stat().st_size])
+    with reading(path.name, "ARFF"):
+        records, _ = arff.loadarff(path)
+    columns = {title: records[title] for title in records.dtype.names}
+    nominal = {
+        t: np.where(own == b"?", b"", own) for t, own in columns.items() if own.dtype.kind == "S"
+    }
+    return table_entries(columns | nominal, path.name)
+
+
+def read_libsvm(path: Path) -> Entries:
+    from sklearn.datasets import load_svmlight_file
+
+    check_unpacked(path.name, [path.stat().st_size])
+    with reading(path.name, "libsvm"):
+        features, labels = load_svmlight_file(str(path))
+    check_shape(*features.shape)
+    check_unpacked(path.name, features.shape, 8)
+    return {
+        "features": Entry(features.shape, features.dtype, features.toarray),
+        "labels": Entry.of(labels),
+    }
+
+
+def read_json_lines(path: Path) -> Entries:
+    from pyarrow import json
+
+    from specviz.data.readers.arrow_files import entries_of_table
+
+    check_unpacked(path.name, [path.stat().st_size])
+    with reading(path.name, "JSON lines"):
+        table = json.read_json(path, json.ReadOptions(block_size=1 << 26))
+    entries = entries_of_table(table, path.name)
+    if table.num_rows == 1:  # one object, whose fields are whole arrays
+        return {key: Entry.of(np.asarray(entry.read()[0])) for key, entry in entries.items()}
+    return entries
