@@ -59,6 +59,8 @@ def build(
             setattr(blocks[at], "names" if join.what == "labels" else "splits", own)
     known = stored.classes if stored and "labels" not in listings else ()
     built = combine(name, blocks, choices.minus_one, known)
+    if not built.classes and any(join.what == "labels" for join in decision.joins):
+        notes.append("Every label is missing, so there are no classes.")
     if groups:
         rest = {
             (at,): np.full(len(b.names), "")

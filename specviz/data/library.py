@@ -4,9 +4,10 @@ import json
 import os
 import re
 import shutil
+import threading
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import count, islice
 from pathlib import Path
@@ -23,6 +24,7 @@ from specviz.errors import InputError
 
 _LINK = "link.json"
 _LINK_VERSION = 1
+_adding = threading.Lock()
 
 
 def names() -> list[str]:
@@ -33,8 +35,7 @@ def names() -> list[str]:
 
 def claim(wanted: str) -> Path:
     """An empty folder for a new entry. A name that is taken gets a number: nothing is replaced."""
-    safe = re.sub(r"[^\w +=(),.-]", "_", wanted).strip(". ")[:80] or "features"
-    safe = re.sub(r"\.(npz|partial)$", r"_\1", safe, flags=re.IGNORECASE)
+    safe = _safe(wanted)
     root = home_folder("library")
     root.mkdir(parents=True, exist_ok=True)
     for number in count(1):
@@ -45,7 +46,28 @@ def claim(wanted: str) -> Path:
     return folder
 
 
+def _safe(name: str) -> str:
+    safe = re.sub(r"[^\w +=(),.-]", "_", name).strip(". ")[:80] or "features"
+    return re.sub(r"\.(npz|partial)$", r"_\1", safe, flags=re.IGNORECASE)
+
+
+def _add_once(name: str, is_same: Callable[[Path], bool], add: Callable[[], str]) -> str:
+    """The same thing under the same name, as from a double click, is not added again."""
+    with _adding:
+        with suppress(InputError):
+            if is_same(_folder(_safe(name))):
+                return _safe(name)
+        return add()
+
+
 def add_copy(feature_set: FeatureSet, name: str) -> str:
+    def is_same(folder: Path) -> bool:
+        return store.is_stored_folder(folder) and load(folder).digest == feature_set.digest
+
+    return _add_once(name, is_same, lambda: _copy(feature_set, name))
+
+
+def _copy(feature_set: FeatureSet, name: str) -> str:
     """It is written beside the library first, so that a copy that is killed takes no name."""
     remove_killed_copies()
     draft = home_folder("library") / f".draft-{uuid.uuid4().hex}"
@@ -87,9 +109,13 @@ def _moved(folder: Path, name: str) -> str:
 
 def add_link(name: str, options: dict[str, Any]) -> str:
     """Remember the arguments of `load`, so that a large file is mapped where it lies."""
-    folder = claim(name)
-    write_json(folder / _LINK, {"version": _LINK_VERSION, "load": options})
-    return folder.name
+
+    def add() -> str:
+        folder = claim(name)
+        write_json(folder / _LINK, {"version": _LINK_VERSION, "load": options})
+        return folder.name
+
+    return _add_once(name, lambda folder: _link(folder) == options, add)
 
 
 def open_entry(name: str) -> FeatureSet:

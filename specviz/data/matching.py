@@ -23,7 +23,9 @@ def match(ours: Sequence[str], theirs: Sequence[str]) -> Ints:
     Ids are shortened only as far as that finds more, and never so far that two that are matched
     become one.
     """
-    best, most = np.full(len(ours), -1), min(len(set(ours) - {""}), len(set(theirs) - {""}))
+    if set(ours) <= (place := {name: at for at, name in enumerate(theirs) if name}).keys():
+        return np.array([place[name] for name in ours], dtype=int)
+    best, most = np.full(len(ours), -1), min(len(set(ours) - {""}), len(place))
     found = 0
     for own, other in _spellings(ours, theirs):
         shared = set(own) & set(other) - {""}

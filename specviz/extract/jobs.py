@@ -23,6 +23,7 @@ from specviz.errors import InputError
 from specviz.extract.request import Request
 
 _START_SECONDS = 30
+_starting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -138,10 +139,19 @@ class Job:
 
 def start(request: Request, name: str) -> Job:
     """Extract into a new entry of the library, unless this very extraction is already listed."""
+    with _starting:
+        return _listed(request) or _start(request, name)
+
+
+def _listed(request: Request) -> Job | None:
     for job in all_jobs():
         is_listed = job.status().is_active or job.name in library.names()
         if is_listed and replace(job.request, out=request.out) == request:
             return job
+    return None
+
+
+def _start(request: Request, name: str) -> Job:
     out = library.claim(name)
     job = Job(home_folder("jobs") / out.name)
     job.folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from specviz.data.featureset import FeatureSet
-from specviz.data.matching import match
+from specviz.data.matching import counts_rows, fills_a_range, match
 from specviz.data.repeats import equal_under_all
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
@@ -44,7 +44,11 @@ def mismatches(feature_sets: Sequence[FeatureSet]) -> list[str]:
 
 def unchecked_rows(feature_sets: Sequence[FeatureSet]) -> list[str]:
     """A sentence, if nothing shows that the sets hold the same inputs in the same order."""
-    bare = [each.name for each in feature_sets if each.ids is None and not _images(each)]
+    bare = [
+        each.name
+        for each in feature_sets
+        if not _images(each) and (each.ids is None or counts_rows(each.ids[:100].tolist()))
+    ]
     if len(feature_sets) < 2 or not bare or mismatches(feature_sets):
         return []
     return [
@@ -84,10 +88,21 @@ def _differences(one: FeatureSet, other: FeatureSet) -> Iterator[str]:
         yield "splits"
     if not np.array_equal(one.group_codes, other.group_codes):
         yield "groups"
-    if one.ids is not None and other.ids is not None and not np.array_equal(one.ids, other.ids):
-        ours, theirs = one.ids.tolist(), other.ids.tolist()
-        if not np.array_equal(np.append(other.ids, "")[match(ours, theirs)], other.ids):
-            yield "row ids"
+    if not _have_the_same_ids(one, other):
+        yield "row ids"
+
+
+def _have_the_same_ids(one: FeatureSet, other: FeatureSet) -> bool:
+    """As far as can be told. Row numbers beside real ids tell nothing."""
+    if one.ids is None or other.ids is None or np.array_equal(one.ids, other.ids):
+        return True
+    ours, theirs = one.ids.tolist(), other.ids.tolist()
+    if any(
+        counts_rows(a) and (counts_rows(b) or not fills_a_range(b))
+        for a, b in ((ours, theirs), (theirs, ours))
+    ):
+        return True
+    return np.array_equal(np.append(other.ids, "")[match(ours, theirs)], other.ids)
 
 
 def _images(feature_set: FeatureSet) -> object:

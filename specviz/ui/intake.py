@@ -13,7 +13,6 @@ import streamlit as st
 from specviz.data import library, limits
 from specviz.data.featureset import FeatureSet
 from specviz.data.readers.formats import READ
-from specviz.data.synthetic import Synthetic
 from specviz.errors import InputError
 from specviz.ui import catalog, review, sidebar
 from specviz.ui.access import is_read_only
@@ -49,8 +48,8 @@ def upload_form() -> None:
     with explained(stop=False):
         if not main:
             raise InputError("Every file has another role, so none is left for the features.")
-        options, feature_set = review.of_files({"path": main, **extra}, "upload", limit)
-        _add_button(feature_set.name, options, partial(_add_upload, feature_set))
+        _, feature_set = review.of_files({"path": main, **extra}, "upload", limit)
+        _add_button(feature_set.name, partial(_add_upload, feature_set))
 
 
 def path_form() -> None:
@@ -64,25 +63,19 @@ def path_form() -> None:
     paths = {k: str(Path(v.strip()).expanduser().absolute()) for k, v in given.items() if v.strip()}
     with explained(stop=False):
         options, feature_set = review.of_files(paths, "path", limits.MAX_UNPACKED_BYTES)
-        _add_button(feature_set.name, options, partial(add_link, options=options))
+        _add_button(feature_set.name, partial(add_link, options=options))
 
 
-def _add_button(suggested: str, options: dict[str, Any], add: Callable[[str], None]) -> None:
+def _add_button(suggested: str, add: Callable[[str], None]) -> None:
     """In a form, so that a name counts without Enter."""
     key = f"_name_of_{suggested}"
 
-    def add_once() -> None:
-        name = st.session_state[key].strip() or suggested
-        earlier, title = st.session_state.get("_last_added", (None, None))
-        if earlier == (name, options) and title in catalog.sources(Synthetic()):  # a double click
-            use(title)
-            return
-        add(name)
-        st.session_state["_last_added"] = (name, options), st.session_state.get("_added")
+    def add_as_typed() -> None:
+        add(st.session_state[key].strip() or suggested)
 
     with st.form("add", border=False):
         st.text_input("Name", suggested, max_chars=80, key=key)
-        st.form_submit_button("Add and use it", type="primary", on_click=add_once)
+        st.form_submit_button("Add and use it", type="primary", on_click=add_as_typed)
 
 
 def add_link(name: str, options: dict[str, Any]) -> None:
@@ -127,7 +120,7 @@ def _add_upload(feature_set: FeatureSet, name: str) -> None:
                 name, feature_set.features.shape, feature_set.features.dtype.itemsize
             )
         titles = (f"{name} [your upload{f' {n}' if n > 1 else ''}]" for n in range(1, 99))
-        title = next(title for title in titles if title not in uploads)
+        title = next(t for t in titles if uploads.get(t, feature_set).digest == feature_set.digest)
         uploads[title] = replace(
             feature_set, name=title, features=np.array(feature_set.features[:])
         )

@@ -411,3 +411,15 @@ def test_inspect_accounts_for_every_column_file_and_line(capsys):
     assert main(["inspect", ".", "--labels-key", "pred"]) == 0
     printed = capsys.readouterr().out
     assert "labels 'pred'" in printed and "Run 3" in printed and "\x1b" not in printed
+
+
+def test_what_lies_beside_the_features_does_not_disturb_them():
+    biases = {f"layer{at}.bias": torch.rand(4) for at in range(12)}
+    torch.save({"out": torch.tensor(X), "labels": torch.tensor(Y), "state": biases}, "x.pt")
+    for epoch in (0, 1, 5):
+        np.save(f"loss_{epoch}", np.random.default_rng(0).random(7))
+    check(load("x.pt"), Y)
+    check(load("."), Y)
+    images = [{"path": f"{row}.png", "bytes": b"\xff" * 999} for row in range(30)]
+    pd.DataFrame({"emb": list(X), "label": Y, "image": images}).to_parquet("x.parquet")
+    assert "'image.bytes'" in check(load("x.parquet"), Y)

@@ -110,7 +110,7 @@ def test_every_difference_is_named_and_also_rows_that_cannot_be_checked():
     def with_ids(of, ids):
         return Workbench(replace(of.feature_set, ids=ids.astype(str)), CACHE)
 
-    forward = np.arange(700)
+    forward = np.char.add("image", np.arange(700).astype(str))
     same = compare([with_ids(GOOD, forward), with_ids(POOR, forward)], SETTINGS, scored=0)
     assert "cannot be checked" not in "".join(same.warnings)
     others = [FAIR, with_ids(GOOD, forward), with_ids(POOR, forward[::-1])]

@@ -15,6 +15,7 @@ from specviz.data.names import (
     Kind,
     is_untitled,
     kind_of,
+    may_name_classes,
     names_groups,
     parent_of,
     split_of,
@@ -173,19 +174,18 @@ class _Decider:
     def _pick_labels(self, part: Part, free: Entries) -> str | None:
         listing = self.listings[part.given_as]
         key = pick.pick_labels(free, part.rows, part.source)
+        others = {k: e for k, e in free.items() if e.file != listing.entries[part.features[0]].file}
+        named = {
+            k: e
+            for k, e in others.items()
+            if kind_of(e.file) is Kind.LABELS and not may_name_classes(e.file)
+        }
+        if key is None and named:
+            key = pick.pick_labels(named, None, part.source)
         if key is None and not listing.is_folder:
             # A file that was given on purpose is meant as something, whatever its name or length.
-            given = {
-                k: e for k, e in free.items() if e.file != listing.entries[part.features[0]].file
-            }
-            key = next(
-                (
-                    k
-                    for k, e in given.items()
-                    if kind_of(k) is Kind.UNKNOWN and e.shape and pick.repeats(e)
-                ),
-                None,
-            )
+            unknown = (k for k, e in others.items() if kind_of(k) is Kind.UNKNOWN and e.shape)
+            key = next((k for k in unknown if pick.repeats(others[k])), None)
         if key is None and (doubtful := doubtful_label(listing.entries, list(part.features))):
             entry = listing.entries[doubtful]
             raise InputError(

@@ -1,6 +1,7 @@
 """How labels or groups from elsewhere find their rows: by id wherever both sides have ids."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -23,6 +24,10 @@ class Ids:
     @property
     def counts(self) -> bool:
         return counts_rows(self.names)
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.names) - {""})
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def pair_up(
             shared = len(set(match(own.names, other.names).tolist()) - {-1})
             raise InputError(
                 f"The rows' ids in {own.key!r} ({_first(own)}) do not match those in {other.key!r} "
-                f"of {source} ({_first(other)}): only {shared:,} of {len(set(own.names)):,} are in "
+                f"of {source} ({_first(other)}): only {shared:,} of {own.distinct:,} are in "
                 f"both. If the {what} are in the order of the rows all the same, say so (--join "
                 "position)." + " To use those that do match, say that (--join id)." * bool(shared)
             )
@@ -82,7 +87,7 @@ def pair_up(
 
 def _agree(own: Ids, other: Ids, places: Ints) -> bool:
     shared = len(np.unique(places[places >= 0]))
-    fewer = min(len(set(own.names) - {""}), len(set(other.names) - {""}))
+    fewer = min(own.distinct, other.distinct)
     if shared == fewer > 0:
         return True
     # Numbers from 0 and from 1 overlap almost wholly, yet mean nothing to each other.
@@ -97,7 +102,7 @@ def _clash(own: Ids, other: Ids) -> bool:
         rest = other if own.counts else own
         is_sorted = rest.names == sorted(rest.names, key=lambda name: (len(name), name))
         return are_meant and fills_a_range(rest.names) and not is_sorted
-    return are_meant and 2 * len(set(other.names)) > len(other.names)
+    return are_meant and 2 * other.distinct > len(other.names)
 
 
 def _by_id(own: Ids, other: Ids, places: Ints, values: Array, what: str, source: str) -> Pairing:
@@ -105,18 +110,19 @@ def _by_id(own: Ids, other: Ids, places: Ints, values: Array, what: str, source:
     if own.names == other.names:
         return Pairing(how, own.key, other.key)
     first: dict[str, int] = {}
-    for at, name in enumerate(other.names):
+    for at, name in enumerate(other.names) if other.distinct < len(other.names) else ():
         before = first.setdefault(name, at)
         if name and before != at and str(values[before]) != str(values[at]):
             raise InputError(
                 f"{source} gives {name!r} two {what}, {values[before]} and {values[at]}. Each row "
                 "can have only one; multi-label data cannot be analysed."
             )
-    matched = {other.names[at] for at in places[places >= 0]}
     if len(missing := np.flatnonzero(places < 0)):
         how += f"; {len(missing):,} rows have none, such as {own.names[missing[0]]!r}"
-    if spare := [name for name in first if name not in matched]:
-        how += f"; {len(spare):,} of its ids have no row and are not used, such as {spare[0]!r}"
+    unmatched = np.flatnonzero(np.bincount(places + 1, minlength=len(other.names) + 1)[1:] == 0)
+    matched = {other.names[at] for at in places[places >= 0]} if first else set()
+    if spare := [other.names[at] for at in unmatched if other.names[at] not in matched]:
+        how += f"; {len(spare):,} of its lines have no row and are not used, such as {spare[0]!r}"
     return Pairing(how, own.key, other.key, places)
 
 

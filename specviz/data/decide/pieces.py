@@ -21,6 +21,7 @@ from specviz.errors import InputError
 
 _FEWEST_SAMPLES = 8
 _FREE = (Kind.FEATURES, Kind.UNKNOWN)
+_TOTAL = r"\d[-_]of[-_](\d+)"
 _RUNS_OF_ROWS = {"batch", "shard", "part", "chunk"}
 # Arrays that are numbered so are versions of the same rows, or say something of their own.
 _NOT_SHARDS = {"layer", "block", "epoch", "step", "ckpt", "checkpoint", "seed", "fold", "run"}
@@ -97,11 +98,11 @@ def _as_samples(entries: Entries, cut: _Cut, choices: Choices, source: str) -> E
         used |= {keys[piece] for piece in pieces}
     rest = {key: entry for key, entry in entries.items() if key not in used}
     holders = set(pieces)
-    if choices.pieces is None and any(
-        entry.is_matrix and cut(key, entry)[0] not in holders and kind_of(key) is Kind.FEATURES
-        for key, entry in rest.items()
-    ):
-        return None
+    lengths = {entry.length for entry in rest.values() if entry.is_vector}
+    for key, entry in rest.items() if choices.pieces is None else ():
+        is_rival = entry.is_matrix and cut(key, entry)[0] not in holders
+        if is_rival and (kind_of(key) is Kind.FEATURES or entry.length in lengths - {len(pieces)}):
+            return None
     gathered["id of the piece"] = Entry.of(np.array(pieces))
     if cut is _by_file:
         splits, classes = classes_of_folders(pieces, ALL_LEVELS)
@@ -163,41 +164,43 @@ def _with_shards_stacked(entries: Entries, cut: _Cut, is_asked: bool, source: st
             shards = [entries[keys[piece]] for piece in pieces]
             if len(pieces) < 2 or not all(shard.shape for shard in shards):
                 continue
-            if is_asked or _are_shards(pattern, pieces, shards, cut is _by_file, source):
+            if is_asked or _are_shards(pattern, pieces, shards, cut is _by_file):
                 key = f"{pattern}/{name}".rstrip("/")
                 own = {piece: entries.pop(keys[piece]) for piece in pieces}
-                entries[key] = _stacked(key, own, source)
+                entries[key] = stack = _stacked(key, own, source)
+                if not is_asked and (gap := _gap(pattern, pieces, shards)):
+                    advice = (
+                        "Add them, join these as they are (--pieces stack), or choose one "
+                        "(--features-key)."
+                    )
+                    error = InputError(f"{source} {gap}. {advice}")
+                    entries[key] = replace(stack, read=Entry.refused((), float, error).read)
     return entries
 
 
-def _are_shards(
-    pattern: str, pieces: list[str], shards: list[Entry], are_files: bool, source: str
-) -> bool:
+def _are_shards(pattern: str, pieces: list[str], shards: list[Entry], are_files: bool) -> bool:
     before_numbers = {word for text in pattern.split("*")[:-1] for word in words_of(text)[-1:]}
-    is_said = bool(before_numbers & _RUNS_OF_ROWS)
-    if not is_said and (not are_files or before_numbers & _NOT_SHARDS):
-        return False
-    numbers = np.array([[float(run) for run in re.findall(r"\d+", piece)] for piece in pieces]).T
-    varying = [run for run in numbers if np.ptp(run)]
-    if len(varying) != 1:
-        return is_said or all(run.min() <= 1 for run in varying) or _are_offsets(varying[0], shards)
-    (own,) = varying
-    if _are_offsets(own, shards):
+    if before_numbers & _RUNS_OF_ROWS or re.search(_TOTAL, pieces[0]):
         return True
-    total = re.search(r"of[-_]?(\d+)", pieces[0])
-    if own[0] > 1 and not (is_said or total):
-        return False
-    first = min(own[0], 1)
+    starts_at_one = all(run.min() <= 1 for run in _varying_numbers(pieces))
+    return are_files and starts_at_one and not before_numbers & _NOT_SHARDS
+
+
+def _gap(pattern: str, pieces: list[str], shards: list[Entry]) -> str:
+    """What is missing of a numbered run, in words."""
+    own, *others = _varying_numbers(pieces) or [np.zeros(1)]
+    first, total = min(own[0], 1), re.search(_TOTAL, pieces[0])
     expected = int(total[1]) if total else int(own[-1] - first) + 1
-    if len(own) < expected:
-        absent = next((first + at for at, number in enumerate(own) if number != first + at), None)
-        which = "" if absent is None else f", such as number {absent:.0f}"
-        raise InputError(
-            f"{source} has {len(own):,} of the {expected:,} pieces {pattern}, so some are missing"
-            f"{which}. Add them, join these as they are (--pieces stack), or choose one "
-            "(--features-key)."
-        )
-    return True
+    if others or len(pieces) >= expected or _are_offsets(own, shards):
+        return ""
+    absent = next((first + at for at, number in enumerate(own) if number != first + at), None)
+    which = "" if absent is None else f", such as number {absent:.0f}"
+    return f"has {len(own):,} of the {expected:,} pieces {pattern}, so some are missing{which}"
+
+
+def _varying_numbers(pieces: list[str]) -> list[Array]:
+    numbers = np.array([[float(run) for run in re.findall(r"\d+", piece)] for piece in pieces]).T
+    return [run for run in numbers if np.ptp(run)]
 
 
 def _are_offsets(numbers: Array, shards: list[Entry]) -> bool:

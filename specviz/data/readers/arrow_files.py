@@ -13,7 +13,10 @@ from specviz.arrays import Array
 from specviz.data.limits import check_shape, check_unpacked
 from specviz.data.names import Kind, kind_of, widest_series
 from specviz.data.readers.columns import named_codes, table_entries
-from specviz.data.readers.entry import Entries, reading
+from specviz.data.readers.entry import Entries, Entry, reading
+from specviz.errors import InputError
+
+_LONGEST_NAME = 256
 
 
 def read_parquet(path: Path) -> Entries:
@@ -52,8 +55,12 @@ def entries_of_table(table: Any, name: str) -> Entries:
     about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
     kinds = about.get("info", {}).get("features", {})
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    table, columns = table.flatten(), {}
+    table, columns, files = table.flatten(), {}, {}
     for title, column in zip(table.column_names, table.columns, strict=True):
+        if "binary" in str(column.type) and column.nbytes > _LONGEST_NAME * len(column):
+            error = InputError(f"The column {title!r} of {name} holds whole files, such as images.")
+            files[title] = Entry.refused((len(column),), "V1", error)
+            continue
         values = _values(column.combine_chunks())
         if isinstance(kind := kinds.get(title), dict) and kind.get("_type") == "ClassLabel":
             values = named_codes(values, kind.get("names", ()))
@@ -61,7 +68,7 @@ def entries_of_table(table: Any, name: str) -> Entries:
             title in index and kind_of(title) is Kind.UNKNOWN and values.dtype != object
         )
         columns[f"{title} (index)" if is_unnamed_index else title] = values
-    return table_entries(columns, name)
+    return table_entries(columns, name) | files
 
 
 def _values(column: Any) -> Array:

@@ -78,7 +78,8 @@ class Entry:
     @cached_property
     def distinct(self) -> int:
         values = self.values
-        return len(np.unique(values if values.dtype.kind in "fiub" else values.astype(str)))
+        is_numeric = values.dtype.kind in "fiub"
+        return len(np.unique(values) if is_numeric else set(map(str, values.tolist())))
 
 
 Entries = dict[str, Entry]

@@ -155,7 +155,10 @@ def format_of(path: Path) -> Format:
         has_member = not each.member or any(re.fullmatch(each.member, name) for name in members)
         if has_member and re.match(each.start, head, re.DOTALL):
             return each
-    raise NoArrays(f"{path.name} is not in a format that specviz reads: {READ}. {_IMAGES}")
+    raise NoArrays(
+        f"{path.name} is not in a format that specviz reads ({READ}), and it is no text, since it "
+        f"has zero bytes. {_IMAGES}"
+    )
 
 
 def _members(path: Path) -> list[str]:
