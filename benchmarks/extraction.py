@@ -57,16 +57,21 @@ def _compare(name: str, folder: Path, count: int, options: Options) -> None:
                 model(batch.to(device)).cpu()
         return count / (time.perf_counter() - start)
 
-    def ours() -> float:
+    def ours(*layers: str) -> float:
         started: list[float] = []  # from the first image on, as for the others: no model loading
         out = str(options.scratch / f"{name}-{next(runs)}")
-        request = Request(str(folder), name, out, weights=weights, device=options.device)
+        request = Request(
+            str(folder), name, out, weights=weights, device=options.device, layers=layers
+        )
         extract(request, lambda done, total: started.append(time.perf_counter()))
         return count / (time.perf_counter() - started[0])
 
     ready = [next(iter(DataLoader(dataset, size)))] * (count // size)
+    last = model.feature_info[-1]["module"]
     rivals: dict[str, Callable[[], float]] = {
         "ours": ours,
+        "last layer": lambda: ours(last),
+        "all layers": lambda: ours("all"),
         "bare": lambda: forward(ready),
         "loop": lambda: forward(DataLoader(dataset, size)),
         "workers": lambda: forward(DataLoader(dataset, size, num_workers=2 if on_cpu else 8)),
@@ -78,3 +83,7 @@ def _compare(name: str, folder: Path, count: int, options: Options) -> None:
         ratio = speed["ours"] / theirs
         measured = f"{speed['ours']:.1f} images/s against {theirs:.1f}: {ratio:.2f}"
         report(f"{name} against the {against}", measured, f"at least {least}", ratio >= least)
+    ratio = speed["last layer"] / speed["all layers"]
+    report(
+        f"{name}, all layers", f"{ratio:.2f} times the last alone", "at most 1.15", ratio <= 1.15
+    )

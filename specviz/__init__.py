@@ -10,6 +10,9 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.load import inspect, load
 from specviz.errors import InputError
 
+# From here on `specviz.extract` is this function; its package is reached by `from ... import`.
+from specviz.extract.in_python import extract
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -22,6 +25,7 @@ __all__ = [
     "Spectrum",
     "analyze",
     "compare",
+    "extract",
     "fit_probe",
     "inspect",
     "label_budget",

@@ -1,6 +1,7 @@
 """The functions that `import specviz` offers."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +16,7 @@ from specviz.arrays import Array, Floats
 from specviz.data.featureset import FeatureSet
 from specviz.data.groups import group_names, with_groups
 from specviz.data.head import read_head
+from specviz.data.listing import is_location, sets_in
 from specviz.data.load import from_arrays, load
 from specviz.data.scan import row_lengths
 from specviz.data.scratch import ScratchFile
@@ -26,7 +28,7 @@ from specviz.studies.alignment import named_apart
 from specviz.studies.shift import ShiftStudy, study_shift
 from specviz.studies.workbench import Workbench
 from specviz.theory import probe
-from specviz.theory.backend import choose_backend
+from specviz.theory.backend import NUMPY, Backend, choose_backend, took_over
 from specviz.theory.rows import Rows
 
 
@@ -132,14 +134,23 @@ def fit_probe(
     check_labels(feature_set)
     used, classes = np.flatnonzero(feature_set.labels >= 0), feature_set.classes
     shape = len(used), feature_set.d
+    reader = Reader(feature_set, row_lengths(feature_set))
+
+    def fitted_on(backend: Backend) -> probe.Probe:
+        fits = backend.has_room_for(4 * shape[0] * shape[1])
+        rows = Rows(reader.blocks(used), shape, backend, None if fits else ScratchFile)
+        with backend.full_precision():
+            problem = rows, feature_set.labels[used], len(classes), Settings(C=C).C
+            return probe.fit(*problem, tolerance=tolerance)
+
     backend = choose_backend(device, shape[0] * shape[1] * len(classes))
-    blocks = Reader(feature_set, row_lengths(feature_set)).blocks(used)
-    fits = backend.has_room_for(4 * shape[0] * shape[1])
-    rows = Rows(blocks, shape, backend, None if fits else ScratchFile)
-    with backend.full_precision():
-        fitted = probe.fit(
-            rows, feature_set.labels[used], len(classes), Settings(C=C).C, tolerance=tolerance
-        )
+    try:
+        fitted = fitted_on(backend)
+    except RuntimeError as error:
+        if device != "auto" or backend is NUMPY:
+            raise
+        warnings.warn(took_over(backend, error), stacklevel=2)
+        fitted = fitted_on(NUMPY)
     return FittedProbe(**vars(fitted), classes=classes)
 
 
@@ -166,12 +177,14 @@ def _job(
 
 
 def _several(sources: Any, groups: Any, noun: str = "set") -> list[FeatureSet]:
+    if is_location(sources) and len(inside := sets_in(sources)) > 1:
+        sources = inside
     if isinstance(sources, str | os.PathLike | FeatureSet) or hasattr(sources, "shape"):
         raise InputError(f"Give the {noun}s in a list, or by name in a dict.")
     if isinstance(sources, Mapping):
         origins, given = [str(name) for name in sources], list(sources.values())
     else:
-        given = list(sources)
+        given = [each for source in sources for each in sets_in(source)]
         origins = [
             os.fspath(each) if isinstance(each, str | os.PathLike) else f"{noun} {place}"
             for place, each in enumerate(given, 1)

@@ -57,15 +57,22 @@ class Layout:
         return self.without_constant().moments(self.kept_rows, progress)
 
 
+def backend_for(feature_set: FeatureSet, device: str) -> Backend:
+    return choose_backend(device, feature_set.n * feature_set.d * max(len(feature_set.classes), 10))
+
+
 def lay_out(
-    feature_set: FeatureSet, scan: Scan, repeats: Repeats, settings: Settings, progress: Progress
+    feature_set: FeatureSet,
+    scan: Scan,
+    repeats: Repeats,
+    settings: Settings,
+    backend: Backend,
+    progress: Progress,
 ) -> Layout:
     # The user's head may have seen any of these rows, so none can be split off to test it.
     test_share = TEST_SHARE if settings.head is None else 0
     shares = Shares(settings.prior_share, test_share, settings.max_train, settings.max_labelled)
     split = split_rows(feature_set, repeats.dropped, settings.seed, shares)
-    work = feature_set.n * feature_set.d * max(len(feature_set.classes), 10)
-    backend = choose_backend(settings.device, work)
     layout = Layout(split, Reader(feature_set, scan.lengths), backend, repeats, scan.twins)
     if settings.center:
         layout = layout.transformed(mean=layout.prior_moments(progress).mean)

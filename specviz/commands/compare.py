@@ -9,7 +9,12 @@ from specviz.studies.comparison import Comparison, compare
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", metavar="FILE", nargs="+", help="features of the same images, one an encoder")
+    add(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="features of the same images, or a folder of such sets",
+    )
     add("--labels", metavar="FILE", help="labels for all of them, if in a file of their own")
     add("--max-labels", type=int, metavar="N", help="let the scores read only N labels")
     add("--quick", action="store_true", help="all but the resampled rival scores")
@@ -29,7 +34,11 @@ def run(arguments: argparse.Namespace) -> None:
         from specviz.figures.report import comparison_report
 
         sets = [bench.feature_set for bench in benches]
-        page = comparison_report(sets, comparison, ordered=arguments.ordered)
+        page = comparison_report(
+            sets,
+            comparison,
+            ordered=arguments.ordered or all("layer" in each.provenance for each in sets),
+        )
         shared.write(arguments.report, page)
     if arguments.json:
         shared.print_json(comparison.to_dict())

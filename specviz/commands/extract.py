@@ -4,25 +4,45 @@ import argparse
 import re
 import sys
 from dataclasses import fields
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from specviz.commands import shared
 from specviz.extract.presets import PIXELS, PRESETS
-from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request
+from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("images", metavar="IMAGES", help="a folder, a zip or an IDX file")
     models = f"a timm name, hf:OWNER/MODEL, {PIXELS}, or a preset: {', '.join(PRESETS)}"
-    add("--model", required=True, metavar="NAME", help=models)
-    add("--out", required=True, metavar="PATH", help="a folder, or a file ending in .npz")
+    add("--model", required=True, action="append", metavar="NAME", help=f"{models}; repeatable")
+    add(
+        "--out",
+        required=True,
+        metavar="PATH",
+        help="a folder, or for one set a file ending in .npz",
+    )
     add("--labels", metavar="FILE", help="a table of file names and labels, or IDX labels")
     shared.add_choices(parser, TABLE_CHOICES)
     add_image_arguments(parser)
-    add("--weights", metavar="PATH", help="local weights: a file for timm, a folder for hf:")
+    add(
+        "--weights",
+        action="append",
+        metavar="PATH",
+        help="a checkpoint, or a folder for hf:; repeatable",
+    )
+    add("--weights-key", metavar="KEY", help="which backbone of a checkpoint, such as teacher")
+    add(
+        "--layer",
+        action="append",
+        dest="layers",
+        metavar="NAME|all",
+        help="one set a layer; repeatable",
+    )
     add("--size", type=int, metavar="N", help="input size in pixels (default: the model's)")
     add("--pooling", choices=ENCODER_POOLINGS, help="default: the model's usual one")
     add("--limit", type=int, metavar="N", help="take a seeded sample of N images")
@@ -44,33 +64,53 @@ def add_image_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from specviz.extract.run import extract
+    from specviz.extract.run import extract_all
 
-    request = Request(**{field.name: getattr(arguments, field.name) for field in fields(Request)})
-    bars: list[tqdm[Any]] = []
+    given = {
+        each.name: getattr(arguments, each.name)
+        for each in fields(Request)
+        if each.name in arguments
+    }
+    weights = arguments.weights or []
+    given |= {"model": "", "weights": weights[0] if weights else None}
+    first = Request(**given)
+    requests = several(first, arguments.model, weights)
+    bars: dict[int, tqdm[Any]] = {}
 
-    def count(done: int, total: int) -> None:
-        if not bars:
-            interval = 0.2 if sys.stderr.isatty() else 10
-            bars.append(tqdm(initial=done, total=total, unit="image", mininterval=interval))
-        bars[0].update(done - bars[0].n)
+    def count(request: Request, done: int, total: int) -> None:
+        if request.place not in bars:
+            for bar in bars.values():
+                bar.close()
+            interval, name = (
+                0.2 if sys.stderr.isatty() else 10,
+                shared.printable(request.name or ""),
+            )
+            bars[request.place] = tqdm(
+                desc=name, initial=done, total=total, unit="image", mininterval=interval
+            )
+        bars[request.place].update(done - bars[request.place].n)
 
     try:
-        outcome = extract(request, count, arguments.shard, arguments.ray)
+        outcomes = extract_all(
+            requests, lambda each: partial(count, each), arguments.shard, arguments.ray
+        )
     finally:
-        for bar in bars:
+        for bar in bars.values():
             bar.close()
-    if outcome.finished:
-        _describe(request.out)
+    if all(outcome.finished for outcome in outcomes):
+        lines = [line for outcome in outcomes for out in outcome.sets for line in _describe(out)]
+        shared.print_notes(dict.fromkeys(lines))
     else:
-        print(
-            f"This shard is done. {outcome.parts_missing} parts are left to the others; "
-            f"the last to finish writes {request.out}.",
-            file=sys.stderr,
+        left = sum(outcome.parts_missing for outcome in outcomes)
+        shared.print_notes(
+            [
+                f"This shard is done. {left} parts are left to the others; the last to finish "
+                f"writes {first.out}."
+            ]
         )
 
 
-def _describe(out: str) -> None:
+def _describe(out: Path) -> list[str]:
     from specviz.data.load import load
 
     stored = load(out)
@@ -81,7 +121,7 @@ def _describe(out: str) -> None:
         f"{out} holds {stored.n:,} rows of {stored.d} features in {len(stored.classes)} classes, "
         f"from {stored.provenance['checkpoint']}."
     )
-    shared.print_notes([*stored.notes, *skipped, summary])
+    return [*stored.notes, *skipped, summary]
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from specviz.analysis.settings import Settings
 from specviz.data.atomic import atomic_file
 from specviz.data.decision import Choices
 from specviz.data.home import home_folder
+from specviz.data.listing import sets_in
 from specviz.data.load import FILES, load
 from specviz.data.repeats import READINGS
 from specviz.errors import InputError
@@ -91,6 +92,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def benches_from(files: Sequence[str], arguments: argparse.Namespace) -> list[Workbench]:
+    files = [str(each) for file in files for each in sets_in(file)]
     options, cache = reading_options(arguments), cache_from(arguments)
     sets = [load(file, **options) for file in files]
     for each in sets:

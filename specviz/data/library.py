@@ -144,7 +144,10 @@ def stamp_of(paths: Iterable[Path | str]) -> tuple[tuple[str, int, int], ...]:
 
 def remove(name: str) -> None:
     """Delete the entry. The files that a link points to are left alone."""
-    shutil.rmtree(_folder(name))
+    try:
+        shutil.rmtree(_folder(name))
+    except PermissionError:
+        raise InputError(f"{name} is in use or protected, so it cannot be removed now.") from None
 
 
 def _folder(name: str) -> Path:

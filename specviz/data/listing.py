@@ -51,8 +51,37 @@ def list_source(source: Any) -> Listing:
         )
     if stored := source if isinstance(source, FeatureSet) else _open_own(source):
         return _of_stored(stored)
+    if (inside := sets_in(source)) != [source]:
+        if len(inside) > 1:
+            names = ", ".join(each.name for each in inside[:12])
+            raise InputError(
+                f"{name_of(source)} holds several feature sets: {names}. Name one, or compare them."
+            )
+        return list_source(inside[0])
     path = Path(source).expanduser()
     return _of_folder(path) if path.is_dir() else Listing(name_of(path, True), read_entries(path))
+
+
+def sets_in(source: Any) -> list[Any]:
+    """The stored sets inside a folder, in the order of their extraction; or else just `source`."""
+    folder = Path(source).expanduser() if is_location(source) else None
+    if folder is None or not folder.is_dir():
+        return [source]
+    items = sorted(filter(_is_visible, folder.iterdir()), key=lambda item: natural_key(item.name))
+    if any(item.is_file() and _has(item, _USUAL) for item in items):
+        return [source]
+    if unfinished := [item.stem for item in items if item.suffix == ".partial"]:
+        raise InputError(
+            f"In {folder.name}, the extraction of {unfinished[0]} is unfinished; run it again to "
+            "go on."
+        )
+
+    def place(path: Path) -> str:
+        manifest = store.read_manifest((path / store.MANIFEST).read_bytes(), path.name)
+        return str(manifest.get("provenance", {}).get("place"))
+
+    stored = filter(store.is_stored_folder, items)
+    return sorted(stored, key=lambda path: natural_key(place(path))) or [source]
 
 
 def is_location(value: Any) -> bool:

@@ -1,8 +1,10 @@
 """Decoding images in parallel and encoding them, part by part."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,67 +18,76 @@ from specviz.errors import InputError
 from specviz.extract.encoder import Runner
 from specviz.extract.parts import Part
 
-_Batch = tuple[torch.Tensor | None, dict[int, str]]
+_Batch = tuple[torch.Tensor | Array | None, dict[int, str]]
+_SHARED_MEMORY, _BATCHES_A_WORKER = Path("/dev/shm"), 4
 
 
 class _Batches(Dataset[_Batch]):
-    def __init__(
-        self,
-        images: ImageSet,
-        preprocess: Callable[[Image.Image], torch.Tensor],
-        batches: list[range],
-    ) -> None:
-        self._images, self._preprocess, self._batches = images, preprocess, batches
+    def __init__(self, images: ImageSet, preprocess: Callable[[Image.Image], torch.Tensor]) -> None:
+        self._images, self._preprocess = images, preprocess
+        self.as_arrays = False  # they leave a worker through a pipe, and tensors in shared memory
 
-    def __len__(self) -> int:
-        return len(self._batches)
-
-    def __getitem__(self, index: int) -> _Batch:
+    def __getitem__(self, positions: range) -> _Batch:
         tensors, skipped = [], {}
-        for position in self._batches[index]:
+        for position in positions:
             try:
                 image = self._images.open(position)
             except Exception as error:  # decoders raise many kinds, and any means "unreadable"
                 skipped[position] = _reason(error)
             else:
                 tensors.append(self._preprocess(image))
-        return (torch.stack(tensors) if tensors else None), skipped
+        if not tensors:
+            return None, skipped
+        return (torch.stack(tensors).numpy() if self.as_arrays else torch.stack(tensors)), skipped
 
 
-def encode_parts(
-    images: ImageSet,
-    runner: Runner,
-    parts: Mapping[int, range],
-    half: bool,
-    workers: int | None,
-    advance: Callable[[int], None],
-) -> Iterator[Part]:
-    """Yield each part as it is done. `advance` is told how many more images were handled."""
-    size = runner.batch_size
-    batches = [
-        (index, positions[start : start + size])
-        for index, positions in parts.items()
-        for start in range(0, len(positions), size)
-    ]
-    loader: Any = DataLoader(
-        _Batches(images, runner.encoder.preprocess, [positions for _, positions in batches]),
-        batch_size=None,
-        num_workers=_default_workers(runner.device) if workers is None else workers,
-        pin_memory=runner.device.type == "cuda",
-    )
-    done: list[Array] = []
-    skipped: dict[int, str] = {}
-    seconds = 0.0
-    for (index, positions), (pixels, unreadable) in zip(batches, loader, strict=True):
-        if pixels is not None:
-            start = time.perf_counter()
-            done.append(runner(pixels))
-            seconds += time.perf_counter() - start
-        skipped |= unreadable
-        if positions.stop == parts[index].stop:
-            yield Part(index, _stored(done, half), skipped, (runner.device_name, seconds))
-            done, skipped, seconds = [], {}, 0.0
-        advance(len(positions))
+class PartEncoder:
+    """Its decoding processes live as long as it does."""
+
+    def __init__(self, images: ImageSet, runner: Runner, half: bool, workers: int | None) -> None:
+        self._runner, self._half = runner, half
+        self._wanted: list[range] = []
+        workers = _default_workers(runner.device) if workers is None else workers
+        batches = _Batches(images, runner.encoder.preprocess)
+        if workers and _SHARED_MEMORY.is_dir():
+            each = (
+                runner.encoder.preprocess(Image.new("RGB", (256, 256))).nbytes * runner.batch_size
+            )
+            batches.as_arrays = (
+                shutil.disk_usage(_SHARED_MEMORY).free < each * workers * _BATCHES_A_WORKER
+            )
+        self._loader: Any = DataLoader(
+            batches,
+            batch_size=None,
+            sampler=self._wanted,
+            collate_fn=tuple,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=runner.device.type == "cuda",
+        )
+
+    def encode(self, parts: Mapping[int, range], advance: Callable[[int], None]) -> Iterator[Part]:
+        """Yield each part as it is done. `advance` is told how many more images were handled."""
+        runner, size = self._runner, self._runner.batch_size
+        batches = [
+            (index, positions[start : start + size])
+            for index, positions in parts.items()
+            for start in range(0, len(positions), size)
+        ]
+        self._wanted[:] = [positions for _, positions in batches]
+        done: list[Array] = []
+        skipped: dict[int, str] = {}
+        seconds = 0.0
+        for (index, positions), (pixels, unreadable) in zip(batches, self._loader, strict=True):
+            if pixels is not None:
+                start = time.perf_counter()
+                done.append(runner(torch.as_tensor(pixels)))
+                seconds += time.perf_counter() - start
+            skipped |= unreadable
+            if positions.stop == parts[index].stop:
+                yield Part(index, _stored(done, self._half), skipped, (runner.device_name, seconds))
+                done, skipped, seconds = [], {}, 0.0
+            advance(len(positions))
 
 
 def _default_workers(device: torch.device) -> int:

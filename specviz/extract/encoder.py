@@ -1,7 +1,7 @@
 """A loaded encoder, and running it on a batch."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -9,6 +9,7 @@ from PIL import Image
 
 from specviz.arrays import Array
 from specviz.errors import InputError
+from specviz.extract.request import ALL_LAYERS
 
 
 class UnreachableModel(InputError):
@@ -27,6 +28,27 @@ class Encoder:
     preprocess: Callable[[Image.Image], torch.Tensor]  # -> (channels, size, size)
     forward: Callable[[torch.Tensor], torch.Tensor]  # a batch of those -> (batch, d)
     provenance: dict[str, Any]
+    # The width of each chosen layer, if any. Their features then stand side by side.
+    layers: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def chosen_layers(names: Sequence[str], wanted: Sequence[str], model: str) -> list[int]:
+    """The places of the `wanted` layers, in the network's order."""
+    if not names:
+        raise InputError(f"{model} does not give out the features of its layers.")
+    if unknown := [name for name in wanted if name not in (*names, ALL_LAYERS)]:
+        raise InputError(
+            f"{model} has no layer {unknown[0]!r}; choose {ALL_LAYERS}, or from {', '.join(names)}."
+        )
+    return [at for at, name in enumerate(names) if name in wanted or ALL_LAYERS in wanted]
+
+
+def pool_tokens(states: torch.Tensor, pooling: str, prefix: int) -> torch.Tensor:
+    """Of maps (batch, d, h, w), or of tokens whose first `prefix` stand for no patch."""
+    if states.ndim == 4:
+        return states.mean(dim=(2, 3))
+    return states[:, 0] if pooling == "cls" else states[:, prefix:].mean(dim=1)
 
 
 def choose_device(name: str) -> torch.device:
@@ -41,16 +63,43 @@ def choose_device(name: str) -> torch.device:
 
 
 class Runner:
-    """Runs an encoder on a device, halving the batch for good whenever memory runs out."""
+    """Runs an encoder on a device, halving the batch for good whenever memory runs out.
+
+    If the device was not asked for by name, the CPU takes over from one that fails.
+    """
 
     def __init__(
-        self, encoder: Encoder, device: torch.device, batch_size: int | None, full_precision: bool
+        self,
+        encoder: Encoder,
+        device: torch.device,
+        batch_size: int | None,
+        full_precision: bool,
+        may_fall_back: bool = False,
     ) -> None:
-        self.encoder = encoder
-        self.device = device
+        self.encoder, self.device, self._may_fall_back = encoder, device, may_fall_back
         self.batch_size = batch_size or (8 if device.type == "cpu" else 128)
         self.mixed_precision = device.type != "cpu" and not full_precision
-        encoder.network.eval().to(device)
+        try:
+            encoder.network.eval().to(device)
+        except RuntimeError as error:
+            self._fall_back(error)
+
+    def _fall_back(self, error: Exception) -> None:
+        is_memory = _is_out_of_memory(error)
+        reason = "memory ran out" if is_memory else str(error).strip().partition("\n")[0][:160]
+        if self._may_fall_back and self.device.type != "cpu":
+            self.encoder.notes.append(
+                f"The CPU took over from {self.device}, which failed: {reason}."
+            )
+            self.device, self.batch_size, self.mixed_precision = torch.device("cpu"), 8, False
+            self.encoder.network.to(self.device)
+        elif is_memory:
+            raise InputError(
+                f"One image does not fit in the memory of {self.device}. Choose a smaller model or "
+                "size."
+            ) from None
+        else:
+            raise InputError(f"The model fails on {self.device}: {reason}") from error
 
     @property
     def device_name(self) -> str:
@@ -66,14 +115,10 @@ class Runner:
                 done.append(self._encode(batch))
                 start += len(batch)
             except (RuntimeError, MemoryError) as error:
-                if not _is_out_of_memory(error):
-                    raise
-                if len(batch) == 1:
-                    raise InputError(
-                        f"One image does not fit in the memory of {self.device}. "
-                        "Choose a smaller model or size."
-                    ) from None
-                self.batch_size = len(batch) // 2
+                if _is_out_of_memory(error) and len(batch) > 1:
+                    self.batch_size = len(batch) // 2
+                else:
+                    self._fall_back(error)
         return torch.cat(done).numpy()
 
     @torch.inference_mode()

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -33,6 +34,7 @@ class Status:
     total: int = 0
     seconds_left: float | None = None
     message: str = ""
+    sets: Sequence[str] = ()  # the library's new entries, once it is done
 
     @property
     def is_active(self) -> bool:
@@ -60,6 +62,12 @@ class Job:
         is_new = status.state == "starting" and time.time() - path.stat().st_mtime < _START_SECONDS
         return replace(status, state="interrupted") if status.is_active and not is_new else status
 
+    def sets(self) -> list[str]:
+        """Those that are still in the library."""
+        status = self.status()
+        own = (status.sets or [self.name]) if status.state == "done" else []
+        return [name for name in own if name in library.names()]
+
     def launch(self) -> None:
         """Start, or go on from the parts that are written."""
         if self._is_locked():
@@ -75,7 +83,8 @@ class Job:
                 stdout=log,
                 stderr=log,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
-                start_new_session=True,
+                start_new_session=True,  # this on POSIX, and the flag on Windows, let it outlive us
+                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
             )
         threading.Thread(target=process.wait, daemon=True).start()
 
@@ -119,8 +128,8 @@ class Job:
             self._report(status)
             threading.Thread(target=watch, daemon=True).start()
             try:
-                extract(self.request, count)
-                self._report(replace(status, state="done"))
+                sets = [path.name for path in extract(self.request, count).sets]
+                self._report(replace(status, state="done", sets=sets))
             except Exception as error:
                 self._report(replace(status, state="failed", message=str(error)))
                 if not isinstance(error, InputError):
@@ -145,8 +154,8 @@ def start(request: Request, name: str) -> Job:
 
 def _listed(request: Request) -> Job | None:
     for job in all_jobs():
-        is_listed = job.status().is_active or job.name in library.names()
-        if is_listed and replace(job.request, out=request.out) == request:
+        is_listed = job.status().is_active or job.sets()
+        if is_listed and replace(job.request, out=request.out, name=request.name) == request:
             return job
     return None
 
@@ -155,7 +164,9 @@ def _start(request: Request, name: str) -> Job:
     out = library.claim(name)
     job = Job(home_folder("jobs") / out.name)
     job.folder.mkdir(parents=True, exist_ok=True)
-    write_json(job.folder / "request.json", asdict(replace(request, out=str(out))))
+    write_json(
+        job.folder / "request.json", asdict(replace(request, out=str(out.parent), name=out.name))
+    )
     job.launch()
     return job
 

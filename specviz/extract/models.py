@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from specviz.errors import InputError
 from specviz.extract.encoder import Encoder, Runner, UnreachableModel, choose_device
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import Request
@@ -15,7 +16,13 @@ from specviz.extract.request import Request
 
 def load_runner(request: Request) -> Runner:
     device = choose_device(request.device)
-    return Runner(load_encoder(request), device, request.batch_size, request.full_precision)
+    return Runner(
+        load_encoder(request),
+        device,
+        request.batch_size,
+        request.full_precision,
+        request.device == "auto",
+    )
 
 
 def load_encoder(request: Request) -> Encoder:
@@ -23,6 +30,7 @@ def load_encoder(request: Request) -> Encoder:
     encoder.provenance["model"] = request.model
     if request.weights is not None:
         encoder.provenance["weights"] = _describe_weights(Path(request.weights))
+        encoder.provenance["weights"] |= {"key": request.weights_key} if request.weights_key else {}
     return encoder
 
 
@@ -30,23 +38,33 @@ def _load(request: Request) -> Encoder:
     # Each library takes seconds to import, so only the one in use is loaded.
     name, size, pooling = request.model, request.size, request.pooling
     if name == PIXELS:
+        if request.weights or request.layers or pooling:
+            raise InputError("Raw pixels have no weights, no layers and no pooling.")
         return _pixel_encoder(size or 28)
     if name.startswith("hf:"):
         from specviz.extract.transformers_models import load_transformers
 
-        return load_transformers(request.weights or name.removeprefix("hf:"), size, pooling)
+        name, file = name.removeprefix("hf:"), Path(request.weights) if request.weights else None
+        if file is not None and file.is_dir():
+            name, file = str(request.weights), None
+        return load_transformers(
+            name, size, pooling, None, file, request.weights_key, request.layers
+        )
     from specviz.extract.timm_models import load_timm
 
     preset = PRESETS.get(name)
     try:
         checkpoint = preset.checkpoint if preset else name
-        return load_timm(checkpoint, preset, size, pooling, request.weights)
+        return load_timm(
+            checkpoint, preset, size, pooling, request.weights, request.weights_key, request.layers
+        )
     except UnreachableModel:
         if preset is None or not preset.mirror:
             raise
     from specviz.extract.transformers_models import load_transformers
 
-    return load_transformers(preset.mirror, size, pooling or preset.pooling, preset.crop_share)
+    pooling = pooling or preset.pooling
+    return load_transformers(preset.mirror, size, pooling, preset.crop_share, layers=request.layers)
 
 
 def _describe_weights(path: Path) -> dict[str, str]:

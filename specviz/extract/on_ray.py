@@ -83,19 +83,15 @@ class _Worker:
     def __init__(self, request: Request, images: Any, has_gpu: bool) -> None:
         import ray
 
+        from specviz.extract.encode import PartEncoder
         from specviz.extract.models import load_runner
 
-        self._images, self._half = ray.get(images), request.half
-        self._decoders = None if has_gpu else 0
-        self._runner = load_runner(replace(request, device="auto" if has_gpu else "cpu"))
+        runner = load_runner(replace(request, device="auto" if has_gpu else "cpu"))
+        self._encoder = PartEncoder(ray.get(images), runner, request.half, None if has_gpu else 0)
 
     def __call__(self, item: dict[str, Any]) -> dict[str, Any]:
-        from specviz.extract.encode import encode_parts
-
         wanted = {int(item["part"]): range(item["start"], item["stop"])}
-        (part,) = encode_parts(
-            self._images, self._runner, wanted, self._half, self._decoders, lambda count: None
-        )
+        (part,) = self._encoder.encode(wanted, lambda count: None)
         file = io.BytesIO()
         np.save(file, part.features)
         # As text, since Ray's NumPy batches would drop the trailing zeros of bytes.

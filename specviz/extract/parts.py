@@ -7,7 +7,6 @@ number of shards or Ray workers fill the same folder.
 import json
 import shutil
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +21,9 @@ from specviz.data.images import ImageSet
 from specviz.data.views import Stacked
 from specviz.errors import InputError
 
+_PLAN = "plan.json"
 # These may differ between the runs that share one output without changing what it means.
-_MAY_DIFFER = ("library", "precision", "parameters", "images_per_second", "device")
+_MAY_DIFFER = ("library", "precision", "parameters", "images_per_second", "device", "place")
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,30 @@ class Part:
     timing: tuple[str, float] | None = None  # the device, and the network's seconds on it
 
 
-class Workspace:
-    """The folder OUT.partial, which becomes OUT once it holds every part."""
+@dataclass(frozen=True)
+class Output:
+    """One of the feature sets that the parts become."""
 
-    def __init__(self, out: Path, images: ImageSet, provenance: dict[str, Any]) -> None:
-        self.out = out
-        self.folder = out.with_name(out.name + ".partial")
-        self._images = images
-        self._provenance = json.loads(json.dumps(provenance))
+    path: Path
+    columns: slice
+    provenance: dict[str, Any]
+
+    @property
+    def key(self) -> str:
+        """Of its array in a part."""
+        return f"features {self.provenance.get('layer', '')}".strip()
+
+
+class Workspace:
+    """A folder NAME.partial, which becomes the outputs once it holds every part."""
+
+    def __init__(
+        self, folder: Path, outputs: list[Output], images: ImageSet, notes: list[str]
+    ) -> None:
+        self.folder, self.outputs, self._images, self._notes = folder, outputs, images, notes
+        self._plan = outputs[0].provenance
+        if "layer" in self._plan:
+            self._plan = self._plan | {"layer": [each.provenance["layer"] for each in outputs]}
         # About 64 parts, so that shards balance and little is lost to a kill.
         self.part_size = int(np.clip(2 ** np.ceil(np.log2(len(images) / 64)), 8, 1024))
         self.part_count = -(-len(images) // self.part_size)
@@ -51,28 +67,47 @@ class Workspace:
         return range(start, min(start + self.part_size, len(self._images)))
 
     def is_finished(self) -> bool:
-        """Whether OUT already holds this very extraction. Anything else there is refused."""
-        if not self.out.exists():
-            return False
-        # In this order, since a merging shard writes the manifest and then removes the folder.
-        is_ours = self.out.is_dir() and (self.folder.exists() or not any(self.out.iterdir()))
-        manifest = _stored_manifest(self.out)
-        if manifest is not None and _identity(manifest["provenance"]) == self._identity:
-            return True
-        if manifest is None and is_ours:
-            return False
-        raise InputError(f"{self.out} exists and holds something else. Choose another --out.")
+        return not self._unwritten()
+
+    def _unwritten(self) -> list[Output]:
+        """Those that do not yet hold this very extraction. Anything else there is refused."""
+        found = []
+        for output in self.outputs:
+            out, exists = output.path, output.path.exists()
+            # In this order, since a merging shard writes the manifest and then removes the folder.
+            is_ours = out.is_dir() and ((self.folder / _PLAN).exists() or not any(out.iterdir()))
+            manifest = _stored_manifest(out) if exists else None
+            if not exists or (manifest is None and is_ours):
+                found.append(output)
+            elif manifest is None or _identity(manifest["provenance"]) != _identity(
+                output.provenance
+            ):
+                raise InputError(f"{out} exists and holds something else. Choose another --out.")
+        return found
 
     def open(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        plan = self.folder / "plan.json"
-        if not plan.exists():
-            write_json(plan, self._provenance)
-        if _identity(json.loads(plan.read_text())) != self._identity:
+        if not (self.folder / _PLAN).exists():
+            write_json(self.folder / _PLAN, self._plan)
+        try:
+            planned = _identity(json.loads((self.folder / _PLAN).read_text()))
+        except (ValueError, AttributeError):
+            raise InputError(
+                f"{self.folder / _PLAN} is damaged, so it is not known what the parts beside it "
+                "hold. If they are of this very extraction, delete that file; if not, delete the "
+                "folder."
+            ) from None
+        if planned != _identity(self._plan):
             raise InputError(
                 f"{self.folder} holds an unfinished extraction of other images or settings. "
                 "Run that one again to finish it, delete the folder, or choose another --out."
             )
+        for path in self.folder.glob("part-*.npz"):
+            try:
+                for output in self.outputs:
+                    _StoredPart(path, output.key)
+            except Exception:  # damaged in whatever way, so it is encoded again
+                path.unlink(missing_ok=True)
 
     def missing(self) -> list[int]:
         return [index for index in range(self.part_count) if not self._path(index).exists()]
@@ -80,7 +115,10 @@ class Workspace:
     def write(self, part: Part) -> None:
         with atomic_file(self._path(part.index)) as file:
             skipped, timing = (np.array(json.dumps(each)) for each in (part.skipped, part.timing))
-            np.savez(file, features=part.features, skipped=skipped, timing=timing)
+            arrays: dict[str, Any] = {
+                each.key: part.features[:, each.columns] for each in self.outputs
+            }
+            np.savez(file, skipped=skipped, timing=timing, **arrays)
 
     def finish(self) -> bool:
         """Merge the parts into OUT if all are there. They are deleted only after OUT is whole."""
@@ -94,46 +132,44 @@ class Workspace:
         return True
 
     def _merge(self) -> None:
-        # A merge that was killed leaves a draft as large as the features.
-        for target in (self.out, self.out / "features.npy"):
-            remove_drafts(target)
-        store.save(self._merged(), self.out)
-
-    @cached_property
-    def _identity(self) -> dict[str, Any]:
-        return _identity(self._provenance)
+        for output in self._unwritten():
+            # A merge that was killed leaves a draft as large as the features.
+            for target in (output.path, output.path / "features.npy"):
+                remove_drafts(target)
+            store.save(self._merged(output), output.path)
 
     def _path(self, index: int) -> Path:
         return self.folder / f"part-{index:06d}.npz"
 
-    def _merged(self) -> FeatureSet:
+    def _merged(self, output: Output) -> FeatureSet:
         images = self._images
-        parts = [_StoredPart(self._path(index)) for index in range(self.part_count)]
+        parts = [_StoredPart(self._path(index), output.key) for index in range(self.part_count)]
         skipped = {int(at): why for part in parts for at, why in part.skipped.items()}
         kept = np.setdiff1d(np.arange(len(images)), list(skipped))
         if not len(kept):
             shutil.rmtree(self.folder, ignore_errors=True)
             raise InputError(f"None of the {len(images)} images could be read: {skipped[0]}.")
         listed = [{"image": str(images.ids[at]), "reason": why} for at, why in skipped.items()]
+        speed = _speed(parts) if len(self.outputs) == 1 else {}  # layers share one pass
         return FeatureSet(
-            self.out.stem,
+            output.path.stem,
             Stacked([part for part in parts if part.shape[0]]),
             images.labels[kept],
             images.classes,
             images.roles[kept],
             images.ids[kept],
-            {**self._provenance, **_speed(parts), "skipped": listed},
-            images.notes,
+            {**output.provenance, **speed, "skipped": listed},
+            (*images.notes, *self._notes),
         )
 
 
 class _StoredPart:
     """A part that is read when asked for, so that merging holds one at a time."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, key: str) -> None:
+        self._path, self._key = path, key
         with np.load(path) as arrays:
-            features = arrays["features"]
+            features = arrays[key]
             self.skipped: dict[str, str] = json.loads(str(arrays["skipped"]))
             self.timing: list[Any] | None = json.loads(str(arrays.get("timing", "null")))
         self.shape: tuple[int, ...] = features.shape
@@ -141,7 +177,7 @@ class _StoredPart:
 
     def __getitem__(self, rows: Any) -> Any:
         with np.load(self._path) as arrays:
-            return arrays["features"][rows]
+            return arrays[self._key][rows]
 
 
 def _speed(parts: list[_StoredPart]) -> dict[str, Any]:
@@ -154,7 +190,8 @@ def _speed(parts: list[_StoredPart]) -> dict[str, Any]:
 
 
 def _identity(provenance: dict[str, Any]) -> dict[str, Any]:
-    identity = {k: v for k, v in provenance.items() if k not in (*_MAY_DIFFER, "skipped")}
+    plain = json.loads(json.dumps(provenance))
+    identity = {k: v for k, v in plain.items() if k not in (*_MAY_DIFFER, "skipped")}
     return {**identity, "images": provenance.get("images", {}).get("digest")}
 
 

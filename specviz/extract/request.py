@@ -1,7 +1,8 @@
 """What to extract, as plain values that can be sent to another process."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from specviz.data.decision import Choices
@@ -9,6 +10,7 @@ from specviz.data.images import ImageSet, find_images
 from specviz.errors import InputError
 
 ENCODER_POOLINGS = ("cls", "mean")
+ALL_LAYERS = "all"
 TABLE_CHOICES = ("labels_key", "ids_key", "split_key", "minus_one", "spellings")
 
 
@@ -35,6 +37,10 @@ class Request:
     split_key: str | None = None
     minus_one: str | None = None
     spellings: str | None = None
+    weights_key: str | None = None  # which of several backbones in the checkpoint
+    layers: Sequence[str] = ()  # each gives a set of its own, inside `out`
+    name: str | None = None  # as one of several inside `out`
+    place: int = 0  # among those
 
     def __post_init__(self) -> None:
         for name in ("size", "limit", "batch_size"):
@@ -44,6 +50,9 @@ class Request:
             raise InputError(f"The number of workers cannot be {self.workers}.")
         if self.pooling not in (None, *ENCODER_POOLINGS):
             raise InputError(f"Unknown pooling {self.pooling!r}; choose cls or mean.")
+        object.__setattr__(self, "layers", tuple(self.layers or ()))
+        if self.weights_key is not None and self.weights is None:
+            raise InputError("A key for the weights was given without a file of weights.")
         if self.pixel_range is not None and not self.pixel_range[0] < self.pixel_range[1]:
             raise InputError("The pixel range runs from the lower value to the higher.")
         for path in (self.weights, self.class_names):
@@ -62,3 +71,31 @@ class Request:
         images = images if self.limit is None else images.sample(self.limit)
         scale = self.pixel_range
         return images.scaled((scale[0], scale[1]) if scale else None)
+
+
+def several(request: Request, models: Sequence[str], weights: Sequence[str]) -> list[Request]:
+    """One request for each model or each file of weights. If there are several, each has a name."""
+    count = max(len(models), len(weights))
+    if len(models) not in (1, count) or len(weights) not in (0, count):
+        raise InputError(
+            f"There are {len(models)} models and {len(weights)} files of weights. Give one model "
+            "with several files, or a file for each model."
+        )
+    own_models = list(models) * (count // len(models))
+    names = [re.split("[/:]", model.rstrip("/"))[-1] for model in own_models]
+    if len(set(names)) < count and weights:
+        paths = [Path(each).absolute() for each in weights]
+        names = [path.stem for path in paths]
+        if len(set(names)) < count:
+            names = [f"{path.parent.name}-{path.stem}" for path in paths]
+    names = [f"{name}-{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+    return [
+        replace(
+            request,
+            model=own_models[at],
+            weights=weights[at] if weights else None,
+            name=names[at] if count > 1 else None,
+            place=at,
+        )
+        for at in range(count)
+    ]

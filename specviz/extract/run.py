@@ -1,15 +1,17 @@
 """One extraction, or one shard of it, from the request to the stored feature set."""
 
 import errno
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from specviz.data import store
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
-from specviz.extract.parts import Workspace
-from specviz.extract.request import Request
+from specviz.extract.parts import Output, Workspace
+from specviz.extract.request import ALL_LAYERS, Request
 
 if TYPE_CHECKING:
     from specviz.extract.encoder import Runner
@@ -22,6 +24,27 @@ Counter = Callable[[int, int], None]
 class Outcome:
     finished: bool  # False while other shards are still to come
     parts_missing: int
+    sets: list[Path]
+
+
+def extract_all(
+    requests: Sequence[Request],
+    count: Callable[[Request], Counter],
+    shard: tuple[int, int] = (0, 1),
+    ray_address: str | None = None,
+) -> list[Outcome]:
+    """One after the other, on the same images."""
+    images = requests[0].find_images()
+    waiting = [_folder(request) for request in requests[1:]]
+    try:
+        for folder in waiting:  # so that the sets cannot be compared before all are there
+            folder.mkdir(parents=True, exist_ok=True)
+        return [extract(each, count(each), shard, ray_address, images) for each in requests]
+    except InputError:
+        for folder in waiting:
+            with suppress(OSError):  # it has parts
+                folder.rmdir()
+        raise
 
 
 def extract(
@@ -29,12 +52,17 @@ def extract(
     count: Counter = lambda done, total: None,
     shard: tuple[int, int] = (0, 1),
     ray_address: str | None = None,
+    images: ImageSet | None = None,
+    runner: "Runner | None" = None,
 ) -> Outcome:
     """Encode what is still missing of `request.out`, and merge it once nothing is."""
-    images = request.find_images()
-    runner = _load_runner(request)
-    out = Path(request.out).expanduser().resolve()
-    workspace = Workspace(out, images, _provenance(request, images, runner, out))
+    folder = _folder(request)
+    images = images or request.find_images()
+    # Ray's driver needs the model only to describe it, so it leaves the GPU to the workers.
+    runner = runner or load_runner(replace(request, device="cpu") if ray_address else request)
+    outputs = _outputs(request, _provenance(request, images, runner, folder, ray_address), runner)
+    workspace = Workspace(folder, outputs, images, runner.encoder.notes)
+    sets = [output.path for output in outputs]
     try:
         if not workspace.is_finished():
             workspace.open()
@@ -42,14 +70,14 @@ def extract(
         finished = workspace.finish()
     except OSError as error:
         if workspace.is_finished():  # another shard merged, and took the folder from under this one
-            return Outcome(True, 0)
+            return Outcome(True, 0, sets)
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(
             f"The disk is full. What was written is kept in {workspace.folder}: "
             "make room and run the same extraction again to go on."
         ) from None
-    return Outcome(finished, 0 if finished else len(workspace.missing()))
+    return Outcome(finished, 0 if finished else len(workspace.missing()), sets)
 
 
 def _fill(
@@ -61,7 +89,7 @@ def _fill(
     shard: tuple[int, int],
     ray_address: str | None,
 ) -> None:
-    from specviz.extract.encode import encode_parts
+    from specviz.extract.encode import PartEncoder
 
     mine = {i: workspace.positions(i) for i in range(shard[0], workspace.part_count, shard[1])}
     to_do = {index: mine[index] for index in workspace.missing() if index in mine}
@@ -75,7 +103,7 @@ def _fill(
         count(done, total)
 
     if ray_address is None:
-        parts = encode_parts(images, runner, to_do, request.half, request.workers, advance)
+        parts = PartEncoder(images, runner, request.half, request.workers).encode(to_do, advance)
     else:
         from specviz.extract.on_ray import encode_on_ray
 
@@ -84,11 +112,11 @@ def _fill(
         workspace.write(part)
 
 
-def _load_runner(request: Request) -> "Runner":
+def load_runner(request: Request) -> "Runner":
     try:
-        from specviz.extract.models import load_runner
+        from specviz.extract import models
 
-        return load_runner(request)
+        return models.load_runner(request)
     except ModuleNotFoundError as error:
         raise InputError(
             f"Extraction needs {error.name}, which is not installed. "
@@ -96,13 +124,57 @@ def _load_runner(request: Request) -> "Runner":
         ) from None
 
 
-def _provenance(request: Request, images: ImageSet, runner: "Runner", out: Path) -> dict[str, Any]:
+def _is_one_set(request: Request) -> bool:
+    """Whether `out` is the set itself, and not a folder of sets."""
+    has_several = (
+        request.name is not None or len(request.layers) > 1 or ALL_LAYERS in request.layers
+    )
+    is_a_file = request.out.lower().endswith(".npz")
+    if is_a_file and has_several:
+        raise InputError("Several sets need a folder as --out, and not a file ending in .npz.")
+    return is_a_file or not (has_several or request.layers)
+
+
+def _folder(request: Request) -> Path:
+    out = Path(request.out).expanduser().resolve()
+    if _is_one_set(request):
+        return out.with_name(f"{out.name}.partial")
+    if out.is_file() or store.is_stored_folder(out):
+        raise InputError(f"{out} exists and holds something else. Choose another --out.")
+    return out / f"{request.name or 'layers'}.partial"
+
+
+def _outputs(request: Request, provenance: dict[str, Any], runner: "Runner") -> list[Output]:
+    out, is_one = Path(request.out).expanduser().resolve(), _is_one_set(request)
+    outputs, start = [], 0
+    for at, (layer, width) in enumerate(runner.encoder.layers.items() or [("", None)]):
+        # All but a last layer need only a part of the network, which is not counted.
+        own = (
+            {k: v for k, v in provenance.items() if k != "parameters"} | {"layer": layer}
+            if layer
+            else provenance
+        )
+        path = out if is_one else out / "-".join(filter(None, (request.name, layer)))
+        columns = slice(start, width and start + width)
+        outputs.append(
+            Output(path, columns, own if is_one else own | {"place": [request.place, at]})
+        )
+        start += width or 0
+    return outputs
+
+
+def _provenance(
+    request: Request, images: ImageSet, runner: "Runner", folder: Path, ray_address: str | None
+) -> dict[str, Any]:
     # Images kept beside the features are named relatively, so that the two can move together.
-    beside = images.path.parent == out.parent
+    beside = images.path.parent == folder.parent
+    precision = "mixed float16" if runner.mixed_precision else "float32"
+    if ray_address and request.device != "cpu" and not request.full_precision:
+        precision = "mixed float16 on a GPU, else float32"
     return {
         **runner.encoder.provenance,
         "parameters": sum(each.numel() for each in runner.encoder.network.parameters()),
-        "precision": "mixed float16" if runner.mixed_precision else "float32",
+        "precision": precision,
         "stored_as": "float16" if request.half else "float32",
         **({"pixel_range": images.pixel_range} if images.pixel_range else {}),
         "images": {

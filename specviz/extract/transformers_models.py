@@ -2,7 +2,10 @@
 
 import inspect
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +13,15 @@ import transformers
 from PIL import Image
 
 from specviz.errors import InputError
-from specviz.extract.encoder import Encoder, UnreachableModel
+from specviz.extract.checkpoint import Tensors, check_not_needed, load_backbone
+from specviz.extract.encoder import Encoder, UnreachableModel, chosen_layers, pool_tokens
+
+# The tests hold each of these against the library's own call.
+CHECKED_FAMILIES = (
+    *("vit", "deit", "beit", "vit_mae", "vit_msn", "ijepa", "dinov2", "dinov2_with_registers"),
+    *("dinov3_vit", "clip", "clip_vision_model", "siglip", "swin", "cvt", "convnext", "resnet"),
+)
+_Forward = Callable[[torch.Tensor], torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -23,10 +34,27 @@ class _Preprocess:
 
 
 def load_transformers(
-    name: str, size: int | None, pooling: str | None, crop_share: float | None = None
+    name: str,
+    size: int | None,
+    pooling: str | None,
+    crop_share: float | None = None,
+    weights: Path | None = None,
+    weights_key: str | None = None,
+    layers: Sequence[str] = (),
 ) -> Encoder:
-    """`name` is OWNER/MODEL on the hub, or a folder written by `save_pretrained`."""
-    network, processor, untrained = _fetch(name)
+    """`name` is OWNER/MODEL on the hub, or a folder written by `save_pretrained`.
+
+    The file `weights` replaces the weights that come with it.
+    """
+    network, processor, missing = _fetch(name)
+    notes = []
+    if weights is not None:
+        missing, told = load_backbone(network, weights, weights_key, [partial(_renamed, network)])
+        notes.append(told)
+    if network.config.model_type not in CHECKED_FAMILIES:
+        notes.append(
+            f"specviz has not checked its pooling of the family {network.config.model_type}."
+        )
     if crop_share is not None:
         processor.size = {"shortest_edge": round(224 / crop_share)}
         processor.crop_size = {"height": 224, "width": 224}
@@ -45,8 +73,16 @@ def load_transformers(
     if preprocess(Image.new("RGB", (96, 64))).shape != preprocess(blank).shape:
         raise InputError(f"{name} keeps each image's shape, so its images cannot be batched.")
     call = _Call(network, resized=size != native)
-    with torch.inference_mode():
-        pooling = _check_pooling(name, call, preprocess(blank)[None], pooling, untrained)
+    pixels = preprocess(blank)[None]
+    widths: dict[str, int] = {}
+    with torch.no_grad():
+        asked, pooling = pooling, _check_pooling(name, call, pixels, pooling, missing)
+        forward: _Forward = partial(call.pooled, pooling=pooling)
+        if layers:
+            forward, pooling, widths = _of_layers(name, call, pixels, pooling, layers)
+    if asked not in (None, pooling):
+        raise InputError(f"The layers of {name} do not give out a class token; pool by mean.")
+    check_not_needed(network, missing, lambda: forward(pixels), weights.name if weights else name)
     provenance = {
         "library": f"transformers {transformers.__version__}",
         "checkpoint": name,
@@ -54,17 +90,21 @@ def load_transformers(
         "size": size,
         "preprocessing": json.loads(processor.to_json_string()),
     }
-    return Encoder(network, preprocess, lambda batch: call.pooled(batch, pooling), provenance)
+    return Encoder(network, preprocess, forward, provenance, widths, notes)
 
 
-def _fetch(name: str) -> tuple[Any, Any, set[str]]:
+def _fetch(name: str) -> tuple[Any, Any, list[str]]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if hasattr(config, "mask_ratio"):
             config.mask_ratio = 0.0  # MAE drops three patches in four even in eval mode
-        network, report = transformers.AutoModel.from_pretrained(
+        # AutoModel would build a vision tower without the projection that was saved with it.
+        saved_as = next(
+            (a for a in config.architectures or () if "WithProjection" in a), "AutoModel"
+        )
+        network, report = getattr(transformers, saved_as).from_pretrained(
             name,
             config=config,
             dtype=torch.float32,
@@ -80,10 +120,16 @@ def _fetch(name: str) -> tuple[Any, Any, set[str]]:
         processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError):
         raise InputError(f"{name} has no image processor; is it a vision model?") from None
-    untrained = {key for key in report["missing_keys"] if "num_batches_tracked" not in key}
-    if lost := sorted(key for key in untrained if "pooler" not in key and "mask_token" not in key):
-        raise InputError(f"The checkpoint {name} lacks {len(lost)} weights, such as {lost[0]}.")
-    return network.eval(), processor, untrained
+    return network.eval(), processor, sorted(report["missing_keys"])
+
+
+def _renamed(network: Any, tensors: Tensors) -> Tensors:
+    """By transformers' own loader, which knows the names of its earlier versions."""
+    loaded, report = type(network).from_pretrained(
+        None, config=network.config, state_dict=tensors, output_loading_info=True
+    )
+    found = {k: v for k, v in loaded.state_dict().items() if k not in report["missing_keys"]}
+    return found | dict.fromkeys(report["unexpected_keys"], torch.empty(0))
 
 
 def _rescaled(processor: Any, factor: float) -> Any:
@@ -101,40 +147,67 @@ class _Call:
     def __init__(self, network: Any, resized: bool) -> None:
         self._network = network
         self.tower = getattr(network, "vision_model", network)
-        self.has_projection = hasattr(network, "get_image_features")
+        self.has_projection = hasattr(network, "get_image_features") or hasattr(
+            network, "visual_projection"
+        )
         self._accepts = set(inspect.signature(self.tower.forward).parameters)
         self._options: dict[str, Any] = {}
         if resized and (self.has_projection or "interpolate_pos_encoding" in self._accepts):
             self._options["interpolate_pos_encoding"] = True
         names = [key for key, _ in self.tower.named_parameters()]
         self.has_class_token = any("cls_token" in k or "class_embedding" in k for k in names)
+        self.prefix = self.has_class_token + any("distillation_token" in name for name in names)
+        self.prefix += getattr(self.tower.config, "num_register_tokens", 0)
 
-    def output(self, batch: torch.Tensor) -> Any:
-        options = dict(self._options)
-        if "noise" in self._accepts:
+    def output(self, batch: torch.Tensor, **options: Any) -> Any:
+        options |= self._options
+        if "noise" in self._accepts and self.has_class_token:
             # MAE orders its patches by this noise; a fixed order makes runs repeat exactly.
             patches = (batch.shape[-1] // self.tower.config.patch_size) ** 2
             options["noise"] = torch.arange(patches, device=batch.device).expand(len(batch), -1)
         return self.tower(pixel_values=batch, **options)
 
     def pooled(self, batch: torch.Tensor, pooling: str) -> torch.Tensor:
+        return torch.as_tensor(self._pooled(batch, pooling))
+
+    def _pooled(self, batch: torch.Tensor, pooling: str) -> Any:
+        if pooling == "projection" and not hasattr(self._network, "get_image_features"):
+            return self._network(pixel_values=batch, **self._options).image_embeds
         if pooling == "projection":
             projected = self._network.get_image_features(pixel_values=batch, **self._options)
-            features = getattr(projected, "pooler_output", projected)
-        elif pooling == "default":
-            features = self.output(batch).pooler_output.flatten(1)
-        else:
-            hidden = self.output(batch).last_hidden_state
-            extra = self.has_class_token + getattr(self.tower.config, "num_register_tokens", 0)
-            if hidden.ndim == 4:
-                features = hidden.mean(dim=(2, 3))
-            else:
-                features = hidden[:, 0] if pooling == "cls" else hidden[:, extra:].mean(dim=1)
-        return torch.as_tensor(features)
+            return getattr(projected, "pooler_output", projected)
+        output = self.output(batch)
+        # CLIP gives its final norm to the class token alone, as it pools.
+        if pooling == "default" or (pooling == "cls" and hasattr(self.tower, "post_layernorm")):
+            return output.pooler_output.flatten(1)
+        if pooling == "cls" and hasattr(output, "cls_token_value"):  # CvT keeps it beside its maps
+            return output.cls_token_value[:, 0]
+        return pool_tokens(output.last_hidden_state, pooling, self.prefix)
+
+
+def _of_layers(
+    name: str, call: _Call, pixels: torch.Tensor, pooling: str, wanted: Sequence[str]
+) -> tuple[_Forward, str, dict[str, int]]:
+    """A layer is named after its place in the hidden states, where 0 is mostly the embeddings."""
+    states = list(call.output(pixels, output_hidden_states=True).hidden_states or ())
+    first = 0 if states and states[0].ndim == 4 else 1
+    names = [f"hidden_states.{at}" for at in range(first, len(states))]
+    places = chosen_layers(names, wanted, name)
+    has_token = call.has_class_token and all(
+        each.ndim == 3 and each.shape == states[0].shape for each in states
+    )
+    pooling = "cls" if has_token and pooling in ("cls", "projection") else "mean"
+
+    def each_layer(batch: torch.Tensor) -> list[torch.Tensor]:
+        found = call.output(batch, output_hidden_states=True).hidden_states[first:]
+        return [pool_tokens(found[at], pooling, call.prefix * has_token) for at in places]
+
+    widths = {names[at]: own.shape[1] for at, own in zip(places, each_layer(pixels), strict=True)}
+    return lambda batch: torch.cat(each_layer(batch), dim=1), pooling, widths
 
 
 def _check_pooling(
-    name: str, call: _Call, batch: torch.Tensor, pooling: str | None, untrained: set[str]
+    name: str, call: _Call, batch: torch.Tensor, pooling: str | None, untrained: list[str]
 ) -> str:
     if pooling == "cls" and not call.has_class_token:
         raise InputError(f"{name} has no class token; pool by mean.")

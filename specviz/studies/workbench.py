@@ -1,8 +1,7 @@
 """The one door to the analyses of a feature set: to their cache, and to the rows that they read."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import TypeVar
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from specviz.analysis import pipeline
 from specviz.analysis.landscape import Landscape, landscape_of
-from specviz.analysis.layout import Layout, lay_out
+from specviz.analysis.layout import Layout, backend_for, lay_out
 from specviz.analysis.prepare import Prepared, prepare, spectrum_of
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
@@ -21,6 +20,7 @@ from specviz.data.scan import Scan, scan
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.cache import ResultCache
+from specviz.theory.backend import NUMPY, took_over
 from specviz.theory.spectrum import d_eff_by_rows
 
 Result = TypeVar("Result")
@@ -49,6 +49,7 @@ class Workbench:
         self._shared_twins = shared_twins
         self._twins_digest = None if shared_twins is None else sha256(shared_twins.data).hexdigest()
         self._scan: Scan | None = None
+        self._unasked, self._fallback = NUMPY, ""  # what "auto" chose, and why it was given up
         self._held: dict[Settings, Prepared] = {}  # the rows of the last analysis
 
     def release(self) -> None:
@@ -57,25 +58,34 @@ class Workbench:
     def cached(self, key: object, compute: Callable[[], Result]) -> Result:
         synthetic = self.feature_set.provenance.get("synthetic")
         identity = self.feature_set.digest, synthetic, self._twins_digest
-        with self._within_memory():
-            return self._cache.get((identity, key), compute, self._on_disk)
+        return self._cache.get((identity, key), lambda: self._guarded(compute), self._on_disk)
 
     def layout(self, settings: Settings, progress: Progress = silent) -> Layout:
         scanned = self._scanned(progress)
         twins = scanned.twins if self._shared_twins is None else self._shared_twins
         repeats = find_repeats(self.feature_set, twins, settings.repeats)
-        return lay_out(self.feature_set, scanned, repeats, settings, progress)
+        if settings.device == "auto":
+            self._unasked = NUMPY if self._fallback else backend_for(self.feature_set, "auto")
+        backend = (
+            self._unasked
+            if settings.device == "auto"
+            else backend_for(self.feature_set, settings.device)
+        )
+        return lay_out(self.feature_set, scanned, repeats, settings, backend, progress)
 
     def analysis(self, settings: Settings, progress: Progress = silent) -> Analysis:
         return self.cached(("analysis", settings), lambda: self.uncached(settings, progress))
 
     def uncached(self, settings: Settings, progress: Progress = silent) -> Analysis:
-        with self._within_memory():
+        def compute() -> Analysis:
             if (rows := settings.for_rows()) not in self._held:
                 self.release()
                 layout = self.layout(rows, within(progress, 0, 0.05))
                 self._held[rows] = prepare(layout, within(progress, 0.05, 0.15))
             return pipeline.run(self._held[rows], settings, within(progress, 0.15, 1))
+
+        analysis = self._guarded(compute)
+        return replace(analysis, warnings=(*analysis.warnings, *filter(None, [self._fallback])))
 
     def spectrum(self, settings: Settings, progress: Progress = silent) -> Spectrum:
         def compute() -> Spectrum:
@@ -109,10 +119,16 @@ class Workbench:
     def with_twins(self, shared: Ints) -> "Workbench":
         return Workbench(self.feature_set, self._cache, self._on_disk, shared)
 
-    @contextmanager
-    def _within_memory(self) -> Iterator[None]:
+    def _guarded(self, compute: Callable[[], Result]) -> Result:
+        """The CPU takes over from a GPU that nobody asked for, if that fails."""
         try:
-            yield
+            return compute()
+        except RuntimeError as error:
+            if self._unasked is NUMPY:
+                raise
+            self._fallback, self._unasked = took_over(self._unasked, error), NUMPY
+            self.release()
+            return self._guarded(compute)
         except MemoryError:
             name, width = self.feature_set.name, self.feature_set.d
             raise InputError(

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -104,13 +104,20 @@ NUMPY = Backend()
 def choose_backend(device: str = "auto", work: float = np.inf) -> Backend:
     """`device` is auto, cpu (NumPy), or a torch device: cuda, cuda:1, mps, torch:cpu."""
     if device == "auto":
-        device = _accelerator() if work >= _WORTH_A_GPU else "cpu"
+        with suppress(InputError):
+            return choose_backend(_accelerator() if work >= _WORTH_A_GPU else "cpu")
+        return NUMPY
     if device == "cpu":
         return NUMPY
     try:
         return TorchBackend(device.removeprefix("torch:"))
     except (RuntimeError, AssertionError, ImportError):
         raise InputError(f"The device {device!r} is not available here; try cpu or auto.") from None
+
+
+def took_over(backend: Backend, error: Exception) -> str:
+    reason = str(error).strip().partition("\n")[0][:160]
+    return f"The CPU took over from {backend.name}, which failed: {reason}"
 
 
 def _accelerator() -> str:

@@ -1,5 +1,6 @@
 """The feature sets that one visitor can choose from, and the caches behind them."""
 
+import gc
 import threading
 from dataclasses import dataclass, replace
 from functools import cache
@@ -71,6 +72,13 @@ def _open(source: Source) -> FeatureSet:
     return replace(
         load(source.address) if name is None else library.open_entry(name), name=source.title
     )
+
+
+def close(source: Source) -> None:
+    """Windows neither removes nor moves a file that is still mapped."""
+    with _open.cache_lock:  # type: ignore[union-attr]
+        _open.cache.pop(source.key, None)  # type: ignore[union-attr]
+    gc.collect()
 
 
 def private_uploads() -> dict[str, FeatureSet]:

@@ -14,6 +14,8 @@ _CONTROLS = {
     "as the groups (--groups)": "under Groups",
     "(--groups)": "(add the features again on the Features page, with their groups)",
     "(--labels)": "under “To read the images otherwise”",
+    "(--weights-key)": "under “Backbone in a checkpoint”",
+    "with --weights": "under “Checkpoints”",
     "(--class-level)": "under “Class level”",
     "(--pixel-range)": "under “Black level” and “White level”",
     "(--prior)": "(add them as a prior file on the Features page)",

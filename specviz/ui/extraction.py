@@ -10,8 +10,8 @@ from specviz.data.folders import ALL_LEVELS
 from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.extract.presets import PIXELS, PRESETS
-from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request
-from specviz.ui import catalog, escape, intake, review
+from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
+from specviz.ui import catalog, escape, intake, navigation, review
 from specviz.ui.shell import explained
 
 
@@ -31,17 +31,27 @@ def form() -> None:
             )
     with st.form("extract", border=False):
         left, right = st.columns(2)
-        model = left.selectbox(
-            "Encoder",
+        models = left.multiselect(
+            "Encoders",
             [*PRESETS, PIXELS],
             accept_new_options=True,
-            help="A preset, or type any timm name or hf:OWNER/MODEL.",
+            placeholder="one, or several to compare",
+            help="Presets, or type any timm name or hf:OWNER/MODEL.",
         )
         name = right.text_input("Name", placeholder="folder and encoder", max_chars=80)
-        with st.expander("Local weights, size, device"):
+        with st.expander("Checkpoints, layers, size, device"):
+            weights = st.text_area(
+                "Checkpoints, one path a line", placeholder="download the weights"
+            )
             left, right = st.columns(2)
             running: dict[str, Any] = {
-                "weights": _path(left.text_input("Local weights", placeholder="download them")),
+                "weights_key": left.text_input(
+                    "Backbone in a checkpoint", placeholder="the only one"
+                ).strip()
+                or None,
+                "layers": right.text_input("Layers", placeholder="the last; or all, or names")
+                .replace(",", " ")
+                .split(),
                 "size": right.number_input(
                     "Size in pixels", 8, 4096, None, placeholder="the encoder's"
                 ),
@@ -55,10 +65,15 @@ def form() -> None:
         with explained(stop=False):
             if not images:
                 raise InputError("Give the path of the images.")
-            request = Request(images, model, "", **reading, **running)
+            if not models:
+                raise InputError("Choose an encoder.")
+            files = list(filter(None, map(_path, weights.splitlines())))
+            first = Request(images, "", "", weights=next(iter(files), None), **reading, **running)
             with st.spinner("Listing the images"):
-                request.find_images()
-            jobs.start(request, name.strip() or f"{Path(images).stem} {model.rpartition('/')[2]}")
+                first.find_images()
+            for each in several(first, models, files):
+                own = each.name or ("" if name.strip() else each.model.rpartition("/")[2])
+                jobs.start(each, f"{name.strip() or Path(images).stem} {own}".strip())
 
 
 def _reading_controls() -> dict[str, Any]:
@@ -97,6 +112,11 @@ def job_list() -> None:
             st.rerun()  # the sidebar's list or choice may have changed too
         for job, status in statuses.items():
             _card(job, status)
+        titles = [catalog.library_title(name) for job in statuses for name in job.sets()]
+        if len(titles) > 1 and st.button(f"Compare these {len(titles)} sets", type="primary"):
+            st.switch_page(
+                navigation.page("compare"), query_params={"set": titles[0], "with_own": titles[1:]}
+            )
 
     watch()
 
@@ -119,7 +139,8 @@ def _card(job: jobs.Job, status: jobs.Status) -> None:
 
 
 def _use(job: jobs.Job) -> None:
-    intake.use(catalog.library_title(job.name))
+    for name in job.sets()[-1:]:
+        intake.use(catalog.library_title(name))
     job.discard()
 
 

@@ -19,11 +19,12 @@ PAGES = {
 }
 
 
+def page(stem: str) -> StreamlitPage:
+    return st.Page(dashboard_folder() / "pages" / f"{stem}.py", title=PAGES[stem], url_path=stem)
+
+
 def navigation() -> StreamlitPage:
-    folder = dashboard_folder() / "pages"
-    pages = [
-        st.Page(folder / f"{stem}.py", title=title, url_path=stem) for stem, title in PAGES.items()
-    ]
+    folder, pages = dashboard_folder() / "pages", [page(stem) for stem in PAGES]
     # The default page answers only at the root, so a hidden twin keeps /overview working.
     pages[0] = st.Page(folder / "overview.py", title="Overview", url_path="home", default=True)
     twin = st.Page(folder / "overview.py", title="Overview", visibility="hidden")

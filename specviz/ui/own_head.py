@@ -50,4 +50,5 @@ def settings_for(source: Source, settings: Settings) -> Settings:
         beta=settings.beta,
         prior_share=settings.prior_share,
         repeats=settings.repeats,
+        device=settings.device,
     )

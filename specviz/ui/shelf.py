@@ -69,19 +69,22 @@ def _row(source: catalog.Source) -> dict[str, object]:
 
 def _rename(source: catalog.Source, key: str) -> None:
     with explained(stop=False):
+        catalog.close(source)
         name = library.rename(str(source.library_name), st.session_state[key])
-        _forget(source, instead=catalog.library_title(name))
+        _forget(instead=catalog.library_title(name))
 
 
 def _remove(source: catalog.Source) -> None:
-    if source.library_name in library.names():
-        library.remove(str(source.library_name))
-    catalog.private_uploads().pop(source.title, None)
-    _forget(source, instead=demo.ENCODERS[demo.DEFAULT])
+    with explained(stop=False):
+        if source.library_name in library.names():
+            catalog.close(source)
+            library.remove(str(source.library_name))
+        catalog.private_uploads().pop(source.title, None)
+        _forget(instead=demo.ENCODERS[demo.DEFAULT])
 
 
-def _forget(source: catalog.Source, instead: str) -> None:
+def _forget(instead: str) -> None:
     for job in jobs.all_jobs():
-        if job.name == source.library_name:
+        if job.status().state == "done" and not job.sets():
             job.discard()
     st.session_state[sidebar.SET_KEY] = instead

@@ -126,6 +126,12 @@ def _settings() -> Settings:
         top = st.selectbox("Directions kept", kept, **linked("top"))
         share = st.selectbox("Prior's share of the rows", PRIOR_SHARES, 1, **linked("prior_share"))
         seed = st.number_input("Seed of the split", 0, 2**31, **linked("seed"))
+        device = st.selectbox(
+            "Device",
+            ("auto", "cpu", "cuda", "mps"),
+            help="Auto takes a GPU for large sets, and goes back to the CPU if that fails.",
+            **linked("device"),
+        )
         st.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
     return Settings(
         C=C,
@@ -141,6 +147,7 @@ def _settings() -> Settings:
         intercept=intercept,
         balanced=balanced,
         repeats=repeats,
+        device=device,
         tune=tune,
     )
 

@@ -133,7 +133,7 @@ def test_local_weights_for_timm(tmp_path):
     ours = extracted(tmp_path, "test_resnet", weights=str(tmp_path / "mine.safetensors"))
     np.testing.assert_allclose(ours.features, timm_call(model), rtol=1e-3, atol=1e-6)
     assert ours.provenance["weights"]["file"] == "mine.safetensors"
-    with pytest.raises(InputError, match="could not be loaded into resnet18"):
+    with pytest.raises(InputError, match="does not fit this model"):
         load_timm("resnet18", None, None, None, str(tmp_path / "mine.safetensors"))
 
 

@@ -37,7 +37,7 @@ def read_torch(path: Path) -> Entries:
         else:
             check_unpacked(path.name, [path.stat().st_size])
         try:
-            with torch.serialization.safe_globals(_numpy_parts()), warnings.catch_warnings():
+            with torch.serialization.safe_globals(numpy_parts()), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 saved = torch.load(path, map_location="cpu", weights_only=True, mmap=zipped)
         except pickle.UnpicklingError:
@@ -45,7 +45,7 @@ def read_torch(path: Path) -> Entries:
         return entries_of(saved)
 
 
-def _numpy_parts() -> list[Any]:
+def numpy_parts() -> list[Any]:
     """What rebuilds a plain NumPy array. The object dtype is not among them."""
     rebuild, scalar = np.zeros(1).__reduce__()[0], np.float32(0).__reduce__()[0]
     older = [(part, f"numpy.core.multiarray.{part.__name__}") for part in (rebuild, scalar)]  # type: ignore[union-attr]

@@ -1,0 +1,61 @@
+"""`specviz.extract`: features in memory, from a named encoder or from the user's own module."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from specviz.data.featureset import FeatureSet
+from specviz.data.load import load
+from specviz.errors import InputError
+from specviz.extract import run
+from specviz.extract.request import ALL_LAYERS, Request
+
+
+def extract(
+    images: Any, model: Any, transform: Any = None, *, layer: str | None = None, **options: Any
+) -> FeatureSet:
+    """Run `model` over `images`: a folder, a zip, an IDX file or a torch `Dataset`.
+
+    `model` is a name as the command takes it, or an `nn.Module`, whose `transform` turns a PIL
+    image into its input. A dataset's items are images or `(image, label)`, and tensors among them
+    count as transformed. `layer` names one layer. The other keywords are the command's flags.
+    """
+    if layer == ALL_LAYERS:
+        raise InputError("This gives one set, so name one layer. The command extracts all at once.")
+    is_named, is_path = isinstance(model, str), isinstance(images, str | os.PathLike)
+    if is_named and transform is not None:
+        raise InputError(f"{model} has its own transform; give one only with a module of your own.")
+    if is_path and not is_named and transform is None:
+        raise InputError("A module of your own needs its transform, from a PIL image to a tensor.")
+    given = {
+        key: os.fspath(each) if isinstance(each, os.PathLike) else each
+        for key, each in options.items()
+    }
+    given |= {"device": str(given.get("device", "auto")), "workers": given.get("workers", 0)}
+    name = model if is_named else type(model).__name__
+    request = Request(
+        os.fspath(images) if is_path else "", name, "", layers=[layer] if layer else (), **given
+    )
+    if is_named:
+        return _run(request, images, run.load_runner(request))
+    from specviz.extract.own import lent
+
+    with lent(model, transform, request) as runner:
+        return _run(request, images, runner)
+
+
+def _run(request: Request, images: Any, runner: Any) -> FeatureSet:
+    if not request.images:
+        from specviz.extract.own import of_dataset
+
+        return of_dataset(images, runner, request)
+    with tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True) as folder:
+        (out,) = run.extract(replace(request, out=f"{folder}/set"), runner=runner).sets
+        stored = load(out)
+        return replace(
+            stored, name=request.model, features=np.array(stored.features), folder=Path.cwd()
+        )

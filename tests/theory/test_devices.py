@@ -1,0 +1,88 @@
+"""The GPU paths on a stand-in device. This shows that no tensor strays, and nothing of speed."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+import specviz
+from specviz.theory import backend
+from specviz.theory.backend import TorchBackend
+from tests.helpers import blobs, bounds_of, write_images
+from tests.stand_in import DeviceFault, stand_in
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*autocast")]
+DATA = blobs(400, 12, 3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("cuda", {"tune": True, "balanced": True}), ("mps", {"train_on_bound": True, "beta": 1})],
+)
+def test_an_analysis_keeps_its_tensors_on_the_device(kind, settings):
+    with stand_in(kind) as device:
+        found = specviz.analyze(*DATA, device=kind, **settings)
+    assert device.operations > 1000
+    assert bounds_of(found) == pytest.approx(
+        bounds_of(specviz.analyze(*DATA, **settings)), abs=0.03
+    )
+
+
+def left_on_the_cpu(self, values, dtype=None):
+    return torch.tensor(values, dtype=dtype or torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "message"),
+    [
+        ("get", lambda self, values: values.numpy(), "numpy"),
+        ("put", left_on_the_cpu, "mixes devices"),
+        ("wide", property(lambda self: torch.float64, lambda self, value: None), "float64"),
+    ],
+)
+def test_the_stand_in_catches_a_planted_fault(name, fault, message, monkeypatch):
+    monkeypatch.setattr(TorchBackend, name, fault, raising=False)
+    with stand_in("mps"), pytest.raises(DeviceFault, match=message):
+        specviz.analyze(*DATA, device="mps")
+
+
+@pytest.mark.parametrize(
+    "fails",
+    [
+        {"embedding_bag": NotImplementedError("no such operation")},
+        {"exp": torch.OutOfMemoryError("full")},
+    ],
+)
+def test_auto_falls_back_on_the_cpu_with_a_note(fails, monkeypatch):
+    monkeypatch.setattr(backend, "_WORTH_A_GPU", 0)
+    monkeypatch.setattr(backend, "_accelerator", lambda: "mps")
+    with stand_in("mps", **fails):
+        found = specviz.analyze(*DATA)
+        with pytest.raises(RuntimeError):
+            specviz.analyze(*DATA, device="mps")
+    assert "The CPU took over from torch:mps" in found.warnings[-1]
+    assert bounds_of(found) == bounds_of(specviz.analyze(*DATA, device="cpu"))
+
+
+@pytest.mark.parametrize("fails", [{}, {"conv2d": torch.OutOfMemoryError("full")}])
+def test_extraction_on_the_device_or_after_it_failed(fails, tmp_path, monkeypatch):
+    import timm
+
+    torch.save(timm.create_model("test_vit").state_dict(), tmp_path / "w.pt")
+    job = partial(
+        specviz.extract,
+        write_images(tmp_path / "i"),
+        "test_vit",
+        weights=tmp_path / "w.pt",
+        layer="blocks.2",
+    )
+    expected = job(device="cpu")
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("mps"))
+    with stand_in("mps", **fails) as device:
+        found = job()
+    np.testing.assert_allclose(found.features, expected.features, atol=1e-4)
+    assert device.operations > 50
+    assert (found.provenance["device"], "took over" in found.notes[-1]) == (
+        ("cpu", True) if fails else ("mps", False)
+    )
