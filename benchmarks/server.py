@@ -40,7 +40,7 @@ def serving(
             [*command, str(port)], cwd=folder, env=variables, stdout=file, stderr=file
         )
     try:
-        for _ in range(600):
+        for _ in range(1800):
             if process.poll() is not None or _answers(url):
                 break
             time.sleep(0.1)

@@ -64,7 +64,8 @@ def fit_with_anchor(prepared: ReadRows, settings: Settings, progress: Progress) 
     start = path.start if path else None
     anchor = fitted(seen, start, _ANCHOR_TOLERANCE, step(progress, 0, 2, "Anchor")).weights
     if settings.head is None:
-        if seen.count < 2 * seen.width:  # so few rows miss directions that the others take
+        # Few rows miss directions that the others take, and without a penalty the last ones count.
+        if seen.count < 2 * seen.width or settings.unpenalised:
             curvature = Curvature(prepared.fit, classes)
         start = None if settings.unpenalised else anchor
         tolerance = _TUNED_TOLERANCE if settings.is_tuned else TOLERANCE

@@ -149,7 +149,7 @@ def progress_bar() -> Iterator[Progress]:
     with tqdm(total=1.0, delay=1, leave=False, miniters=0, mininterval=1, bar_format=layout) as bar:
 
         def report(stage: str, share: float) -> None:
-            bar.set_description_str(stage, refresh=False)
+            bar.set_description_str(printable(stage), refresh=False)
             bar.update(max(min(share, 0.999) - bar.n, 0))
 
         yield report

@@ -152,7 +152,9 @@ def _block(name: str, role: Role | None, choices: Choices, rows: Any, labels: An
         found = inspect(table, **given).feature_set
         rows, labels = found.features, decode_labels(found.labels, found.classes)
     entry = Entry.of(_as_array(rows, name))
-    if not entry.is_matrix or not entry.shape[0]:
+    if entry.shape[:1] == (0,):
+        raise InputError(f"{name.capitalize()} has no rows.")
+    if not entry.is_matrix:
         raise InputError(
             f"{name.capitalize()} has shape {entry.shape} and type {entry.dtype}; features are "
             "numbers of shape (rows, width), with a width of at least 2."

@@ -6,7 +6,7 @@ import specviz
 from specviz.analysis import breakdown
 from specviz.bounds import drawn
 from specviz.cli import main
-from specviz.figures import report, tables, totals
+from specviz.figures import compare_tables, report, tables, totals
 from specviz.studies.budget import label_budget
 from specviz.studies.workbench import Workbench
 from specviz.theory.rows import unit_length
@@ -95,7 +95,7 @@ def test_it_is_always_shown_with_its_own_probes_error(capsys):
     assert error != analysis.test_error
     budget = label_budget(Workbench(features), analysis.settings)
     for table in (
-        tables.ranking_by_s(comparison),
+        compare_tables.bounds(comparison),
         tables.ablation_rows({"full": analysis}),
         tables.ablation_terms(analysis, analysis),
         tables.label_needs(budget, 0.5),

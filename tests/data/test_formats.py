@@ -83,6 +83,9 @@ WRITERS = {
     "parquet lists": lambda p: pq.write_table(
         pa.table({"emb": list(X), "label": Y, "w": Y * 2, "h": Y}), p
     ),
+    "parquet tensors": lambda p: pq.write_table(
+        pa.table({"emb": pa.FixedShapeTensorArray.from_numpy_ndarray(X), "label": Y}), p
+    ),
     "arrow file": lambda p: feather.write_feather(WIDE.assign(target=Y), p),
     "arrow stream": arrow_stream,
     "csv": lambda p: WIDE.assign(label=NAMES[Y]).to_csv(p),

@@ -66,7 +66,8 @@ def test_exported_names_and_their_parameters(name):
     by_position = [each for each in old if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert new[: len(by_position)] == by_position
     assert [each for each in old if each not in new] == []
-    assert [each for each in new if each not in old and each[2] is None] == []  # newly required
+    added = [each for each in new if each not in old and each[1] != "VAR_KEYWORD"]
+    assert [each for each in added if each[2] is None] == []  # newly required
 
 
 def test_attributes_of_results():

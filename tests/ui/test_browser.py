@@ -26,7 +26,7 @@ def download(page, control):
 
 def upload(page, path):
     page.locator("input[type=file]").set_input_files(path)
-    expect(page.get_by_text("rows unlabelled")).to_be_visible()
+    expect(page.get_by_text("classes (")).to_be_visible()
     page.wait_for_selector(IDLE)
     page.get_by_role("button", name="Add and use it").click()
     expect(page.get_by_text("is added and in use")).to_be_visible()
