@@ -11,7 +11,7 @@ from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
-from specviz.ui import catalog, escape, intake, navigation, review
+from specviz.ui import catalog, escape, intake, navigation, review, sidebar
 from specviz.ui.shell import explained
 
 
@@ -112,13 +112,14 @@ def job_list() -> None:
             st.rerun()  # the sidebar's list or choice may have changed too
         for job, status in statuses.items():
             _card(job, status)
-        titles = [catalog.library_title(name) for job in statuses for name in job.sets()]
-        if len(titles) > 1 and st.button(f"Compare these {len(titles)} sets", type="primary"):
-            st.switch_page(
-                navigation.page("compare"), query_params={"set": titles[0], "with_own": titles[1:]}
-            )
 
     watch()
+    titles = [catalog.library_title(name) for job in active for name in job.sets()]
+    if len(titles) > 1:
+        picks = {sidebar.SET_KEY: titles[0], "with_own": titles[1:]}
+        label = f"Compare these {len(titles)} sets"
+        if st.button(label, type="primary", on_click=lambda: st.session_state.update(picks)):
+            st.switch_page(navigation.page("compare"))
 
 
 def _card(job: jobs.Job, status: jobs.Status) -> None:

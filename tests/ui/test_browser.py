@@ -127,6 +127,25 @@ def test_an_extraction_survives_a_reload_and_ends_in_the_library(server, visitor
     expect(page.locator('[data-testid=stMain] img[src^="data:image/png"]')).to_have_count(16)
 
 
+def test_two_extractions_lead_to_their_comparison(server, visitor, tmp_path):
+    write_images(tmp_path / "farm", each=20)
+    page = visitor(f"{server.url}/features?tab=Extract+from+images")
+    page.get_by_role("textbox", name="Images").fill(str(tmp_path / "farm"))
+    page.keyboard.press("Enter")
+    expect(page.locator(".cards img")).to_have_count(6)
+    page.get_by_role("combobox", name="Encoders").fill("pixels")
+    page.get_by_role("option", name="pixels", exact=True).click()
+    page.keyboard.press("Escape")
+    page.get_by_text("Checkpoints, layers").click()
+    for count, size in enumerate(("8", "12"), 1):
+        page.get_by_role("spinbutton", name="Size in pixels").fill(size)
+        page.keyboard.press("Tab")
+        page.get_by_role("button", name="Extract", exact=True).click()
+        expect(page.get_by_role("button", name="Use it")).to_have_count(count)
+    page.get_by_role("button", name="Compare these 2 sets").click()
+    expect(answer(page)).to_contain_text("farm pixels (2)")
+
+
 def test_a_class_server_keeps_uploads_apart_and_names_as_text(visitor, tmp_path):
     with serving(tmp_path, (*SPECVIZ[:-1], "--read-only", "--port")) as shared:
         names = [
