@@ -36,6 +36,7 @@ def test_the_json_of_analyze_keeps_its_keys(file, capsys):
     assert document == specviz.analyze(ROWS, LABELS, C=1, delta=0.01, seed=3).to_dict()
 
 
+@pytest.mark.slow
 def test_flags_reach_the_pipeline(file, capsys, tmp_path):
     flags = "--ablate no-l2 --ablate top-r --top-r 5 --center --train-on-bound --save-weights"
     document = run_json(capsys, "analyze", file, *flags.split(), tmp_path / "w.npz")
@@ -63,6 +64,7 @@ def test_unlabelled_features(tmp_path, capsys):
     assert "only the spectrum" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_compare_keeps_the_order_given(file, tmp_path, capsys):
     np.savez(tmp_path / "better.npz", features=blobs(400, 12, 3, 2)[0], labels=LABELS)
     files = str(file), str(tmp_path / "better.npz")
@@ -97,6 +99,7 @@ def test_compare_keeps_the_order_given(file, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("command", ["compare", "shift"])
+@pytest.mark.slow
 def test_a_sets_name_cannot_steer_the_terminal(file, tmp_path, capsys, command):
     np.savez(tmp_path / "a\x1b[2Jb.npz", features=blobs(400, 12, 3, 2)[0], labels=LABELS)
     assert main([command, str(file), str(tmp_path / "a\x1b[2Jb.npz")]) == 0
@@ -131,6 +134,7 @@ def test_a_port_in_use_is_named(capsys):
     assert "Try --port" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_library_and_the_command_import_nothing_heavy():
     script = (
         "import sys, specviz, specviz.cli; specviz.analyze('synthetic:n=200');"
@@ -139,6 +143,7 @@ def test_the_library_and_the_command_import_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_a_certificate_in_doubt_is_printed_apart_and_after_its_reason(capsys):
     assert main(["analyze", "demo:dinov2-small", "--test", "demo:shift/noise"]) == 0
     text = capsys.readouterr().out

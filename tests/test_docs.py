@@ -1,10 +1,13 @@
 import re
 
+import pytest
+
 from tests.helpers import ROOT
 
 DOCS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("assets/**/*.md")]
 
 
+@pytest.mark.slow
 def test_the_python_in_the_docs_runs(tmp_path, monkeypatch):
     shown = []
     monkeypatch.chdir(tmp_path)

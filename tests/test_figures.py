@@ -52,6 +52,7 @@ def test_thinning_keeps_the_total():
     assert binned(terms, ranks) @ np.diff([0, *ranks]) == pytest.approx(terms.sum())
 
 
+@pytest.mark.slow
 def test_charts_stay_light_at_4096_dimensions_and_1000_classes(analysis):
     generator, d, k = np.random.default_rng(0), 4096, 1000
     values = 0.1 / np.arange(1, d + 1)

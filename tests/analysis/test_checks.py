@@ -16,6 +16,7 @@ def doubted(analysis):
 
 
 @pytest.mark.parametrize("address", demo.ENCODERS)
+@pytest.mark.slow
 def test_every_check_passes_on_the_demo(address):
     analysis = specviz.analyze(address)
     assert [check.passed for check in analysis.checks] == [True] * 4 and not doubted(analysis)
@@ -23,6 +24,7 @@ def test_every_check_passes_on_the_demo(address):
 
 @pytest.mark.parametrize("width", [2, 3, 5, 12, 300])
 @pytest.mark.parametrize("count", [30, 200, 5000])
+@pytest.mark.slow
 def test_independent_rows_of_any_shape_pass(count, width):
     rows, labels = blobs(count + 100, width, 2)
     analysis = specviz.analyze(rows[100:], labels[100:], test=(rows[:100], labels[:100]))
@@ -35,6 +37,7 @@ def test_distinct_rows_of_width_two_are_no_repeats():
 
 
 @pytest.mark.parametrize(("copies", "is_doubted"), [(20, False), (40, True)])
+@pytest.mark.slow
 def test_from_one_percent_of_repeats_the_user_must_choose(copies, is_doubted):
     data = np.r_[ROWS, ROWS[:copies]], np.r_[LABELS, LABELS[:copies]]
     unasked = specviz.analyze(*data)

@@ -35,6 +35,7 @@ def test_a_class_without_test_rows_gets_one():
     assert (last["n_test"], last["test_error"], last["bound"]) == (0, None, 1)
 
 
+@pytest.mark.slow
 def test_above_100_classes_there_is_no_confusion_matrix():
     document = specviz.analyze(*blobs(1200, 8, 101)).to_dict()
     assert document["confusion"] is None and len(document["per_class"]) == 101

@@ -35,6 +35,7 @@ def test_a_bound_is_never_shown_lower_than_it_is():
     assert [rounded_up(value) for value in (0.4311, 0.431, 1.0)] == ["0.432", "0.431", "1.000"]
 
 
+@pytest.mark.slow
 def test_the_lessons_failures_are_counted_against_the_truth():
     draws = [lesson.draw(seed, 0.5) for seed in range(40)]
     assert 10 <= lesson.failures(draws, "holdout") <= 28

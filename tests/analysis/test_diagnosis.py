@@ -47,17 +47,20 @@ PLANTED = {
 
 
 @pytest.mark.parametrize("cause", DIAGNOSES)
+@pytest.mark.slow
 def test_a_planted_fault_is_found_and_no_other(cause):
     assert list(PLANTED[cause]()) == [cause]
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("shape", [(1500, 24, 4), (3000, 128, 10), (800, 16, 2)])
+@pytest.mark.slow
 def test_healthy_data_is_quiet(shape, seed):
     found = specviz.analyze(*blobs(*shape, separation=1, seed=seed), C=3)
     assert found.diagnoses == found.warnings == ()
 
 
+@pytest.mark.slow
 def test_on_the_demo_mae_is_under_fitted_and_tuning_mends_it():
     assert not diagnoses("demo:dinov2-small")
     plain, tuned = (specviz.analyze("demo:mae-base", tune=tune) for tune in (False, True))

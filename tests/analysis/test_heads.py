@@ -48,6 +48,7 @@ def linear_layer():
         make_pipeline(MinMaxScaler(), StandardScaler(), LinearSVC()),
     ],
 )
+@pytest.mark.slow
 def test_a_scikit_learn_model_keeps_its_predictions(model, classes, tmp_path):
     names = np.array(["b", "c", "a"])[CODES % classes]
     model.fit(ROWS[:1000], names[:1000])
@@ -59,6 +60,7 @@ def test_a_scikit_learn_model_keeps_its_predictions(model, classes, tmp_path):
     assert analysis.test_error < analysis.holdout.bound < analysis.vacuous_at
 
 
+@pytest.mark.slow
 def test_a_layer_arrays_and_files_are_the_same_head(tmp_path):
     weight, bias = FITTED.coef_, FITTED.intercept_
     np.savez(tmp_path / "head.npz", weight=weight, bias=bias)
@@ -109,6 +111,7 @@ def test_nothing_may_change_a_head():
     "settings",
     [{}, {"tune": True}, {"center": True, "ablate": ["top-r"], "top_r": 6, "train_on_bound": True}],
 )
+@pytest.mark.slow
 def test_a_loaded_probe_makes_the_reported_errors(settings, tmp_path):
     analysis = specviz.analyze(*TRAIN, test=TEST, **settings)
     for kind in analysis.certificates.keys() - {"randomized"}:

@@ -34,18 +34,21 @@ def assert_unchanged(rows, labels, **options):
 
 @seeded
 @given(st.integers(0, 2**31), st.booleans())
+@pytest.mark.slow
 def test_rotating_the_features_changes_nothing(seed, center):
     assert_unchanged(ROWS @ stats.ortho_group.rvs(10, random_state=seed), LABELS, center=center)
 
 
 @seeded
 @given(st.permutations(["zebra", "10", "9"]))
+@pytest.mark.slow
 def test_renaming_the_classes_changes_nothing(names):
     assert_unchanged(ROWS, np.array(names)[LABELS])
 
 
 @seeded
 @given(st.integers(0, 2**31))
+@pytest.mark.slow
 def test_rescaling_rows_changes_nothing(seed):
     assert_unchanged(ROWS * 10 ** np.random.default_rng(seed).uniform(-60, 60, (500, 1)), LABELS)
 
@@ -96,6 +99,7 @@ def test_bad_settings_are_refused(bad):
         {"train_on_bound": True, "cross_validate": True},
     ],
 )
+@pytest.mark.slow
 def test_awkward_shapes_work(shape, options):
     analysis = specviz.analyze(*blobs(*shape), **options)
     assert all(0 < bound <= 1 for bound in bounds_of(analysis).values())
@@ -188,6 +192,7 @@ def test_copying_every_row_does_not_fool_the_holdout():
     assert specviz.analyze(rows.repeat(20, 0), labels.repeat(20), C=100).holdout.bound > 0.5
 
 
+@pytest.mark.slow
 def test_progress_rises_and_can_cancel():
     shares = []
     specviz.analyze(
@@ -218,6 +223,7 @@ def test_classes_that_differ_only_in_case_get_a_warning():
 
 @pytest.mark.parametrize("count", range(14, 30, 3))
 @pytest.mark.parametrize("tune", [False, True])
+@pytest.mark.slow
 def test_the_smallest_sets_of_noise_are_analysed(count, tune):
     for seed in range(3):
         generator = np.random.default_rng(seed)

@@ -58,12 +58,14 @@ def test_it_is_a_rate_that_its_own_probe_does_not_contradict(case, kind):
 
 
 @every_certificate
+@pytest.mark.slow
 def test_more_confidence_costs_more(kind):
     bounds = [with_test(delta=delta).certificates[kind].bound for delta in (0.2, 1e-4)]
     assert bounds[0] < bounds[1] < 1
 
 
 @every_certificate
+@pytest.mark.slow
 def test_it_reads_only_the_rows_that_it_declares(kind):
     reads, usual = CERTIFICATES[kind].reads, with_test().certificates[kind].bound
     other_rows = with_test(blobs(200, 10, 3, separation=0)[0]).certificates[kind].bound

@@ -18,6 +18,7 @@ ROWS, LABELS = blobs(600, 6, 3, separation=1)
 @pytest.mark.parametrize(
     "settings", [{}, {"beta": 1}, {"ablate": ["no-water-filling"]}, {"train_on_bound": True}]
 )
+@pytest.mark.slow
 def test_the_log_ratio_is_that_of_dense_gaussian_densities(settings):
     analysis = specviz.analyze(ROWS, LABELS, **settings)
     found, family, vectors = analysis.drawn, analysis.family, analysis.prior_vectors.astype(float)
@@ -87,6 +88,7 @@ def test_large_problems_get_fewer_draws():
     assert drawn.draw_count(768_701, 768, 1000) == 4
 
 
+@pytest.mark.slow
 def test_it_is_always_shown_with_its_own_probes_error(capsys):
     features = specviz.load("synthetic:n=500,d=16,k=3,separation=0.5")
     comparison = specviz.compare([features], labels=0)

@@ -96,6 +96,7 @@ def test_a_choice_off_the_grids_gets_no_certificate(problem, choice):
 
 
 @pytest.mark.parametrize(("kind", "thetas"), [(Randomized, [0]), (Deployed, THETAS[3:8:2])])
+@pytest.mark.slow
 def test_the_search_is_as_good_as_brute_force(problem, kind, thetas):
     certifier, weights, search = problem
     grid = itertools.product(BETAS[::2], NUS[6:30:3], np.geomspace(0.2, 3, 9), thetas)

@@ -20,6 +20,7 @@ def test_the_counterexample_breaks_the_formula_and_no_certificate():
 
 
 @pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.slow
 def test_it_is_wrong_on_other_seeds_too(seed):
     assert 0.64 <= counterexample(100, seed)[0].paper.bound <= 0.75
 

@@ -246,6 +246,7 @@ def test_nothing_that_runs_code_is_loaded(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", UNSAFE)
+@pytest.mark.slow
 def test_the_conversion_that_the_refusal_gives_works(kind, tmp_path):
     extra = {"args": pd.Timestamp(0)} if kind == "torch" else {}
     UNSAFE[kind](tmp_path / "x.npy", {"features": X, "labels": Y, **extra})

@@ -254,6 +254,7 @@ def test_other_formats(kind):
     check(load("saved.npy"), labels)
 
 
+@pytest.mark.slow
 def test_a_format_that_is_not_read_is_named_and_its_conversion_works(tmp_path):
     scipy.sparse.save_npz("a.npz", scipy.sparse.csr_array(X))
     with open("b.json", "w") as file:
@@ -351,6 +352,7 @@ def test_a_column_of_a_series_that_does_not_parse_is_not_dropped(cell):
         load("x.csv")
 
 
+@pytest.mark.slow
 def test_a_line_of_spaces_and_a_late_accent(tmp_path):
     text = WIDE.assign(label=NAMES).to_csv(sep="\t", index=False)
     (tmp_path / "x.tsv").write_text(text.replace("\n", "\n   \n", 3))
@@ -363,6 +365,7 @@ def test_a_line_of_spaces_and_a_late_accent(tmp_path):
 
 
 @pytest.mark.parametrize("width", [16_385, 20_000])
+@pytest.mark.slow
 def test_a_table_that_is_too_wide_is_refused_before_it_is_parsed(width, monkeypatch):
     monkeypatch.setattr(pd, "read_csv", None)
     titles = ",".join(f"f{column}" for column in range(width))

@@ -46,6 +46,7 @@ def test_the_comparison_of_documents_sees_losses_and_changes_but_not_additions()
 
 
 @pytest.mark.parametrize("name", RELEASED["documents"])
+@pytest.mark.slow
 def test_json_keys_and_values(name):
     # Training stops after a fixed number of steps, so the release itself varies with the processor.
     # The folds are fitted loosely, so one of their 288 rows may fall on the other side.
@@ -70,6 +71,7 @@ def test_exported_names_and_their_parameters(name):
     assert [each for each in added if each[2] is None] == []  # newly required
 
 
+@pytest.mark.slow
 def test_attributes_of_results():
     found = surface.objects()
     wanted = [(of, name) for of, names in RELEASED["attributes"].items() for name in names]

@@ -42,6 +42,7 @@ def test_it_says_when_nothing_helps():
     assert remedies.to_dict()["deployed"] == []
 
 
+@pytest.mark.slow
 def test_the_budget_counts_every_labelled_row():
     own_test = specviz.label_budget(ROWS[:1000], LABELS[:1000], test=(ROWS[1000:], LABELS[1000:]))
     assert own_test.counts[-1] == 1500 and own_test.counts[0] > 500
@@ -51,6 +52,7 @@ def test_the_budget_counts_every_labelled_row():
     assert specviz.label_budget(ROWS, half).counts[-1] == 750
 
 
+@pytest.mark.slow
 def test_labelling_what_the_budget_asks_reaches_the_target():
     rows, labels = blobs(20_000)
     budget = specviz.label_budget(rows[:2000], labels[:2000])

@@ -28,6 +28,7 @@ def encoder(name, separation, **more):
 GOOD, FAIR, POOR = encoder("good", 0.9), encoder("fair", 0.5), encoder("poor", 0.25)
 
 
+@pytest.mark.slow
 def test_scores_rank_clearly_different_encoders_and_beat_their_controls():
     found = compare([FAIR, GOOD, POOR], SETTINGS)
     assert found.leaders() == ("good", "good")
@@ -45,6 +46,7 @@ def test_scores_rank_clearly_different_encoders_and_beat_their_controls():
     assert found.ranking("S").values[1] == GOOD.analysis(SETTINGS).score
 
 
+@pytest.mark.slow
 def test_encoders_that_cannot_be_told_apart_are_tied():
     rows, labels = blobs(700, 40, 3, 0.5)
     noise = np.random.default_rng(0).standard_normal((2, *rows.shape)) * 0.05
@@ -62,6 +64,7 @@ def test_fewer_labels_widen_the_intervals_and_none_leave_the_label_free_scores()
     np.testing.assert_array_equal(few.ranking("rankme").values, full.ranking("rankme").values)
 
 
+@pytest.mark.slow
 def test_different_rows_are_not_compared_silently():
     rows, labels = blobs(700, 40, 3, 0.5)
 
@@ -181,6 +184,7 @@ def test_tied_or_mismatched_encoders_decide_no_claim_about_their_order():
     assert found[ORDER] == found[BEST] == "cannot tell"
 
 
+@pytest.mark.slow
 def test_the_papers_main_claim_follows_its_formula():
     claim = "The paper formula is non-vacuous"
     assert verdicts(bench("narrow", *blobs(4000, 4, 20, 3, alpha=0)))[claim] == "holds"

@@ -37,6 +37,7 @@ def test_a_clear_winner_is_named_with_its_lead_and_a_bound_that_pays_for_the_cho
     assert frame["best"].tolist() == [False, True] and frame["tuned_error"][1] == alone.test_error
 
 
+@pytest.mark.slow
 def test_an_exact_tie_has_no_winner_but_a_cheapest():
     wide = np.pad(GOOD, ((0, 0), (0, 30)))
     found = quick({"wide": (wide, LABELS), "narrow": (GOOD, LABELS)})

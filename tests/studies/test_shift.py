@@ -50,6 +50,7 @@ def test_the_headline_names_a_real_shift_and_not_a_small_sample():
     assert answer.startswith("turned moves furthest") and answer.endswith("seen in tiny.")
 
 
+@pytest.mark.slow
 def test_probes_follow_the_settings_and_the_measures_of_shift_do_not():
     settings = {"tune": True, "beta": 0.5, "prior_share": 0.3, "train_on_bound": True}
     source, target = (SOURCE[0] + 5, SOURCE[1]), (SAME[0] + 5, SAME[1])

@@ -13,6 +13,7 @@ from tests.helpers import blobs, bounds_of
 
 
 @pytest.mark.parametrize("settings", [{}, {"train_on_bound": True}, {"cross_validate": True}])
+@pytest.mark.slow
 def test_torch_agrees_with_numpy(settings):
     data = blobs(700, 12, 3)
     plain, torch = (specviz.analyze(*data, device=d, **settings) for d in ("cpu", "torch:cpu"))
@@ -54,6 +55,7 @@ def test_the_loss_makes_no_array_of_rows_by_classes_by_nodes():
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.slow
 def test_the_callers_reduced_precision_changes_no_certificate(dtype):
     expected = bounds_of(specviz.analyze(*blobs(), device="torch:cpu"))
     torch.set_float32_matmul_precision("medium")

@@ -26,6 +26,7 @@ def exact(scores, theta):
 
 @pytest.mark.parametrize("k", [2, 10, 300, 1000, pytest.param(25_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("spread", [0, 1, 5])
+@pytest.mark.slow
 def test_the_loss_is_never_too_low_and_hardly_too_high(k, spread):
     count = 4 if k > 1000 else 40
     scores = np.random.default_rng(k).standard_normal((count, k)) * spread

@@ -26,6 +26,7 @@ def test_weights_are_scikit_learns(C, n, d):
 
 
 @pytest.mark.parametrize("C", [0.316, 10])
+@pytest.mark.slow
 def test_the_default_tolerance_reaches_the_optimum_to_1e_5(C):
     demo = specviz.load("demo:resnet18")
     quick, exact = (
