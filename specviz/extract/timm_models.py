@@ -82,7 +82,7 @@ def _create(name: str, size: int | None, pooling: str, weights: str | None) -> A
     is_from_jax = weights is not None and weights.endswith(".npz")  # which timm reads in full
     if is_from_jax:
         options["pretrained_cfg_overlay"] = {"file": weights, "custom_load": True}
-    create = partial(timm.create_model, name, weights is None or is_from_jax, **options)
+    create = partial(timm.create_model, name, pretrained=weights is None or is_from_jax, **options)
     try:
         network = create() if ":" in name else None  # only then is its configuration known
         if network is None:
