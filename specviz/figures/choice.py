@@ -87,7 +87,7 @@ def in_order(comparison: Comparison, order: Sequence[str] | None = None) -> Figu
     ]
     return figure(
         [trace | shared for trace in traces],
-        style.named_ticks(names, anchor="y2"),
+        style.named_ticks(names, anchor="y2", autotickangles=[0, -30, -90]),
         axis("held-out error", domain=[0.4, 1], rangemode="tozero"),
         yaxis2=axis("S", domain=[0, 0.32], rangemode="tozero"),
         height=480,
