@@ -7,3 +7,8 @@ class InputError(ValueError):
 
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""
+
+
+def first_line(error: Exception, longest: int) -> str:
+    """The start of another library's message, to quote in one of ours."""
+    return str(error).strip().partition("\n")[0][:longest]

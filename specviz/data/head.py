@@ -19,7 +19,7 @@ from specviz.data.names import may_name_classes, numbered_stem, plain_words
 from specviz.data.readers import read_entries
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.torch_files import as_matrix
-from specviz.errors import InputError
+from specviz.errors import InputError, first_line
 
 _TRIED_ROWS = 512
 _WHAT_FITS = "Only a linear head can be certified, with at most affine scalers before it."
@@ -146,7 +146,7 @@ def _from_model(model: Any, feature_set: FeatureSet) -> tuple[Floats, Floats]:
             weights, scores = np.vstack([scores_of(rows) for rows in axes]) - bias, scores_of(tried)
             predicted = model.predict(tried) if hasattr(model, "classes_") else None
     except Exception as error:
-        reason = str(error).strip().partition("\n")[0][:200]
+        reason = first_line(error, 200)
         raise InputError(f"The head, a {name}, fails on rows {width} wide: {reason}") from None
     size = np.abs(tried) @ np.abs(weights) + np.abs(bias)
     is_linear = weights.any() and np.all(np.abs(tried @ weights + bias - scores) <= 1e-6 * size)

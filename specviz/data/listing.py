@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from specviz.data.readers.formats import NoArrays, format_of
 from specviz.errors import InputError
 
 Location = str | os.PathLike[str]
+_Read = Callable[[Path], Entries]
 # Only for passing over a folder's other files; a file's format is told from its content.
 _USUAL = {".npy", ".npz", ".pt", ".pth", ".safetensors", ".h5", ".hdf5"}
 _USUAL |= {".parquet", ".arrow", ".feather", ".csv", ".tsv"}
@@ -96,7 +98,7 @@ def name_of(path: Location | Sequence[Location], suffix: bool = False) -> str:
     return os.fsencode(name).decode(errors="replace")
 
 
-def _of_files(paths: Sequence[Path], places: Sequence[Path]) -> Entries:
+def _of_files(paths: Sequence[Path], places: Sequence[Path], read: _Read = read_entries) -> Entries:
     """Each key is led by its file's place, which keeps its suffix only if it has to."""
     stems, names = Counter(place.with_suffix("") for place in places), Counter(places)
     entries: Entries = {}
@@ -104,7 +106,7 @@ def _of_files(paths: Sequence[Path], places: Sequence[Path]) -> Entries:
         if names[place] > 1:
             place = Path(path.absolute().parent.name) / place
         lead = (place if stems[place.with_suffix("")] > 1 else place.with_suffix("")).as_posix()
-        own = read_entries(path)
+        own = read(path)
         is_bare = list(own) in (["arr_0"], [UNTITLED.format(1)])
         for key, entry in own.items():
             entry = replace(entry, file=lead, is_column=entry.is_column and not is_bare)
@@ -123,11 +125,12 @@ def _of_folder(folder: Path) -> Listing:
             "names its classes. Copy that file too, or run its extraction again."
         )
     files = [item for item in items if item.is_file()]
+    read = cache(read_entries)  # each widening of the choice lists the earlier files again
     chosen = [file for file in files if _has(file, _USUAL) or (_has(file, _RARER) and _tells(file))]
-    listing = _of_chosen(folder, chosen, items)
+    listing = _of_chosen(folder, chosen, items, read)
     if not _has_features(listing):
         chosen = [file for file in files if _has(file, _USUAL | _RARER)]
-        listing = _of_chosen(folder, chosen, items)
+        listing = _of_chosen(folder, chosen, items, read)
     if not _has_features(listing):
         below = [
             file for item in items if item.is_dir() for file in item.rglob("*") if file.is_file()
@@ -135,25 +138,25 @@ def _of_folder(folder: Path) -> Listing:
         below = [file for file in below if not any(map(is_hidden, file.relative_to(folder).parts))]
         below.sort(key=lambda file: natural_key(file.as_posix()))
         chosen += [file for file in below if _has(file, _USUAL | _RARER)]
-        listing = _of_chosen(folder, chosen, files + below)
+        listing = _of_chosen(folder, chosen, files + below, read)
     if not _has_features(listing) and (not listing.entries or any(item.is_dir() for item in items)):
         raise NoArrays(f"{folder} holds no feature file. For images, use specviz extract.")
     return listing
 
 
-def _of_chosen(folder: Path, chosen: list[Path], present: list[Path]) -> Listing:
+def _of_chosen(folder: Path, chosen: list[Path], present: list[Path], read: _Read) -> Listing:
     passed_over = {
         item.relative_to(folder).as_posix() + "/" * item.is_dir(): "not read; name it to use it"
         for item in sorted(set(present) - set(chosen))
     }
     for file in [file for file in chosen if _has(file, _RARER) and not _tells(file)]:
         try:
-            read_entries(file)
+            read(file)
         except InputError as error:  # such as a README.txt
             passed_over[file.relative_to(folder).as_posix()] = str(error).rstrip(".")
             chosen = [other for other in chosen if other != file]
     places = [file.relative_to(folder) for file in chosen]
-    entries = read_entries(chosen[0]) if len(chosen) == 1 else _of_files(chosen, places)
+    entries = read(chosen[0]) if len(chosen) == 1 else _of_files(chosen, places, read)
     return Listing(name_of(folder), entries, passed_over, is_folder=True)
 
 

@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from specviz.arrays import Array
-from specviz.errors import InputError
+from specviz.errors import InputError, first_line
 from specviz.extract.request import ALL_LAYERS
 
 
@@ -86,7 +86,7 @@ class Runner:
 
     def _fall_back(self, error: Exception) -> None:
         is_memory = _is_out_of_memory(error)
-        reason = "memory ran out" if is_memory else str(error).strip().partition("\n")[0][:160]
+        reason = "memory ran out" if is_memory else first_line(error, 160)
         if self._may_fall_back and self.device.type != "cpu":
             self.encoder.notes.append(
                 f"The CPU took over from {self.device}, which failed: {reason}."

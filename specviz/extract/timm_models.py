@@ -12,7 +12,7 @@ import timm
 import timm.data
 import torch
 
-from specviz.errors import InputError
+from specviz.errors import InputError, first_line
 from specviz.extract.checkpoint import Converter, check_not_needed, load_backbone
 from specviz.extract.encoder import Encoder, UnreachableModel, chosen_layers, pool_tokens
 from specviz.extract.presets import PRESETS, Preset
@@ -93,7 +93,7 @@ def _create(name: str, size: int | None, pooling: str, weights: str | None) -> A
             return create(img_size=size)
         return create() if network is None else network
     except Exception as error:  # timm passes on whatever the hub or the unpickler raised
-        reason = str(error).strip().partition("\n")[0][:200]
+        reason = first_line(error, 200)
         if is_from_jax:
             raise InputError(f"{weights} could not be loaded into {name}: {reason}") from None
         if isinstance(error, OSError) or "hub" in type(error).__module__:

@@ -12,7 +12,7 @@ import torch
 import transformers
 from PIL import Image
 
-from specviz.errors import InputError
+from specviz.errors import InputError, first_line
 from specviz.extract.checkpoint import Tensors, check_not_needed, load_backbone
 from specviz.extract.encoder import Encoder, UnreachableModel, chosen_layers, pool_tokens
 
@@ -114,7 +114,7 @@ def _fetch(name: str) -> tuple[Any, Any, list[str]]:
     except OSError:
         raise UnreachableModel(name) from None
     except Exception as error:  # transformers passes on whatever a weight reader raised
-        reason = str(error).strip().partition("\n")[0][:200]
+        reason = first_line(error, 200)
         raise InputError(f"{name} could not be loaded: {reason}") from None
     try:
         processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)

@@ -64,13 +64,11 @@ class Workbench:
         scanned = self._scanned(progress)
         twins = scanned.twins if self._shared_twins is None else self._shared_twins
         repeats = find_repeats(self.feature_set, twins, settings.repeats)
-        if settings.device == "auto":
-            self._unasked = NUMPY if self._fallback else backend_for(self.feature_set, "auto")
-        backend = (
-            self._unasked
-            if settings.device == "auto"
-            else backend_for(self.feature_set, settings.device)
-        )
+        is_auto = settings.device == "auto"
+        device = "cpu" if is_auto and self._fallback else settings.device
+        backend = backend_for(self.feature_set, device)
+        if is_auto:
+            self._unasked = backend
         return lay_out(self.feature_set, scanned, repeats, settings, backend, progress)
 
     def analysis(self, settings: Settings, progress: Progress = silent) -> Analysis:

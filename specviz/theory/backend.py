@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from specviz.arrays import Array
-from specviz.errors import InputError
+from specviz.errors import InputError, first_line
 
 DeviceArray = Any
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
@@ -116,7 +116,7 @@ def choose_backend(device: str = "auto", work: float = np.inf) -> Backend:
 
 
 def took_over(backend: Backend, error: Exception) -> str:
-    reason = str(error).strip().partition("\n")[0][:160]
+    reason = first_line(error, 160)
     return f"The CPU took over from {backend.name}, which failed: {reason}"
 
 

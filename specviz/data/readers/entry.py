@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from specviz.arrays import Array
-from specviz.errors import InputError
+from specviz.errors import InputError, first_line
 
 
 @dataclass(frozen=True)
@@ -117,5 +117,5 @@ def reading(name: str, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        reason = str(error).strip().partition("\n")[0][:160] or type(error).__name__
+        reason = first_line(error, 160) or type(error).__name__
         raise InputError(f"{name} is cut short or is a damaged {kind} file ({reason}).") from None
