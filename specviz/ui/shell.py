@@ -30,7 +30,6 @@ _STYLE = """
 .cards div { width: 6.2rem; overflow-wrap: anywhere } .cards img { width: 100% }
 .results { width: 100%; border-collapse: collapse; font-size: .93rem }
 .results th, .results td { padding: .3rem .5rem; text-align: left; border-bottom: 1px solid #8884 }
-.results td:first-child { min-width: 7.5rem }
 .results th { font-weight: 600; vertical-align: bottom }
 """
 
