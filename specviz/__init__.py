@@ -3,7 +3,7 @@
 from specviz.analysis.export import load_probe
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.api import analyze, compare, fit_probe, label_budget, remedies, shift
+from specviz.api import ablations, claims, label_spectrum, analyze, compare, fit_probe, label_budget, remedies, shift
 from specviz.bounds.base import Certificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import FeatureSet
@@ -23,12 +23,15 @@ __all__ = [
     "PaperEstimate",
     "Settings",
     "Spectrum",
+    "ablations",
     "analyze",
+    "claims",
     "compare",
     "extract",
     "fit_probe",
     "inspect",
     "label_budget",
+    "label_spectrum",
     "load",
     "load_probe",
     "remedies",

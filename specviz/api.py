@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from specviz.analysis.export import SavedProbe
 from specviz.analysis.prepare import check_labels
-from specviz.analysis.reader import Reader
+from specviz.analysis.reader import Reader, Transform
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.arrays import Array, Floats
+from specviz.brief import Brief
+from specviz.data import library
 from specviz.data.featureset import FeatureSet
 from specviz.data.groups import group_names, with_groups
 from specviz.data.head import read_head
@@ -24,7 +27,10 @@ from specviz.errors import InputError
 from specviz.progress import Progress, silent
 from specviz.studies import budget, comparison
 from specviz.studies import remedies as remedy_study
+from specviz.studies.ablations import FOLLOWED, Ablations, paper_table
 from specviz.studies.alignment import named_apart
+from specviz.studies.claims import Claims, check_claims
+from specviz.studies.label_spectrum import LabelSpectra, label_spectra
 from specviz.studies.shift import ShiftStudy, study_shift
 from specviz.studies.workbench import Workbench
 from specviz.theory import probe
@@ -75,6 +81,17 @@ def label_budget(
     return budget.label_budget(*_job(features, labels, **options), progress)
 
 
+def ablations(
+    features: Any, labels: Any = None, *, progress: Progress = silent, **options: Any
+) -> Ablations:
+    """The paper's five ablation rows on what `analyze` takes, with the paper's probe and prior."""
+    bench, settings = _job(features, labels, **options)
+    followed = {name: getattr(settings, name) for name in (*FOLLOWED, "top_r")}
+    if settings != Settings(**followed):
+        raise InputError(f"The ablations set the probe and prior; they take {', '.join(followed)}.")
+    return paper_table(bench, settings, progress)
+
+
 def compare(
     feature_sets: Sequence[Any] | Mapping[str, Any],
     *,
@@ -95,6 +112,30 @@ def compare(
     return comparison.compare(benches, Settings(**settings), labels, scored, progress)
 
 
+def claims(
+    feature_sets: Sequence[Any] | Mapping[str, Any],
+    *,
+    groups: Any = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Claims:
+    """Put each of the paper's empirical claims to the sets, which are given as for `compare`."""
+    benches = [Workbench(each) for each in _several(feature_sets, groups)]
+    return check_claims(benches, Settings(**settings), progress)
+
+
+def label_spectrum(
+    feature_sets: Sequence[Any] | Mapping[str, Any],
+    *,
+    groups: Any = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> LabelSpectra:
+    """How much of the labels the top directions explain, for sets given as for `compare`."""
+    benches = [Workbench(each) for each in _several(feature_sets, groups)]
+    return label_spectra(benches, Settings(**settings), progress)
+
+
 def shift(
     source: Any, targets: Any, *, groups: Any = None, progress: Progress = silent, **settings: Any
 ) -> ShiftStudy:
@@ -110,12 +151,24 @@ def shift(
 
 
 @dataclass(frozen=True)
-class FittedProbe(probe.Probe):
+class FittedProbe(probe.Probe, Brief):
     classes: tuple[str, ...]  # the class of each column of `weights`
 
-    def predict(self, features: Floats) -> Array:
-        """Class names. Rows need no scaling, since that changes no prediction."""
-        return np.asarray(np.array(self.classes)[(np.asarray(features) @ self.weights).argmax(1)])
+    def __str__(self) -> str:
+        stop = "converged" if self.converged else "stopped without converging"
+        return f"{self._applied} It has C = {self.C:g}, and {stop} at iteration {self.iterations}."
+
+    def predict(self, features: Any) -> Array:
+        """The class name of each row."""
+        return self._applied.predict(features)
+
+    def score(self, features: Any, labels: Any) -> float:
+        """The accuracy on the labelled rows."""
+        return self._applied.score(features, labels)
+
+    @property
+    def _applied(self) -> SavedProbe:
+        return SavedProbe(self.weights, self.classes, Transform(), {})
 
 
 def fit_probe(
@@ -130,6 +183,9 @@ def fit_probe(
 
     `tolerance` is roughly how far above its minimum the objective may stop, relative.
     """
+    settings = Settings(C=C, device=device)
+    if settings.cross_validate:
+        raise InputError('fit_probe takes a number for C; analyze(..., C="cv").probe.C gives one.')
     feature_set = from_arrays(features, labels)
     check_labels(feature_set)
     used, classes = np.flatnonzero(feature_set.labels >= 0), feature_set.classes
@@ -140,10 +196,10 @@ def fit_probe(
         fits = backend.has_room_for(4 * shape[0] * shape[1])
         rows = Rows(reader.blocks(used), shape, backend, None if fits else ScratchFile)
         with backend.full_precision():
-            problem = rows, feature_set.labels[used], len(classes), Settings(C=C).C
+            problem = rows, feature_set.labels[used], len(classes), settings.C
             return probe.fit(*problem, tolerance=tolerance)
 
-    backend = choose_backend(device, shape[0] * shape[1] * len(classes))
+    backend = choose_backend(settings.device, shape[0] * shape[1] * len(classes))
     try:
         fitted = fitted_on(backend)
     except RuntimeError as error:
@@ -216,6 +272,7 @@ def _is_pair(source: Any) -> bool:
 
 
 def _opened(source: Any, groups: Any) -> FeatureSet:
+    source = library.resolved(source)
     if isinstance(groups, str | os.PathLike):
         return load(source, groups=groups)
     opened = source if isinstance(source, FeatureSet) else load(source)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import specviz
+from specviz.analysis.display import as_text, to_html
 from specviz import figures
 from specviz.analysis import pipeline
 from specviz.analysis.statements import ASSUMPTIONS
@@ -84,12 +85,12 @@ def test_names_stay_text_in_exported_tables():
     table = tables.Table({"=name": ["=1+1", "@x", " -2", "plain"], "value": [-1.5, 2, 3, 4]})
     lines = tables.to_csv(table).decode("utf-8-sig").splitlines()
     assert lines == ["'=name,value", "'=1+1,-1.5", "'@x,2.0", "' -2,3.0", "plain,4.0"]
-    assert "<td>&lt;b&gt;</td>" in tables.to_html(tables.Table({"name": ["<b>"]}))
+    assert "<td>&lt;b&gt;</td>" in to_html(tables.Table({"name": ["<b>"]}))
 
 
 def test_a_cell_is_rounded_up_for_its_type_and_not_for_its_column():
     table = tables.Table({"holdout": [0.35831, 0.5], "any title": [None, Quote(0.00001)]})
-    assert tables.as_text(table).to_numpy().tolist() == [["0.3583", "–"], ["0.5", "0.0001"]]
+    assert as_text(table).to_numpy().tolist() == [["0.3583", "–"], ["0.5", "0.0001"]]
 
 
 def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
@@ -117,7 +118,7 @@ def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
     assert doubted.marker.color == figures.waterfall(analysis, "anchored").data[1].marker.color
     assert all("in doubt" in text for text in doubted.text)
     table = tables.certificates(analysis)
-    assert tables.to_html(table).count("(in doubt)") == 2
+    assert to_html(table).count("(in doubt)") == 2
     assert tables.sortable(table)["bound: in doubt"].sum() == 2
     page = report.analysis_report(features, analysis, analysis.settings)
     assert "deployed_gap and anchored are in doubt" in page and "quote holdout" in page

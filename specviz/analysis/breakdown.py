@@ -68,3 +68,23 @@ def paper_variance_term(analysis: Analysis, sigma_squared: float, budget_share: 
     """The paper's T at sigma^2, with eps at this share of the most that it allows."""
     budget = margin_budget(analysis.mean_margin, analysis.k, analysis.counted.train) * budget_share
     return variance_term_at(analysis.family.values, budget, sigma_squared)
+
+
+def phi_share(analysis: Analysis, direction: Floats) -> float:
+    """The share of Phi along any unit direction. For the prior's u_j that is phi_j / Phi.
+
+    Phi is the squared length of the whitened weights, so the shares of any basis add up to 1.
+    """
+    vectors, weights = analysis.prior_vectors, analysis.fitted.weights
+    rotated = vectors.T @ (weights - weights.mean(axis=1, keepdims=True))
+    whitened = rotated * np.sqrt(analysis.paper.phi_terms / np.maximum(analysis.energy, 1e-30))[:, None]
+    # A direction among the features has no part along an intercept's column, which comes last.
+    along = direction @ vectors[: len(direction)] @ whitened
+    return float(along @ along) / (analysis.paper.phi or 1)
+
+
+def confused_rows(analysis: Analysis, true: int, predicted: int) -> Ints:
+    """The test rows behind a cell of the confusion matrix, the surest prediction first."""
+    found = analysis.fitted.test
+    inside = np.flatnonzero((analysis.test_labels == true) & (found.top == predicted))
+    return analysis.test_rows[inside[np.argsort(-np.abs(found.margins[inside]), kind="stable")]]

@@ -33,11 +33,11 @@ def diagnose(analysis: Analysis) -> tuple[Diagnosis, ...]:
 
 def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
     """The cause and a next step, whether or not a known fault shows."""
-    bound, guess = analysis.certificates[kind].bound, analysis.vacuous_at
+    certificate, guess = analysis.certificates[kind], analysis.vacuous_at
     probe = analysis.classifier(kind)
     error = max(probe.train.error, probe.test_error or 0)
     message = (
-        f"The {kind} certificate, {analysis.certificates[kind].quote.text()}, is vacuous: always "
+        f"The {certificate.title}, {certificate.quote.text()}, is vacuous: always "
         f"naming the commonest class errs on {guess:.3f}. "
     )
     if error >= 0.9 * guess:
@@ -59,8 +59,8 @@ def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
         )
         holdout = analysis.certificates.get(Holdout.key)
         if holdout and holdout.bound < guess and not holdout.in_doubt:
-            advice += f" The holdout certificate, {rounded_up(holdout.bound)}, is not vacuous."
-    return Diagnosis("vacuous", message, advice, {"bound": bound, "vacuous_at": guess})
+            advice += f" The {holdout.title}, {rounded_up(holdout.bound)}, is not vacuous."
+    return Diagnosis("vacuous", message, advice, {"bound": certificate.bound, "vacuous_at": guess})
 
 
 def _few_labels(analysis: Analysis) -> Finding | None:
@@ -70,7 +70,7 @@ def _few_labels(analysis: Analysis) -> Finding | None:
     price = analysis.randomized.bound - analysis.randomized.empirical_loss
     return Finding(
         f"There are {n:,} train {analysis.unit}, {each:.0f} a class. Complexity and confidence, "
-        f"which shrink as labels are added, put {price:.2f} on the randomized certificate.",
+        f"which shrink as labels are added, put {price:.2f} on the {analysis.randomized.title}.",
         f"Label more {analysis.unit}; the label budget (--budget) estimates how many rows.",
         {"n_train": n, "rows_per_class": each, "price": price},
     )

@@ -16,6 +16,8 @@ from specviz.analysis.statements import doubt
 from specviz.arrays import Array, Floats, row_slices
 from specviz.bounds.anchored import Anchored
 from specviz.bounds.randomized import Randomized
+from specviz.brief import Brief
+from specviz.data.labels import encode_labels, label_names
 from specviz.data.readers import read_entries
 from specviz.data.readers.torch_files import as_matrix
 from specviz.errors import InputError
@@ -59,11 +61,15 @@ def certified_weights(analysis: Analysis) -> bytes:
 
 
 @dataclass(frozen=True)
-class SavedProbe:
+class SavedProbe(Brief):
     weights: Floats  # for transformed rows
     classes: tuple[str, ...]
     transform: Transform
     statements: dict[str, str]  # of the certificates that cover exactly these weights
+
+    def __str__(self) -> str:
+        probe = f"A probe from {self.width:,} features to {len(self.classes):,} classes."
+        return "\n".join([probe, *self.statements.values()])
 
     @property
     def width(self) -> int:
@@ -86,6 +92,17 @@ class SavedProbe:
                 raise InputError(f"Row {run.start + broken[0]} holds NaN or an infinite value.")
             top[run] = (self.transform.apply_to_raw(block) @ self.weights).argmax(axis=1)
         return np.asarray(np.array(self.classes)[top])
+
+    def score(self, features: Any, labels: Any) -> float:
+        """The accuracy on the labelled rows. Labels are read as `analyze` reads them."""
+        predicted, names = self.predict(features), label_names(np.atleast_1d(as_matrix(labels)))
+        if len(names) != len(predicted):
+            raise InputError(f"There are {len(predicted):,} rows, but {len(names):,} labels.")
+        labelled = encode_labels(names, self.classes)[0] >= 0
+        if not np.isin(names, self.classes).any():
+            known = ", ".join(self.classes[:5])
+            raise InputError(f"No label is one of the probe's classes, such as {known}.")
+        return float(np.mean(predicted[labelled] == names[labelled]))
 
 
 def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> SavedProbe:

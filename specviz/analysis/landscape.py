@@ -23,10 +23,15 @@ class Landscape:
     loss: Floats  # (nus, scales)
     bound: Floats  # (nus, scales)
     kl_mean: Floats  # (scales,)
-    kl_variance: Floats  # (nus,)
+    kl_mean_shares: Floats  # (d,)
+    kl_variance_terms: Floats  # (nus, d)
     prior_noise: Floats  # (d,) lam_j s_j
     posterior_noise: Floats  # (nus, d) lam_j p_j
     budget_scales: Floats  # (nus,) the least t that meets the paper's margin budget; inf if none
+
+    @property
+    def kl_variance(self) -> Floats:
+        return np.asarray(self.kl_variance_terms.sum(axis=1))
 
     @property
     def minimum(self) -> tuple[int, int]:
@@ -38,6 +43,12 @@ class Landscape:
         """How many directions hold more prior noise than the level 1 / NUS[level]."""
         return int(np.sum(self.prior_noise > 1 / NUS[level]))
 
+    def kl_share_above(self) -> float:
+        """At the minimum, the share of the KL that the directions above the level pay."""
+        level, scale = self.minimum
+        terms = self.kl_mean[scale] * self.kl_mean_shares + self.kl_variance_terms[level]
+        return float(terms[: self.directions_above(level)].sum() / terms.sum())
+
 
 def landscape_of(analysis: Analysis, beta: float) -> Landscape:
     family, count, probe = (
@@ -47,11 +58,13 @@ def landscape_of(analysis: Analysis, beta: float) -> Landscape:
     )
     energy, gamma = weight_energy(analysis.prior_vectors, probe.weights), probe.train.mean_margin
     posteriors = family.posterior(beta, NUS)
-    unit_kl = max(float(family.kl_mean_terms(energy, beta, 1).sum()), 1e-12)
+    unit_terms = family.kl_mean_terms(energy, beta, 1)
+    unit_kl = max(float(unit_terms.sum()), 1e-12)
     # From a kl_mean too small to matter up to one that ruins the bound.
     scales = np.sqrt(np.geomspace(1e-4, 3, _SCALES) * count / unit_kl)
     kl_mean = unit_kl * scales**2
-    kl_variance = family.kl_variance_terms(beta, NUS).sum(axis=1)
+    variance_terms = family.kl_variance_terms(beta, NUS)
+    kl_variance = variance_terms.sum(axis=1)
     loss = _losses(analysis.sample, posteriors, scales)
     nats = np.add.outer(kl_variance, kl_mean) + confidence_price(count, analysis.settings.delta)
     posterior_noise = family.values * posteriors
@@ -62,7 +75,8 @@ def landscape_of(analysis: Analysis, beta: float) -> Landscape:
         loss,
         kl_inverse_grid(loss, nats / count),
         kl_mean,
-        kl_variance,
+        unit_terms / unit_kl,
+        variance_terms,
         family.values * family.prior(beta),
         posterior_noise,
         np.nan_to_num(np.sqrt(posterior_noise.sum(axis=1) / allowed), nan=np.inf),

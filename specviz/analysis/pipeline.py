@@ -15,6 +15,7 @@ from specviz.analysis.statements import warnings
 from specviz.analysis.trial import run_trial
 from specviz.bounds import BOUNDS
 from specviz.bounds.base import Bound, Certificate
+from specviz.bounds.best import best_without_test_labels
 from specviz.bounds.holdout import Holdout
 from specviz.bounds.problem import Problem
 from specviz.progress import Progress, silent, within
@@ -94,6 +95,8 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
         n_groups=None if feature_set.groups is None else split.groups,
         train_rows=split.train,
         train_labels=labels,
+        test_rows=split.test,
+        test_labels=test_labels,
         transform=reader.transform,
         spectrum=prepared.spectrum,
         family=family,
@@ -103,6 +106,7 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
         fitted=problem.fitted,
         sample=problem.search.sample,
         bounds=bounds | certificates,
+        best_without_test_labels=best_without_test_labels(problem, certificates),
         checks=checks,
         per_class=by_class,
         trial=trial,
@@ -116,11 +120,11 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
 def _bounds(problem: Problem, stages: _Stages) -> dict[str, Bound]:
     possible = {key: kind for key, kind in BOUNDS.items() if all(map(problem.has, kind.reads))}
     for key, kind in possible.items():
-        stages.enter(f"Tightening the {key} bound")
+        stages.enter(f"Tightening the {kind.title}")
         if (posterior := kind.choose(problem)) is not None:
             problem.posteriors[key] = posterior
     bounds = {}
     for key, kind in possible.items():
-        stages.enter(f"Evaluating the {key} bound")
+        stages.enter(f"Evaluating the {kind.title}")
         bounds[key] = kind.compute(problem)
     return bounds

@@ -1,20 +1,22 @@
 """What an analysis finds. Results hold no feature rows, so they are cheap to keep."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
+from specviz.analysis.display import Displayed, Records
 from specviz.analysis.perclass import PerClass
 from specviz.analysis.reader import Transform
 from specviz.analysis.settings import Settings
 from specviz.analysis.trial import Trial
 from specviz.arrays import Floats, Ints
-from specviz.bounds import BOUNDS, CERTIFICATES
+from specviz.bounds import BOUNDS, CERTIFICATES, by_need
 from specviz.bounds.base import Bound, Certificate
+from specviz.bounds.best import Best
 from specviz.bounds.pac_bayes import SpectralCertificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.repeats import Repeats
@@ -25,12 +27,12 @@ from specviz.theory.margins import Classifier, majority_error, s_score
 from specviz.theory.powerlaw import PowerLaw, fit_power_law
 from specviz.theory.probe import Probe
 from specviz.theory.search import Sample
-from specviz.theory.spectrum import effective_dimension
+from specviz.theory.spectrum import effective_dimension, numerical_rank
 from specviz.theory.waterfilling import Family, weight_energy
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Spectrum(Displayed):
     """The reported spectrum: that of all distinct rows, after any transform."""
 
     values: Floats
@@ -55,6 +57,11 @@ class Spectrum:
         """The share of the trace that the mean row takes."""
         return max(0.0, 1 - float(self.centered_values.sum() / self.values.sum()))
 
+    def shares(self, centered: bool = False) -> Floats:
+        """The eigenvalues above zero, as shares of their sum."""
+        values = self.centered_values if centered else self.values
+        return values[: max(numerical_rank(values), 1)] / (values.sum() or 1)
+
     @property
     def power_law(self) -> PowerLaw | None:
         return fit_power_law(self.values)
@@ -72,6 +79,13 @@ class Spectrum:
                 "is poorly measured, and alpha may read too high."
             )
         return found
+
+    def headline(self) -> str:
+        return " ".join([f"The spectrum of {self.rows:,} rows.", *self.warnings])
+
+    def records(self) -> Records:
+        sizes = {"d": self.d, "d_eff": self.d_eff, "d_eff_centered": self.d_eff_centered}
+        return [sizes | {"alpha": self.alpha}]
 
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz analyze --json`, with null for all that needs labels."""
@@ -101,9 +115,8 @@ class Spectrum:
             },
         }
         absent = "probe paper certificates n_groups per_class confusion balanced"
-        return dict(strict(document)) | dict.fromkeys(
-            [*absent.split(), "sensitivity", "specificity"]
-        )
+        absent += " sensitivity specificity best_without_test_labels"
+        return dict(strict(document)) | dict.fromkeys(absent.split())
 
 
 class Finding(NamedTuple):
@@ -119,6 +132,10 @@ class Diagnosis:
     advice: str
     evidence: dict[str, Any]
 
+    @property
+    def heading(self) -> str:
+        return self.cause.replace("-", " ").capitalize()
+
 
 @dataclass(frozen=True)
 class Check(Diagnosis):
@@ -132,7 +149,7 @@ class Check(Diagnosis):
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Displayed):
     """Each certificate is also an attribute, under its key; it is None if its rows are absent."""
 
     settings: Settings
@@ -142,6 +159,8 @@ class Analysis:
     n_groups: Counts | None
     train_rows: Ints  # positions in the feature set, of one row a group
     train_labels: Ints
+    test_rows: Ints
+    test_labels: Ints
     transform: Transform
     spectrum: Spectrum
     family: Family  # holds the prior rows' eigenvalues
@@ -151,6 +170,7 @@ class Analysis:
     fitted: Classifier
     sample: Sample  # scored by the classifier of the randomized certificate
     bounds: dict[str, Bound]
+    best_without_test_labels: Best | None
     checks: tuple[Check, ...]
     per_class: PerClass | None  # None without labelled test rows
     trial: Trial
@@ -287,6 +307,33 @@ class Analysis:
             return ""
         return f"It holds only for rows like the {reads[0]}."
 
+    def headline(self) -> str:
+        held_out = "" if self.test_error is None else f" and {self.test_error:.3f} of held-out rows"
+        paper = "does not apply" if self.paper.bound is None else f"gives {self.paper.bound:,.3f}"
+        return " ".join(
+            [
+                *(f"Warning: {each}" for each in self.warnings),
+                f"The {self.subject} ({self.origin}) errs on {self.train_error:.3f} of "
+                f"{self.counted.train:,} train {self.unit}{held_out}. Its {self.d:,} features have "
+                f"d_eff {self.spectrum.d_eff:.1f}, and S is {self.score:.3g}. Each certificate "
+                f"holds with probability {1 - self.settings.delta:.10g}, by itself. The paper "
+                f"formula, which is no guarantee, {paper}.",
+            ]
+        )
+
+    def records(self) -> Records:
+        return [
+            {
+                "key": kind,
+                "certificate": BOUNDS[kind].title,
+                "needs": BOUNDS[kind].reads[-1],
+                "bound": replace(self.certificates[kind].quote, own_error=None),
+                "vacuous": self.certificates[kind].bound >= self.vacuous_at,
+                "test_error": self.classifier(kind).test_error,
+            }
+            for kind in by_need(self.certificates)
+        ]
+
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz analyze --json`. Its keys are public: add, never rename."""
         labelled = {
@@ -313,6 +360,7 @@ class Analysis:
             },
             "paper": self.paper.details(),
             "certificates": {kind: self._certificate_entry(kind) for kind in CERTIFICATES},
+            "best_without_test_labels": (best := self.best_without_test_labels) and asdict(best),
             "vacuous_at": self.vacuous_at,
             "settings": self.settings.to_dict(),
             "digest": self.digest,

@@ -1,6 +1,7 @@
 """Everything that an analysis depends on, besides the features."""
 
 import math
+import operator
 from dataclasses import InitVar, dataclass, replace
 from typing import Any
 
@@ -12,6 +13,8 @@ from specviz.theory.probe import DEFAULT_C
 from specviz.theory.waterfilling import BETAS
 
 ABLATIONS = ("isotropic", "hard-pca", "no-l2", "top-r", "no-water-filling")
+_NUMBERS: dict[str, type] = dict.fromkeys(("C", "delta", "beta", "prior_share"), float)
+_NUMBERS |= dict.fromkeys(("seed", "top_r", "max_train", "max_labelled"), int)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,12 @@ class Settings:
                 raise InputError(f"Unknown ablation {name!r}; choose from {', '.join(ABLATIONS)}.")
         # One spelling for one meaning, since settings are also the keys of the caches.
         object.__setattr__(self, "ablate", tuple(name for name in ABLATIONS if name in ablate))
-        object.__setattr__(self, "C", float(self.C))
+        object.__setattr__(self, "device", str(self.device))  # a torch.device will do
+        if isinstance(self.C, str) and self.C == "cv":
+            object.__setattr__(self, "cross_validate", True)
+            object.__setattr__(self, "C", DEFAULT_C)
+        for name, kind in _NUMBERS.items():
+            self._make_number(name, kind)
         for name in ("center", "intercept", "cross_validate") if tune else ():
             object.__setattr__(self, name, True)
         fitting = self.center, self.intercept, self.cross_validate, self.balanced, self.unpenalised
@@ -69,6 +77,39 @@ class Settings:
         for message, holds in checks.items():
             if not holds:
                 raise InputError(message)
+
+    def _make_number(self, name: str, kind: type) -> None:
+        value = getattr(self, name)
+        if value is None and getattr(Settings, name) is None:
+            return
+        try:
+            number = operator.index(value) if kind is int else float(value)
+        except (TypeError, ValueError):
+            wanted = "a whole number" if kind is int else "a number"
+            raise InputError(f"{name} must be {wanted}, not {value!r}.") from None
+        object.__setattr__(self, name, number)
+
+    @property
+    def flags(self) -> str:
+        """How `specviz analyze` gives these settings."""
+        usual, tuned = Settings(), self.is_tuned
+        wanted = {
+            "--tune": tuned,
+            "--C cv": self.cross_validate and not tuned,
+            f"--C {self.C:.10g}": self.C != usual.C and not self.cross_validate,
+            "--center": self.center and not tuned,
+            "--intercept": self.intercept and not tuned,
+            "--balanced": self.balanced,
+            "--train-on-bound": self.train_on_bound,
+            f"--beta {self.beta or 0:g}": self.beta is not None,
+            **{f"--ablate {name}": True for name in self.ablate},
+            f"--top-r {self.top_r}": "top-r" in self.ablate,
+            f"--prior-share {self.prior_share:.10g}": self.prior_share != usual.prior_share,
+            f"--delta {self.delta:.10g}": self.delta != usual.delta,
+            f"--seed {self.seed}": self.seed != usual.seed,
+            f"--repeats {self.repeats}": self.repeats is not None,
+        }
+        return " ".join(flag for flag, is_on in wanted.items() if is_on)
 
     @property
     def is_tuned(self) -> bool:

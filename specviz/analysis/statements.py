@@ -1,16 +1,19 @@
 """What each figure does and does not promise, in words that every output shares."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from specviz.analysis.results import Analysis, Check
-from specviz.bounds import CERTIFICATES
+from specviz.bounds import CERTIFICATES, titled
 from specviz.bounds.base import rounded_up
+from specviz.bounds.holdout import Holdout
 from specviz.bounds.problem import TRAIN
 from specviz.theory.margins import class_errors
-from specviz.words import listed
+from specviz.words import capital
 
-_FOR_ALL_WEIGHTS = ", ".join(key for key, c in CERTIFICATES.items() if c.holds_for_all_weights)
-_ON_TEST_ROWS = ", ".join(key for key, c in CERTIFICATES.items() if c.reads != (TRAIN,))
+_FOR_ALL_WEIGHTS = titled(key for key, c in CERTIFICATES.items() if c.holds_for_all_weights)
+_ON_TEST_ROWS = titled(key for key, c in CERTIFICATES.items() if c.reads != (TRAIN,))
 
 ASSUMPTIONS = (
     "The rows, or the groups if you name any, are independent draws from the distribution that "
@@ -29,15 +32,42 @@ ASSUMPTIONS = (
 _ALMOST_NEVER, _ROWS_TO_TELL = 0.15, 5
 
 
+def headline(analysis: Analysis, name: str, bold: Callable[[str], str] = str) -> str:
+    """The held-out error and what is proved with and without test labels, but nothing in doubt."""
+    certificates, subject = analysis.certificates, analysis.subject
+    doubted = sum(bool(each.in_doubt) for each in certificates.values())
+    if doubted == len(certificates):
+        return f"{bold(f'Every certificate on {name} is in doubt')}, so nothing is proved yet."
+
+    def at_most(kind: str, bound: float) -> str:
+        like = " on rows like the " + certificates[kind].reads[0] if analysis.scope(kind) else ""
+        vacuous = ", which is vacuous: no better than a guess" * (bound >= analysis.vacuous_at)
+        return f"an error of at most {bold(f'{rounded_up(100 * bound, 1)}%')}{like}{vacuous}"
+
+    sentences, confidence = [], f"{100 * (1 - analysis.settings.delta):.10g}% confidence"
+    which, error = f"{subject} on {name}", analysis.test_error
+    if error is None:
+        sentences.append(f"The {which} has no labelled test rows to be measured on.")
+    else:
+        sentences.append(f"The {which} errs on {bold(f'{error:.1%}')} of held-out rows.")
+    if (holdout := certificates.get(Holdout.key)) and not holdout.in_doubt:
+        sentences.append(f"They prove, with {confidence}, {at_most(holdout.key, holdout.bound)}.")
+    if best := analysis.best_without_test_labels:
+        sentences.append(
+            f"Without test labels, the best that is proved is {at_most(best.kind, best.bound)}."
+        )
+    if doubted:
+        verb = "are" if doubted > 1 else "is"
+        sentences.append(bold(f"{doubted} of the certificates {verb} in doubt."))
+    return " ".join(sentences)
+
+
 def doubt(analysis: Analysis, check: Check) -> str:
     """Which certificates a failed check touches, why, and what to do."""
     if len(check.touches) == len(analysis.certificates):
         which = "Every certificate is"
     else:
-        several = len(check.touches) > 1
-        which = (
-            f"The certificate{'s' * several} {listed(check.touches)} {'are' if several else 'is'}"
-        )
+        which = f"{capital(titled(check.touches))} {'are' if len(check.touches) > 1 else 'is'}"
     return f"{which} in doubt. {check.message} {check.advice}"
 
 
@@ -112,7 +142,7 @@ def warnings(analysis: Analysis) -> tuple[str, ...]:
             "that it has never seen."
         )
     elif analysis.test_error is None:
-        found.append("The test rows have no labels, so there is no held-out error or holdout.")
+        found.append("The test rows have no labels, so there is no held-out error or held-out bound.")
     return tuple(found)
 
 

@@ -1,8 +1,11 @@
 """One file a bound. To add one, write its class and list it here; everything else loops."""
 
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from specviz.bounds.base import Bound, Certificate
+from specviz.bounds.problem import LABELLED_TEST, TRAIN, UNLABELLED_TEST
+from specviz.words import listed
 
 _LISTED = (
     "paper:PaperEstimate",
@@ -18,3 +21,14 @@ BOUNDS: dict[str, type[Bound]] = {
     bound.key: bound for bound in (resolve_name(f"{__name__}.{name}") for name in _LISTED)
 }
 CERTIFICATES = {key: bound for key, bound in BOUNDS.items() if issubclass(bound, Certificate)}
+
+
+def by_need(kinds: Iterable[str]) -> list[str]:
+    """Certificates from the one that needs most rows to those that need only the train rows."""
+    needs = LABELLED_TEST, UNLABELLED_TEST, TRAIN
+    return sorted(reversed(list(kinds)), key=lambda kind: needs.index(BOUNDS[kind].reads[-1]))
+
+
+def titled(kinds: Iterable[str]) -> str:
+    """As in "the margin bound and the held-out bound"."""
+    return listed([f"the {BOUNDS[kind].title}" for kind in kinds])

@@ -21,8 +21,9 @@ class Anchored(Certificate):
     disagreement: float
 
     key = "anchored"
-    title = "Second-probe bound"
+    title = "second-probe bound"
     covers = "The probe itself, by a second probe and unlabelled test rows."
+    quote_when = "You have new rows but no labels for them. It is usually the lowest such bound."
     reads = (TRAIN, UNLABELLED_TEST)
 
     @classmethod
@@ -35,7 +36,7 @@ class Anchored(Certificate):
 
     def method(self) -> str:
         return (
-            f"Clopper-Pearson limits, at δ/2 each, on an anchor's error ({self.anchor_error:.4f}) "
+            f"Clopper-Pearson limits, at δ/2 each, on a second probe's error ({self.anchor_error:.4f}) "
             f"and on its disagreement with the probe ({self.disagreement:.4f})"
         )
 
@@ -45,7 +46,7 @@ class Anchored(Certificate):
     def terms(self, probe: Classifier) -> list[Term]:
         both = min(self.anchor_error + self.disagreement, 1)
         return [
-            Term("anchor's error", self.anchor_error, "the second probe's mistakes"),
+            Term("second probe's error", self.anchor_error, "the second probe's mistakes"),
             Term("disagreement", both, "the disagreement of the two probes"),
             Term("confidence", self.bound, "the price of confidence"),
         ]

@@ -6,8 +6,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from specviz.arrays import Floats
 from specviz.bounds.problem import TRAIN, Problem
+from specviz.brief import Brief
 from specviz.theory.margins import Classifier
 from specviz.theory.training import Posterior
+
+# The two parts of the KL, which are kl_mean and kl_variance in the JSON.
+WEIGHTS, LESS_NOISE = "price of the weights", "price of less noise"
 
 
 class Term(NamedTuple):
@@ -30,11 +34,11 @@ class Quote:
         return rounded_up(self.bound, digits) + " (in doubt)" * self.in_doubt
 
 
-class Bound:
+class Bound(Brief):
     """The paper formula or a certificate. The `probe` of a method is the one that it is about."""
 
     key: ClassVar[str]  # in JSON, links and exported weights, so it never changes
-    title: ClassVar[str]
+    title: ClassVar[str]  # as it reads inside a sentence
     covers: ClassVar[str]  # one short sentence for users
     # It is computed only where these are at hand. A certificate's probability is over their draw.
     reads: ClassVar[tuple[str, ...]] = (TRAIN,)
@@ -74,6 +78,8 @@ class Bound:
 class Certificate(Bound):
     """A proved upper bound on an error, true with probability 1 - delta."""
 
+    quote_when: ClassVar[str] = ""  # the situation in which it is the one to quote
+    is_noisy: ClassVar[bool] = False  # whether it is about an average over many classifiers
     subject: ClassVar[str] = "the error of {probe}"
     chance: ClassVar[str] = "the draw of the {rows}"
     # Whether one event covers every W, so that the best of several fits may be kept.
@@ -84,6 +90,9 @@ class Certificate(Bound):
     own_probe: Classifier | None = field(default=None, kw_only=True)  # None: the fitted probe
     trained_on_bound: bool = field(default=False, kw_only=True)
     in_doubt: tuple[str, ...] = field(default=(), kw_only=True)  # the checks that it failed
+
+    def __str__(self) -> str:
+        return f"{self.title}: {self.quote.text()}"
 
     def method(self) -> str:
         return self.title

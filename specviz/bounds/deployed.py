@@ -13,8 +13,9 @@ from specviz.theory.waterfilling import THETAS
 
 class Deployed(SpectralCertificate):
     key = "deployed"
-    title = "Margin bound"
+    title = "margin bound"
     covers = "The probe itself, from train rows alone."
+    quote_when = "You have no rows to spare, and must keep the probe exactly as it is."
     holds_for_all_weights = True
 
     @staticmethod

@@ -56,8 +56,9 @@ class DeployedGap(SpectralCertificate):
     correction: float
 
     key = "deployed_gap"
-    title = "Runner-up bound"
+    title = "runner-up bound"
     covers = "The probe itself, with unlabelled test rows."
+    quote_when = "You have unlabelled new rows, and want a bound that the spectrum explains."
     reads = (TRAIN, UNLABELLED_TEST)
 
     @staticmethod

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from specviz.arrays import Floats, Ints
-from specviz.bounds.base import Certificate, Term
+from specviz.bounds.base import LESS_NOISE, WEIGHTS, Certificate, Term
 from specviz.bounds.problem import Problem
 from specviz.bounds.randomized import Randomized
 from specviz.theory.certifier import Certifier
@@ -37,8 +37,9 @@ class Drawn(Certificate):
     centre_error: float  # on the train rows, of the probe that it was drawn around
 
     key = "drawn"
-    title = "One drawn probe"
+    title = "drawn-probe bound"
     covers = "One probe drawn near it and kept, from train rows alone."
+    quote_when = "You have no rows to spare, and can use the drawn probe, which errs a bit more."
     subject = "the error of the kept probe, which was drawn at random around {probe},"
     chance = "the draw of the {rows} and of the noise"
 
@@ -87,7 +88,7 @@ class Drawn(Certificate):
 
     def details(self) -> dict[str, Any]:
         posterior = {name: getattr(self.choice, name) for name in ("beta", "nu", "scale")}
-        kl = {name: terms.sum() for name, terms in self.directions().items()}
+        kl = {"kl_mean": self.kl_mean_terms.sum(), "kl_variance": self.kl_variance_terms.sum()}
         return {"log_ratio": self.log_ratio, "draws": self.draws} | posterior | kl
 
     def terms(self, probe: Classifier) -> list[Term]:
@@ -98,14 +99,14 @@ class Drawn(Certificate):
         return [
             Term("train error", self.centre_error, "the mistakes of the probe at the centre"),
             Term("noise", probe.train.error, "the mistakes that the drawn noise adds"),
-            Term("kl_mean", level(kl_mean), "kl_mean, the price of the weights"),
-            Term("kl_variance", level(kl_mean + kl_variance), "kl_variance, the price of quiet"),
+            Term(WEIGHTS, level(kl_mean), f"the {WEIGHTS}"),
+            Term(LESS_NOISE, level(kl_mean + kl_variance), f"the {LESS_NOISE}"),
             Term("luck of the draw", level(self.log_ratio), "the luck of the draw"),
             Term("confidence", self.bound, "the price of confidence"),
         ]
 
     def directions(self) -> dict[str, Floats]:
-        return {"kl_mean": self.kl_mean_terms, "kl_variance": self.kl_variance_terms}
+        return {WEIGHTS: self.kl_mean_terms, LESS_NOISE: self.kl_variance_terms}
 
 
 def draw_count(count: int, width: int, classes: int) -> int:

@@ -10,8 +10,9 @@ from specviz.theory.margins import Classifier
 
 class Holdout(Certificate):
     key = "holdout"
-    title = "Held-out bound"
+    title = "held-out bound"
     covers = "The probe itself, from labelled test rows."
+    quote_when = "You have labelled test rows that you never tuned on. It is usually the lowest."
     reads = (LABELLED_TEST,)
 
     @classmethod

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from specviz.arrays import Floats
-from specviz.bounds.base import Certificate, Term, train_error
+from specviz.bounds.base import LESS_NOISE, WEIGHTS, Certificate, Term, train_error
 from specviz.bounds.problem import Problem
 from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import kl_inverse
@@ -67,12 +67,16 @@ class SpectralCertificate(Certificate):
     def kl_variance(self) -> float:
         return float(np.sum(self.kl_variance_terms))
 
+    @property
+    def kl(self) -> float:
+        return self.kl_mean + self.kl_variance
+
     def method(self) -> str:
         choice = self.choice
         return (
             f"PAC-Bayes-kl over {GRID_SIZE:,} grid points, at β = {choice.beta:g}, "
             f"ν = {choice.nu:.6g}, t = {choice.scale:.6g}, θ = {choice.theta:g}, with loss "
-            f"{self.empirical_loss:.5f} and KL {self.kl_mean + self.kl_variance:.2f}"
+            f"{self.empirical_loss:.5f} and KL {self.kl:.2f}"
         )
 
     def details(self) -> dict[str, Any]:
@@ -86,9 +90,9 @@ class SpectralCertificate(Certificate):
         step = Term("step to the probe", self.bound, "the step from the noisy probe to the probe")
         return [
             train_error(probe),
-            Term("noise", loss, "the loss that the posterior's noise adds"),
-            Term("kl_mean", levels[0], "kl_mean, the price of the weights"),
-            Term("kl_variance", levels[1], "kl_variance, the price of quieting the noise"),
+            Term("noise", loss, "the mistakes that the noise adds"),
+            Term(WEIGHTS, levels[0], f"the {WEIGHTS}"),
+            Term(LESS_NOISE, levels[1], f"the {LESS_NOISE}"),
             Term("confidence", levels[2], "the price of confidence"),
             *([] if np.isclose(self.bound, levels[2]) else [step]),
         ]
@@ -101,7 +105,7 @@ class SpectralCertificate(Certificate):
         return self.row_losses
 
     def directions(self) -> dict[str, Floats]:
-        return {"kl_mean": self.kl_mean_terms, "kl_variance": self.kl_variance_terms}
+        return {WEIGHTS: self.kl_mean_terms, LESS_NOISE: self.kl_variance_terms}
 
 
 def certify(

@@ -54,8 +54,15 @@ class PaperEstimate(Bound):
 
     @property
     def share_beyond_d_eff(self) -> float:
-        head = min(directions_for(self.d_eff), len(self.phi_terms))
-        return max(0.0, 1 - float(cumulative_share(self.phi_terms)[head - 1]))
+        return max(0.0, 1 - float(cumulative_share(self.phi_terms)[self.directions_within_d_eff - 1]))
+
+    def __str__(self) -> str:
+        value = "does not apply" if self.bound is None else f"{self.bound:.3f}"
+        return f"paper formula (no guarantee): {value}"
+
+    @property
+    def directions_within_d_eff(self) -> int:
+        return min(directions_for(self.d_eff), len(self.phi_terms))
 
     def details(self) -> dict[str, Any]:
         parts = "margin_loss", "phi", "bound", "kl_bound", "d_eff", "variance_term"
@@ -67,8 +74,8 @@ class PaperEstimate(Bound):
         return [
             train_error(probe),
             Term("below the mean margin", self.margin_loss, "right rows below the mean margin"),
-            Term("d_eff · Φ", levels[0], "the price of the weights"),
-            Term("T", levels[1], "the price of the posterior's variances"),
+            Term("weights, d_eff · Φ", levels[0], "the price of the weights"),
+            Term("variances, T", levels[1], "the price of the posterior's variances"),
             Term("confidence", levels[2], "the price of confidence"),
         ]
 

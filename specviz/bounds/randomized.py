@@ -10,8 +10,10 @@ from specviz.theory.training import Aim
 
 class Randomized(SpectralCertificate):
     key = "randomized"
-    title = "Noisy probe"
+    title = "noisy-probe bound"
     covers = "A noisy copy of the probe, from train rows alone."
+    quote_when = "You want to see why the error is small. It is the one that the theory is about."
+    is_noisy = True
     subject = "the error averaged over classifiers drawn from the posterior around {probe}"
     holds_for_all_weights = True
 

@@ -10,6 +10,7 @@ from specviz.analysis.export import certified_weights
 from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import ABLATIONS
 from specviz.commands import shared, summary
+from specviz.data import library
 from specviz.data.head import read_head
 from specviz.data.load import load
 from specviz.studies.budget import check_target, label_budget
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     shared.check_writable(arguments.report, arguments.save_weights)
     if arguments.budget is not None:
         check_target(arguments.budget)
-    feature_set = load(arguments.file, **shared.reading_options(arguments))
+    feature_set = load(library.resolved(arguments.file), **shared.reading_options(arguments))
     shared.print_notes(feature_set.notes)
     if arguments.head:
         settings = replace(settings, head=read_head(arguments.head, feature_set))

@@ -2,6 +2,7 @@
 
 import argparse
 
+from specviz.studies.s_verdict import on_s
 from specviz.commands import shared
 from specviz.studies import verdicts
 from specviz.studies.comparison import Comparison, compare
@@ -49,9 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
 def _print(comparison: Comparison, quick: bool) -> None:
     from specviz.figures import compare_tables as tables
 
-    print(shared.paragraph(verdicts.answer(comparison), 0))
+    print(shared.paragraph(comparison.answer(), 0))
     shared.print_table("By the tuned probe", tables.tuned(comparison.contest))
-    print("", shared.paragraph(verdicts.on_s(comparison), 0), sep="\n")
+    print("", shared.paragraph(on_s(comparison), 0), sep="\n")
     shared.print_table("By S", tables.s_beside_tuned(comparison))
     title = "Bounds (certificates follow the paper formula, which is no guarantee)"
     shared.print_table(title, tables.bounds(comparison))

@@ -10,6 +10,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from specviz.analysis.display import printable
 from specviz.commands import shared
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
@@ -83,7 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
                 bar.close()
             interval, name = (
                 0.2 if sys.stderr.isatty() else 10,
-                shared.printable(request.name or ""),
+                printable(request.name or ""),
             )
             bars[request.place] = tqdm(
                 desc=name, initial=done, total=total, unit="image", mininterval=interval

@@ -12,7 +12,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+from specviz.analysis.display import as_text, printable
 from specviz.analysis.settings import Settings
+from specviz.data import library
 from specviz.data.atomic import atomic_file
 from specviz.data.decision import Choices
 from specviz.data.home import home_folder
@@ -38,7 +40,7 @@ def add_choices(parser: argparse.ArgumentParser, only: Collection[str] | None = 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="features: a file, a folder, demo:NAME or synthetic:d=64,...")
+    add("file", metavar="FILE", help="a file, a folder, library:NAME, demo:NAME or synthetic:d=64")
     add("--labels", metavar="FILE", help="labels, if they are in a file of their own")
     add("--test", metavar="FILE", help="your own test rows")
     add("--test-labels", metavar="FILE", help="their labels, if in a file of their own")
@@ -94,7 +96,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def benches_from(files: Sequence[str], arguments: argparse.Namespace) -> list[Workbench]:
     files = [str(each) for file in files for each in sets_in(file)]
     options, cache = reading_options(arguments), cache_from(arguments)
-    sets = [load(file, **options) for file in files]
+    sets = [load(library.resolved(file), **options) for file in files]
     for each in sets:
         print_notes(each.notes)
     return [Workbench(each, cache) for each in named_apart(sets, files)]
@@ -122,19 +124,12 @@ def paragraph(text: str, indent: int = 2) -> str:
     )
 
 
-def printable(text: str) -> str:
-    """A user's name must not steer the terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def print_notes(notes: Iterable[str], lead: str = "") -> None:
     for note in notes:
         print(lead + printable(note), file=sys.stderr)
 
 
 def print_table(title: str, table: Any) -> None:
-    from specviz.figures.tables import as_text  # slow to import, and JSON does without
-
     print("", title, as_text(table).map(printable).to_string(index=False), sep="\n")
 
 

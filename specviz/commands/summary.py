@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from specviz.analysis.display import printable
 from specviz.analysis import statements
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.bounds.base import rounded_up
-from specviz.commands.shared import paragraph, printable
+from specviz.commands.shared import paragraph
 from specviz.studies.budget import Budget
 from specviz.studies.remedies import Remedies
+from specviz.words import capital
 
 _MOST_CLASSES = 12
 
@@ -87,7 +89,7 @@ def _bounds(analysis: Analysis) -> Iterator[str]:
         remark += " Trained on the bound." if certificate.trained_on_bound else ""
         if (error := certificate.quote.own_error) is not None:
             remark += f" Its test error is {error:.4f}."
-        proved.append(f"{start}{certificate.covers}{remark} {analysis.scope(kind)}".rstrip())
+        proved.append(f"{start}{capital(certificate.title)}. {certificate.covers}{remark} {analysis.scope(kind)}".rstrip())
     if proved:
         yield (
             f"\nCertificates (proved; each holds with probability "

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from specviz.arrays import Array, Ints, Matrix, row_slices
+from specviz.brief import Brief
 
 UNLABELLED = -1
 
@@ -24,7 +25,7 @@ class Role(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class FeatureSet:
+class FeatureSet(Brief):
     """Feature rows with their labels and origin. The rows are as stored, not yet unit length."""
 
     name: str
@@ -37,6 +38,10 @@ class FeatureSet:
     notes: tuple[str, ...] = ()  # what the reader took, assumed or left out
     folder: Path | None = None  # where it is stored, for finding images that are kept beside it
     groups: Array | None = None  # (n,) the patient or video behind each row; "" if it stands alone
+
+    def __str__(self) -> str:
+        labels = f"in {len(self.classes):,} classes" if self.is_labelled else "without labels"
+        return f"FeatureSet {self.name!r}: {self.n:,} rows of {self.d:,} features, {labels}"
 
     @property
     def n(self) -> int:

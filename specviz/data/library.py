@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from specviz.data.home import home_folder
 from specviz.data.load import load
 from specviz.errors import InputError
 
+PREFIX = "library:"
 _LINK = "link.json"
 _LINK_VERSION = 1
 _adding = threading.Lock()
@@ -123,6 +125,14 @@ def open_entry(name: str) -> FeatureSet:
     options = _link(folder)
     # Whoever added the link has seen its classes, so their spellings are not asked about again.
     return load(folder) if options is None else load(**{"spellings": "keep"} | options)
+
+
+def resolved(source: Any) -> Any:
+    """The set behind `library:NAME`. Any other source is left as it is."""
+    if not isinstance(source, str) or not source.startswith(PREFIX):
+        return source
+    name = source.removeprefix(PREFIX)
+    return replace(open_entry(name), name=name)
 
 
 def stamp(name: str) -> tuple[tuple[str, int, int], ...]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from specviz.brief import Brief
 from specviz.data.build import Block, build, combine
 from specviz.data.decide import decide
 from specviz.data.decide.axes import how_to_pool
@@ -24,11 +25,14 @@ _FIRST_ROWS, _FIRST_FEATURES = 5, 4
 
 
 @dataclass(frozen=True)
-class Reading:
+class Reading(Brief):
     """What was decided about the files, and the feature set that follows from it."""
 
     decision: Decision
     feature_set: FeatureSet
+
+    def __str__(self) -> str:
+        return "\n".join([str(self.feature_set), *self.feature_set.notes])
 
     def first_rows(self) -> list[dict[str, Any]]:
         found = self.feature_set

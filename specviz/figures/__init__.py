@@ -1,5 +1,7 @@
 """Plotly figures of results, for the dashboard, the report and notebooks alike."""
 
+from specviz.figures.ablations import ablation_rows
+from specviz.figures.directions import where_labels_live
 from specviz.figures.choice import differences, error_against_cost, in_order
 from specviz.figures.compare import against_error, regularisation_paths, score_intervals
 from specviz.figures.drilldown import confusion_matrix, loss_by_class, margin_histogram
@@ -9,6 +11,7 @@ from specviz.figures.totals import bounds, paper_waterfall, waterfall
 from specviz.figures.waterfilling import water_filling
 
 __all__ = [
+    "ablation_rows",
     "against_error",
     "bounds",
     "class_heat_map",
@@ -26,4 +29,5 @@ __all__ = [
     "spectra",
     "water_filling",
     "waterfall",
+    "where_labels_live",
 ]

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from specviz.bounds import BOUNDS
 from specviz.bounds.paper import PaperEstimate
 from specviz.figures import style
 from specviz.figures.style import TERMS, Figure, Spec, axis, figure, line, rule
-from specviz.figures.tables import cell_text
+from specviz.analysis.display import cell_text
 from specviz.studies.budget import Budget
 
 
@@ -14,16 +15,17 @@ def label_budget(budget: Budget, kind: str, target: float) -> Figure:
     counts, marked = budget.counts, {"mode": "lines+markers"}
     traces = [line(counts, budget.test_errors, "fitted probe's error", style.GREY) | marked]
     for name, quotes in budget.quotes.items():
+        title = BOUNDS[name].title
         texts: Spec = {"text": [cell_text(quote) for quote in quotes], "hovertemplate": "%{text}"}
         if any(quote.in_doubt for quote in quotes):
-            rings = style.points(counts, budget.bounds[name], f"{name} (in doubt)", TERMS[name])
+            rings = style.points(counts, budget.bounds[name], f"{title} (in doubt)", TERMS[name])
             rings["marker"]["symbol"] = "circle-open"
             traces.append(rings | texts)
         else:
-            traces.append(line(counts, budget.bounds[name], name, TERMS[name]) | marked | texts)
+            traces.append(line(counts, budget.bounds[name], title, TERMS[name]) | marked | texts)
         if name == kind and quotes[-1].own_error is not None:
             own = np.array([quote.own_error for quote in quotes], float)
-            traces.append(line(counts, own, f"{name}: its own error", TERMS[name], "dash"))
+            traces.append(line(counts, own, "its own probe's error", TERMS[name], "dash"))
     rate, colour = "paper's rate (no bound)", TERMS[PaperEstimate.key]
     traces.append(line(counts, budget.paper_rate, rate, colour, "dashdot"))
     return figure(
@@ -34,7 +36,7 @@ def label_budget(budget: Budget, kind: str, target: float) -> Figure:
             rule(budget.vacuous_at, "vacuous from here", "dot", upright=False),
             rule(target, "target", upright=False),
         ],
-        height=440,
+        height=520,
     )
 
 
@@ -47,5 +49,5 @@ def _ahead(budget: Budget, kind: str, target: float) -> list[Spec]:
     low, middle, high = np.array([curves.bounds_at(count) for count in beyond]).T
     band = line(np.r_[beyond, beyond[::-1]], np.r_[low, high[::-1]], "range", "rgba(0,0,0,0)")
     band |= {"fill": "toself", "fillcolor": style.faded(TERMS[kind]), "showlegend": False}
-    guess = line(beyond, middle, f"{kind}, a guess with its range", TERMS[kind], "dot")
+    guess = line(beyond, middle, "a guess, with its range", TERMS[kind], "dot")
     return [band | {"hovertemplate": None, "hoverinfo": "skip"}, guess]

@@ -45,7 +45,7 @@ def s_beside_tuned(comparison: Comparison) -> Table:
         "rank by S": scores.rank(method="min", ascending=False),
         "rank when tuned": 1 + contest.beats.sum(axis=0) if contest.paired else None,
         "S": scores,
-        "margin γ": [encoder.margin for encoder in comparison.encoders],
+        "mean margin": [encoder.margin for encoder in comparison.encoders],
         "d_eff": comparison.measure("d_eff"),
         "error of the paper's probe": comparison.paper_errors.round(3),
         "tuned error": comparison.tuned_errors.round(3),
@@ -111,13 +111,6 @@ def scoreboard(comparison: Comparison, errors: Floats) -> Table:
         }
         for key, ranking in rankings.items()
     ).sort_values("Spearman", ascending=False, kind="stable", ignore_index=True)
-
-
-def claims(found: list[Claim]) -> Table:
-    return Table(
-        {"claim": c.text, "verdict": c.verdict, "measured": c.evidence, "rule": c.rule}
-        for c in found
-    )
 
 
 def few_labels(curves: dict[str, ShotCurve]) -> Table:

@@ -14,11 +14,13 @@ MOST_CLASSES = 15
 
 def kl_by_direction(analysis: Analysis, kind: str = "randomized") -> Figure:
     parts, ranks = analysis.bound(kind).directions(), style.shown_ranks(len(analysis.energy))
+    runs = {"text": style.run_names(ranks), "hovertemplate": "Direction %{text}: %{y:.3g}"}
     traces = [
-        line(ranks, binned(terms, ranks), name, TERMS[name], stackgroup="kl")
+        line(ranks, binned(terms, ranks), name, TERMS[name], stackgroup="kl") | runs
         for name, terms in parts.items()
     ]
-    return figure(traces, style.count_axis(DIRECTION), "nats paid in the direction", height=340)
+    title = DIRECTION + " (runs averaged)" * (len(ranks) < len(analysis.energy))
+    return figure(traces, style.count_axis(title), "nats paid in the direction", height=340)
 
 
 def margin_histogram(analysis: Analysis, kind: str = "randomized") -> Figure:
@@ -28,7 +30,7 @@ def margin_histogram(analysis: Analysis, kind: str = "randomized") -> Figure:
     edges = size * np.arange(np.floor(margins.min() / size) - 1, np.ceil(margins.max() / size) + 2)
     groups = {
         "wrong": (margins <= 0, style.GREY),
-        "right, under the threshold": ((margins > 0) & (margins < threshold), TERMS["noise"]),
+        "narrowly right": ((margins > 0) & (margins < threshold), TERMS["noise"]),
         "right": ((margins > 0) & (margins >= threshold), style.BLUE),
     }
     traces = [
@@ -52,7 +54,7 @@ def loss_by_class(analysis: Analysis, kind: str = "randomized") -> Figure:
     rows = np.arange(len(order))
     traces = [
         bars(errors[order], rows, "train error", TERMS["train error"], **shared),
-        bars(losses[order], rows, "loss with noise", TERMS["noise"], **shared),
+        bars(losses[order], rows, "noisy train error", TERMS["noise"], **shared),
     ]
     traces = traces[:1] if np.array_equal(errors, losses) else traces
     names = style.named_ticks([analysis.classes[code] for code in order], autorange="reversed")
@@ -77,13 +79,19 @@ def confusion_matrix(analysis: Analysis) -> Figure:
         ],
         "zmin": 0,
         "zmax": 1,
-        "colorbar": {"title": {"text": "share"}, "thickness": 12, "tickformat": ".0%"},
-        "hovertemplate": "%{y} taken for %{x}: %{text} (%{z:.1%})<extra></extra>",
+        "showscale": False,
+        "hoverinfo": "skip",
     }
+    # A heat map's cells cannot be clicked, so an unseen point stands in each that has rows.
+    true, predicted = np.nonzero(found.confusion)
+    cells = style.points(predicted, true, "", "rgba(0,0,0,0)", "square", 18, showlegend=False)
+    cells["customdata"] = (true * analysis.k + predicted).tolist()
+    cells["text"] = [f"{count:,}" for count in found.confusion[true, predicted]]
+    cells["hovertemplate"] = "%{y} taken for %{x}: %{text}<extra></extra>"
     return figure(
-        [heat],
-        style.named_ticks(found.names) | style.axis("predicted class"),
-        style.named_ticks(found.names, autorange="reversed") | style.axis("true class"),
+        [heat, cells],
+        style.named_ticks(found.names, range=[-0.5, analysis.k - 0.5]) | style.axis("taken for"),
+        style.named_ticks(found.names, range=[analysis.k - 0.5, -0.5]),
         margin={"t": 24},
         height=min(900, 230 + 22 * analysis.k),
     )

@@ -12,7 +12,8 @@ from specviz.studies.workbench import Growth
 from specviz.theory.powerlaw import fit_power_law
 from specviz.theory.spectrum import cumulative_share, effective_dimension, numerical_rank
 
-DIRECTION = "eigendirection, by rank"
+DIRECTION = "direction, by rank"
+_DOTS = 70
 
 
 def spectra(
@@ -25,7 +26,7 @@ def spectra(
     colours = style.colours_for(named, colours)
     traces = []
     for name, spectrum in named.items():
-        values = spectrum.centered_values if centered else spectrum.values
+        values = spectrum.shares(centered)
         traces += spectrum_traces(name, values, colours[name])
         if (fit := fit_power_law(values, ranks)) is not None:
             span = np.array([max(1, fit.first // 3), min(3 * fit.last, len(values))])
@@ -35,11 +36,27 @@ def spectra(
                 | {"showlegend": False, "legendgroup": name}
             )
     first = next(iter(named.values()))
-    fit = fit_power_law(first.centered_values if centered else first.values, ranks)
+    fit = fit_power_law(first.shares(centered), ranks)
     band = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "line": {"width": 0}}
     band |= {"fillcolor": style.faded(style.GREY, 0.13), "layer": "below"}
     shapes = [band | {"x0": fit.first, "x1": fit.last}] if fit else []
     return spectrum_figure(traces, shapes=shapes)
+
+
+def with_dots(figure: Figure, values: Floats, colour: str, chosen: int) -> Figure:
+    """Add a dot to click on for directions of a curve, and a ring around the chosen one."""
+    ranks = style.shown_ranks(len(values), _DOTS)
+    hover = "Direction %{x}: %{y:.3g}<extra>click to see it</extra>"
+    ring = {"symbol": "circle-open", "size": 17, "color": style.RED, "line": {"width": 2.5}}
+    figure.add_traces(
+        [
+            points(ranks, values[ranks - 1], "", colour, size=6, hovertemplate=hover)
+            | {"showlegend": False, "customdata": ranks.tolist()},
+            points([chosen], values[[chosen - 1]], "", colour, marker=ring, showlegend=False)
+            | {"hoverinfo": "skip", "hovertemplate": None},
+        ]
+    )
+    return figure
 
 
 def spectrum_figure(traces: list[Spec], **layout: object) -> Figure:
@@ -48,7 +65,7 @@ def spectrum_figure(traces: list[Spec], **layout: object) -> Figure:
     shown = np.concatenate([[1e-3], *(trace["y"] for trace in traces)])
     lowest = max(np.log10(shown[shown > 0].min()) - 0.2, -7.5)
     y = axis("eigenvalue (share of the variance)", log=True, range=[lowest, 0.2])
-    return figure([*traces, key], style.count_axis(DIRECTION), y, height=440, **layout)
+    return figure([*traces, key], style.count_axis(DIRECTION), y, height=400, **layout)
 
 
 def spectrum_traces(name: str, values: Floats, colour: str) -> list[Spec]:
@@ -70,7 +87,7 @@ def cumulative_variance(
     colours = style.colours_for(named, colours)
     traces = []
     for name, spectrum in named.items():
-        shares = cumulative_share(spectrum.centered_values if centered else spectrum.values)
+        shares = cumulative_share(spectrum.shares(centered))
         shown = style.shown_ranks(len(shares))
         hover = "%{y:.1%} in the top %{x}"
         traces.append(
@@ -83,7 +100,7 @@ def cumulative_variance(
 def centring(named: Mapping[str, Spectrum], colours: Colours = None) -> Figure:
     """Each encoder's d_eff with and without its mean, and its d."""
     colours = style.colours_for(named, colours)
-    kinds = {"uncentred d_eff": "diamond", "centred d_eff": "circle", "d": "square-open"}
+    kinds = {"uncentred d_eff": "diamond", "centred d_eff": "circle", "features d": "square-open"}
     traces = [points([np.nan], [np.nan], key, style.GREY, symbol) for key, symbol in kinds.items()]
     for row, (name, spectrum) in enumerate(named.items()):
         sizes = [spectrum.d_eff, spectrum.d_eff_centered, spectrum.d]

@@ -9,6 +9,8 @@ from typing import Any
 
 from plotly.offline import get_plotlyjs
 
+from specviz.studies.s_verdict import on_s
+from specviz.analysis.display import to_html
 from specviz import __version__
 from specviz.analysis import statements
 from specviz.analysis.results import Analysis, Spectrum, strict
@@ -22,6 +24,7 @@ from specviz.figures.totals import bounds, paper_waterfall, waterfall
 from specviz.studies import verdicts
 from specviz.studies.comparison import Comparison
 from specviz.studies.shift import ShiftStudy
+from specviz.words import capital
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
@@ -54,17 +57,20 @@ def analysis_report(
     if isinstance(result, Analysis):
         parts += [
             _warnings(result.warnings),
+            f'<p class="answer">{escape(statements.headline(result, name))}</p>',
+            f"<p>The score S is {result.score:.4g}, from a mean margin of {result.mean_margin:.4g} "
+            f"and a d_eff of {spectrum.d_eff:.4g}.</p>",
             "<h2>Bounds</h2>",
             _PAPER_NOTE,
             _figure(bounds(result)),
-            tables.to_html(tables.certificates(result)),
+            to_html(tables.certificates(result)),
             _statements(result),
             _ASSUMPTIONS,
-            tables.to_html(tables.checks(result)),
+            to_html(tables.checks(result)),
             *_by_class(result),
-            "<h2>Where the deployed certificate comes from</h2>",
+            "<h2>Where the margin bound comes from</h2>",
             _figure(waterfall(result, "deployed")),
-            _items(f"{d.cause}: {d.message} {d.advice}" for d in result.other_diagnoses),
+            _items(f"{d.heading}. {d.message} {d.advice}" for d in result.other_diagnoses),
             _figure(drilldown.margin_histogram(result, "deployed")),
             _figure(drilldown.loss_by_class(result, "deployed")),
             "<h2>Where the paper formula comes from</h2>",
@@ -74,7 +80,7 @@ def analysis_report(
     parts += [
         "<h2>Spectrum</h2>",
         _figure(spectra({name: spectrum})),
-        tables.to_html(tables.spectra({name: spectrum})),
+        to_html(tables.spectra({name: spectrum})),
         _reproduction([feature_set], settings),
     ]
     return _page(name, parts)
@@ -88,16 +94,16 @@ def comparison_report(
 ) -> str:
     contest, errors = comparison.contest, comparison.tuned_errors
     parts = [
-        f'<p class="answer">{escape(verdicts.answer(comparison))}</p>',
+        f'<p class="answer">{escape(comparison.answer())}</p>',
         _warnings(comparison.warnings),
         *(
             _figure(choice.error_against_cost(contest, cost, colours))
             for cost in choice.known_costs(contest)
         ),
-        tables.to_html(compare_tables.tuned(contest)),
+        to_html(compare_tables.tuned(contest)),
         _figure(choice.in_order(comparison)) if ordered else "",
-        f"<h2>Encoders by S</h2><p>{escape(verdicts.on_s(comparison))}</p>",
-        tables.to_html(compare_tables.s_beside_tuned(comparison)),
+        f"<h2>Encoders by S</h2><p>{escape(on_s(comparison))}</p>",
+        to_html(compare_tables.s_beside_tuned(comparison)),
         _figure(compare.against_error(comparison, "S", colours, errors)),
         _figure(compare.against_error(comparison, "d_eff", colours, errors)),
     ]
@@ -111,20 +117,20 @@ def comparison_report(
         parts += [
             "<h2>All scores, graded by the tuned probe</h2>",
             _figure(compare.score_intervals(comparison, colours)),
-            tables.to_html(compare_tables.ranks(comparison, errors)),
-            tables.to_html(compare_tables.scoreboard(comparison, errors)),
-            tables.to_html(compare_tables.scores(comparison)),
+            to_html(compare_tables.ranks(comparison, errors)),
+            to_html(compare_tables.scoreboard(comparison, errors)),
+            to_html(compare_tables.scores(comparison)),
         ]
     if comparison.settings.cross_validate:
         parts += ["<h2>Choosing C</h2>", _figure(compare.regularisation_paths(comparison, colours))]
     named = {encoder.name: encoder.spectrum for encoder in comparison.encoders}
     parts += ["<h2>Spectra</h2>", _figure(spectra(named, colours=colours))]
-    parts += ["<h2>Bounds</h2>", _PAPER_NOTE, tables.to_html(compare_tables.bounds(comparison))]
+    parts += ["<h2>Bounds</h2>", _PAPER_NOTE, to_html(compare_tables.bounds(comparison))]
     for encoder in comparison.encoders:
         if (analysis := encoder.analysis) is not None:
             parts += [f"<h3>{escape(encoder.name)}</h3>", _warnings(analysis.warnings)]
             parts += [_figure(bounds(analysis)), _statements(analysis)]
-            parts.append(tables.to_html(tables.checks(analysis)))
+            parts.append(to_html(tables.checks(analysis)))
     parts += [_ASSUMPTIONS, _reproduction(feature_sets, comparison.settings)]
     return _page("a comparison of encoders", parts)
 
@@ -134,10 +140,10 @@ def shift_report(feature_sets: Iterable[FeatureSet], study: ShiftStudy, settings
         f'<p class="answer">{escape(study.answer())}</p>',
         _warnings(study.warnings),
         _figure(shift.beside_noise(study)),
-        tables.to_html(tables.shift(study)),
+        to_html(tables.shift(study)),
         "<h2>Probes</h2>",
         _PAPER_NOTE.replace(" (hatched)", ""),
-        tables.to_html(tables.shift_probes(study)),
+        to_html(tables.shift_probes(study)),
         "<h2>Spectra</h2>",
         _figure(shift.overlaid_spectra(study)),
         _ASSUMPTIONS,
@@ -172,13 +178,16 @@ def _warnings(texts: Iterable[str]) -> str:
 def _by_class(analysis: Analysis) -> Iterator[str]:
     if (found := analysis.per_class) is not None:
         yield f"<h2>By class</h2><p>{escape(statements.by_class(analysis))}</p>"
-        yield tables.to_html(tables.classes(found))
+        yield to_html(tables.classes(found))
         if found.confusion is not None:
             yield _figure(drilldown.confusion_matrix(analysis))
 
 
 def _statements(analysis: Analysis) -> str:
-    return _items(f"{k}: {analysis.statement(k)}" for k in analysis.certificates)
+    return _items(
+        f"{capital(each.title)} ({kind}). {analysis.statement(kind)}"
+        for kind, each in analysis.certificates.items()
+    )
 
 
 def _reproduction(feature_sets: Iterable[FeatureSet], settings: Settings) -> str:

@@ -42,8 +42,8 @@ def beside_noise(study: ShiftStudy, colours: Colours = None) -> Figure:
     """Each target's two measures of shift, over the range that sampling noise explains."""
     shades, names = _colours(study, colours), [target.name for target in study.targets]
     titles = {
-        "delta_shift": "top directions out of line",
-        "outside_mass": "variance outside the source's top",
+        "delta_shift": "misalignment",
+        "outside_mass": "variance outside",
     }
     places, traces, axes = np.arange(len(names)), [], []
     for index, (measure, title) in enumerate(titles.items()):
@@ -54,7 +54,7 @@ def beside_noise(study: ShiftStudy, colours: Colours = None) -> Figure:
         limits = [min(1, ceiling(getattr(target.noise, measure))) for target in study.targets]
         traces += [
             style.bars(
-                limits, places, "what unshifted rows could read", style.faded(style.GREY, 0.35)
+                limits, places, "sampling noise", style.faded(style.GREY, 0.35)
             )
             | {
                 "orientation": "h",
@@ -88,6 +88,6 @@ def against_shift(study: ShiftStudy, colours: Colours = None) -> Figure:
             for target, x, y in zip(study.targets, shifts, values, strict=True)
         ]
         domain = [0.36 * index, 0.36 * index + 0.28]
-        axes[f"xaxis{number}"] = axis("misalignment Δ_shift", domain=domain, anchor=f"y{number}")
+        axes[f"xaxis{number}"] = axis("misalignment", domain=domain, anchor=f"y{number}")
         axes[f"yaxis{number}"] = axis(title, anchor=f"x{number}", rangemode="tozero")
     return figure(traces, axes.pop("xaxis"), axes.pop("yaxis"), showlegend=True, **axes)

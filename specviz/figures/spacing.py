@@ -11,8 +11,7 @@ import numpy as np
 from specviz.arrays import Floats
 
 USUAL = {"l": 74, "r": 22, "t": 52, "b": 62}
-BESIDE_COLOUR_BAR = 114
-FULL_WIDTH, HALF_WIDTH = 820, 360  # of the plotting area, on a page 1280 px wide
+FULL_WIDTH, PANEL_WIDTH = 820, 330  # of the plotting area, on a page 1280 px wide
 
 _LETTER, _LINE, _LABEL_SHARE = 6.6, 15, 0.3
 _LEGEND_KEY, _LEGEND_ROW = 42, 25

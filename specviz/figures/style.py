@@ -12,6 +12,7 @@ from plotly.colors import qualitative
 
 from specviz.arrays import Array, Floats, Ints
 from specviz.bounds import BOUNDS
+from specviz.bounds.base import LESS_NOISE, WEIGHTS
 from specviz.figures import spacing
 
 Figure: TypeAlias = go.Figure
@@ -31,10 +32,10 @@ TERMS = {
     "train error": GREY,
     "noise": ORANGE,
     "below the mean margin": ORANGE,
-    "kl_mean": PINK,
-    "d_eff · Φ": PINK,
-    "kl_variance": GREEN,
-    "T": GREEN,
+    WEIGHTS: PINK,
+    "weights, d_eff · Φ": PINK,
+    LESS_NOISE: GREEN,
+    "variances, T": GREEN,
     "confidence": "#999933",
     "step to the probe": "#AA4499",
     "luck of the draw": SKY,
@@ -72,8 +73,6 @@ def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) 
     room = spacing.USUAL | {"t": spacing.under_legend(keys)}
     if isinstance(y, dict) and "ticktext" in y:
         room["l"] = spacing.beside(y["ticktext"])
-    if any("colorbar" in trace for trace in traces):
-        room["r"] = spacing.BESIDE_COLOUR_BAR
     base = {
         "template": _TEMPLATE,
         "height": 380,
@@ -153,6 +152,12 @@ def labels_beside(
     ]
 
 
+def texts(x: ArrayLike, y: ArrayLike, words: Sequence[str], place: str = "middle right") -> Spec:
+    """Words inside the plot. Unlike tick labels, they take no width from it on a small screen."""
+    look = {"textposition": place, "cliponaxis": False, "hoverinfo": "skip", "showlegend": False}
+    return {"type": "scatter", "mode": "text", "x": x, "y": y, "text": list(words)} | look
+
+
 def bars(x: Any, y: Any, name: str, colour: Any, **more: Any) -> Spec:
     return {"type": "bar", "x": x, "y": y, "name": name, "marker": {"color": colour}} | more
 
@@ -229,6 +234,12 @@ def shown_ranks(count: int, most: int = _MOST_POINTS) -> Ints:
     if count <= most:
         return np.arange(1, count + 1)
     return np.unique(np.geomspace(1, count, most).round().astype(int))
+
+
+def run_names(ranks: Ints) -> list[str]:
+    """As in "7" or "8–11", for the runs of directions that end at `ranks`."""
+    starts = np.concatenate([[1], ranks[:-1] + 1])
+    return [str(b) if a == b else f"{a}–{b}" for a, b in zip(starts, ranks, strict=True)]
 
 
 def binned(terms: Floats, ranks: Ints) -> Floats:

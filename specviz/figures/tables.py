@@ -6,10 +6,14 @@ from dataclasses import replace
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from specviz.analysis.display import unquoted
 from specviz.analysis.perclass import PerClass
 from specviz.analysis.results import Analysis, Spectrum
+from specviz.bounds import BOUNDS, by_need, titled
+from specviz.words import capital
 from specviz.bounds.base import Quote, rounded_up
 from specviz.data import demo
 from specviz.studies import ablations
@@ -28,7 +32,7 @@ def to_csv(table: Table) -> bytes:
         return f"'{cell}" if runs else cell
 
     return (
-        _unquoted(table, float)
+        unquoted(table, float)
         .map(inert)
         .rename(columns=inert)
         .to_csv(index=False)
@@ -36,63 +40,21 @@ def to_csv(table: Table) -> bytes:
     )
 
 
-def cell_text(cell: Any) -> str:
-    if isinstance(cell, Quote):
-        own = "" if cell.own_error is None else f" (errs on {cell.own_error:.3f})"
-        return cell.text(4) + own
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return "–"
-    if isinstance(cell, bool):
-        return "yes" if cell else "no"
-    if isinstance(cell, int | float):
-        return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
-    return str(cell)
-
-
-def as_text(table: Table) -> Table:
-    return table.astype(object).map(cell_text)
-
-
 def sortable(table: Table) -> Table:
     """Numbers stay numbers, and a certificate is rounded up."""
-    return _unquoted(table, lambda bound: float(rounded_up(bound, 4)))
-
-
-def _unquoted(table: Table, number: Callable[[float], float]) -> Table:
-    """Certificates as numbers, with their own probes' errors and their doubts in more columns."""
-    plain = table.map(lambda cell: number(cell.bound) if isinstance(cell, Quote) else cell)
-    for title, cells in table.items():
-        errors = [cell.own_error if isinstance(cell, Quote) else None for cell in cells]
-        if any(error is not None for error in errors):
-            plain[f"{title}: its own held-out error"] = errors
-        doubts = [isinstance(cell, Quote) and cell.in_doubt for cell in cells]
-        if any(doubts):
-            plain[f"{title}: in doubt"] = doubts
-    return plain
-
-
-def to_html(table: Table) -> str:
-    """Every cell escaped, so that a name is never markup."""
-
-    def row(cells: Iterable[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
-
-    body = "".join(row(cells, "td") for cells in as_text(table).itertuples(index=False))
-    return f'<table class="results"><thead>{row(table.columns, "th")}<tbody>{body}</table>'
+    return unquoted(table, lambda bound: float(rounded_up(bound, 4)))
 
 
 def certificates(analysis: Analysis) -> Table:
     return Table(
         {
-            "certificate": kind,
-            "bound": replace(certificate.quote, own_error=None),
-            "vacuous": certificate.bound >= analysis.vacuous_at,
-            "probe": "its own" if certificate.own_probe else "fitted",
-            "trained on the bound": certificate.trained_on_bound,
-            "its train error": analysis.classifier(kind).train.error,
-            "its held-out error": analysis.classifier(kind).test_error,
+            "certificate": capital(BOUNDS[kind].title),
+            "error at most": analysis.certificates[kind].quote,
+            "what it covers": BOUNDS[kind].covers
+            + " It is trained on this bound." * analysis.certificates[kind].trained_on_bound,
+            "quote it when": BOUNDS[kind].quote_when,
         }
-        for kind, certificate in analysis.certificates.items()
+        for kind in by_need(analysis.certificates)
     )
 
 
@@ -102,7 +64,7 @@ def checks(analysis: Analysis) -> Table:
             "check": check.title,
             "outcome": check.outcome,
             "what it saw": check.message,
-            "puts in doubt": ", ".join(check.touches) or None,
+            "puts in doubt": titled(check.touches) or None,
         }
         for check in analysis.checks
     ).dropna(axis="columns", how="all")
@@ -123,7 +85,7 @@ def classes(found: PerClass) -> Table:
 
 
 def bound_columns(analysis: Analysis) -> dict[str, Any]:
-    quotes = {kind: each.quote for kind, each in analysis.certificates.items()}
+    quotes = {each.title: each.quote for each in analysis.certificates.values()}
     return {analysis.paper.title: analysis.paper.bound, **quotes}
 
 
@@ -132,7 +94,7 @@ def spectra(
 ) -> Table:
     rows = []
     for name, spectrum in named.items():
-        fit = fit_power_law(spectrum.centered_values if centered else spectrum.values, ranks)
+        fit = fit_power_law(spectrum.shares(centered), ranks)
         rows.append(
             {
                 "encoder": name,
@@ -158,18 +120,31 @@ def ablation_terms(before: Analysis, after: Analysis) -> Table:
     )
 
 
-def ablation_rows(analyses: Mapping[str, Analysis]) -> Table:
-    return Table(
-        {
-            "setting": title,
-            "d": analysis.d,
-            "d_eff of the prior": analysis.paper.d_eff,
+def ablation_rows(found: ablations.Ablations) -> Table:
+    """A column for each ablation."""
+    columns = {
+        title: {
+            "features d": analysis.d,
+            "d_eff of the prior rows": analysis.paper.d_eff,
             "held-out error": analysis.test_error,
             **bound_columns(analysis),
-            "fit converged": analysis.probe.converged,
+            "the fit converged": analysis.probe.converged,
         }
-        for title, analysis in analyses.items()
-    )
+        for title, analysis in found.analyses.items()
+    }
+    return Table(columns, dtype=object).reset_index(names="measure")
+
+
+def phi_by_direction(analysis: Analysis) -> Table:
+    phi = analysis.paper.phi_terms
+    columns = {
+        "direction": np.arange(1, len(phi) + 1),
+        "eigenvalue": analysis.family.values,
+        "weight": analysis.energy,
+        "part of Φ": phi,
+        "share of Φ": phi / (phi.sum() or 1),
+    }
+    return Table(columns)
 
 
 def reported(which: str) -> Table:
@@ -183,7 +158,7 @@ def reported(which: str) -> Table:
 
 def shift(study: ShiftStudy) -> Table:
     def beside_noise(target: Target, measure: str, value: float) -> dict[str, Any]:
-        title = {"delta_shift": "Δ_shift", "outside_mass": "outside mass"}[measure]
+        title = {"delta_shift": "misalignment", "outside_mass": "variance outside"}[measure]
         usual = round(getattr(target.noise, measure).mean(), 3) if target.noise else None
         return {title: round(value, 3) + 0.0, f"{title} unshifted": usual}
 
@@ -197,7 +172,7 @@ def shift(study: ShiftStudy) -> Table:
             "d_eff": each.shift.d_eff,
             "centred d_eff": each.d_eff_centered,
             "centred d_eff unshifted": each.noise and each.noise.d_eff_centered.mean(),
-            "implied c_T": each.shift.implied_c if each.exceeds_noise("delta_shift") else None,
+            "rise of d_eff per misalignment": each.shift.implied_c if each.exceeds_noise("delta_shift") else None,
         }
         for each in (study.source, *study.targets)
     )
@@ -211,20 +186,21 @@ def shift_probes(study: ShiftStudy) -> Table:
             "own probe's held-out error": each.analysis and each.analysis.test_error,
             "train rows": each.analysis and each.analysis.n_train,
             "paper formula": each.analysis and each.analysis.paper.bound,
-            "randomized certificate": each.analysis and each.analysis.randomized.quote,
+            "noisy-probe bound": each.analysis and each.analysis.randomized.quote,
         }
         for each in (study.source, *study.targets)
     )
 
 
 def shift_correlations(study: ShiftStudy) -> Table:
-    return Table(study.correlations(), columns=["measure", "against", "Spearman", "targets"])
+    table = Table(study.correlations(), columns=["measure", "against", "Spearman", "targets"])
+    return table.replace("Δ_shift", "misalignment")
 
 
 def label_needs(budget: Budget, target: float) -> Table:
     return Table(
         {
-            "certificate": kind,
+            "certificate": capital(BOUNDS[kind].title),
             "now": quotes[-1],
             "labelled rows to stop being vacuous": budget.need(kind, budget.vacuous_at).text,
             f"labelled rows to reach {target:g}": budget.need(kind, target).text,

@@ -1,20 +1,24 @@
-"""The water-filling as an animation that plays in the browser, beside the bound's landscape."""
+"""The water-filling as an animation that plays in the browser, over the bound that it gives."""
 
 import numpy as np
 
 from specviz.analysis.landscape import Landscape, landscape_of
 from specviz.analysis.results import Analysis
+from specviz.arrays import Floats, Ints
+from specviz.bounds.base import LESS_NOISE, WEIGHTS
 from specviz.figures import style
-from specviz.figures.eigenvalues import DIRECTION
-from specviz.figures.style import TERMS, Figure, Spec, axis, compact, figure, line, points
+from specviz.figures.style import TERMS, Figure, Spec, axis, bars, compact, figure, line, points
 from specviz.theory.waterfilling import NUS
 
-_LEVELS = 1 / NUS
-_SCALE_TICKS = [float(f"{digit}e{power}") for power in range(-8, 9) for digit in (1, 3)]
-_LEVEL_TITLE = "water level 1/ν"
-# The landscape is drawn in logarithms on linear axes: on log axes, Plotly paints it pixel by pixel.
-_LEVEL_TICKS = {0: "1"} | {-power: f"10<sup>−{power}</sup>" for power in (2, 4, 6, 8)}
-_PLACE = "t = 10<sup>%{x:.2f}</sup>, level 10<sup>%{y:.2f}</sup>"
+# Levels and noise are drawn as logarithms on linear axes: on log axes, Plotly cannot stack bars
+# from a floor, and paints a heat map pixel by pixel.
+_LEVELS = -np.log10(NUS)
+_VESSELS, _FLOOR = 44, -8.4
+_SCALE_TICKS = [10.0**power for power in range(-8, 9)]
+# Pixels from the top of the plotting area. The controls lie between the first plot and the rest.
+_PLOTS = {"": (0, 250), "2": (440, 570), "3": (630, 760), "4": (820, 1000)}
+_CONTROLS, _DEPTH = 312, 1000
+_MARGIN = {"l": 66, "r": 14, "t": 76, "b": 62}
 
 
 def water_filling(analysis: Analysis) -> Figure:
@@ -22,164 +26,181 @@ def water_filling(analysis: Analysis) -> Figure:
     return animation(landscape_of(analysis, analysis.randomized.choice.beta))
 
 
+def vessels(prior: Floats, kept: Floats, level: float, floor: float) -> list[Spec]:
+    """One vessel a direction: the water in it, the part that is cut off, and the level."""
+    places, rim, water = np.arange(len(prior)), _height(prior, floor), _height(kept, floor)
+    shared = {"width": 0.78, "hoverinfo": "skip"}
+    glass = {"color": style.faded(style.SKY, 0.8), "line": {"color": style.BLUE, "width": 1}}
+    return [
+        bars(places, compact(water - floor), "noise kept", None, base=floor, marker=glass, **shared),
+        bars(places, compact(rim - water), "noise cut off", None, base=compact(water), **shared)
+        | {"marker": style.hatched(TERMS[LESS_NOISE])},
+        line([-0.5, len(prior) - 0.5], [np.log10(level)] * 2, "water level", style.BLUE)
+        | {"mode": "lines+text", "text": ["", "water level"], "textposition": "top left"}
+        | {"showlegend": False, "hoverinfo": "skip", "hovertemplate": None},
+    ]
+
+
+def _height(noise: Floats, floor: float) -> Floats:
+    return np.log10(np.maximum(noise, 10**floor))
+
+
+def powers_of_ten(title: str, powers: range, **more: object) -> Spec:
+    """An axis on which logarithms are drawn."""
+    texts = [f"10<sup>{power}</sup>".replace("-", "−") if power else "1" for power in powers]
+    return axis(title, tickvals=list(powers), ticktext=texts) | more
+
+
 def animation(land: Landscape) -> Figure:
-    """One frame for each level, with t at its best for that level."""
-    best = land.bound.argmin(axis=1)
-    each = np.arange(len(NUS))
+    """One frame for each level, with the weights' scale at its best for that level."""
+    best, each = land.bound.argmin(axis=1), np.arange(len(NUS))
     curves = {
-        "kl_mean": land.kl_mean[best],
-        "kl_variance": np.maximum(land.kl_variance, 1e-3),
-        "loss": land.loss[each, best],
-        "bound": land.bound[each, best],
+        WEIGHTS: land.kl_mean[best],
+        LESS_NOISE: np.maximum(land.kl_variance, 1e-3),
+        "noise": land.loss[each, best],
+        "randomized": land.bound[each, best],
     }
-    ranks = style.shown_ranks(len(land.prior_noise), 64)
-    prior = np.maximum(land.prior_noise[ranks - 1], 1e-12)
-    posterior = np.maximum(land.posterior_noise[:, ranks - 1], 1e-12)
+    ranks, start = style.shown_ranks(len(land.prior_noise), _VESSELS), land.minimum[0]
 
     def moving(at: int) -> list[Spec]:
-        level = float(_LEVELS[at])
-        now = {name: float(values[at]) for name, values in curves.items()}
+        level, now = _LEVELS[at], [values[at] for values in curves.values()]
+        noise = land.prior_noise[ranks - 1], land.posterior_noise[at, ranks - 1]
         return [
-            {"y": compact(posterior[at])},
-            {"y": [level, level]},
-            {"x": [float(np.log10(land.scales[best[at]]))], "y": [float(np.log10(level))]},
-            {"x": [level, level], "y": [now["kl_mean"], now["kl_variance"]]},
-            {"x": [level, level], "y": [now["loss"], now["bound"]]},
+            *vessels(*noise, 10**level, _FLOOR),
+            _dots([level] * 2, now[2:], [TERMS["noise"], TERMS["randomized"]], "2"),
+            _dots([level] * 2, now[:2], [TERMS[WEIGHTS], TERMS[LESS_NOISE]], "3"),
+            _dots([level], [np.log10(land.scales[best[at]])], ["white"], "4"),
         ]
 
     def caption(at: int) -> Spec:
-        cut = land.directions_above(at)
-        kl = curves["kl_mean"][at] + curves["kl_variance"][at]
-        text = (
-            f"{cut} of {len(land.prior_noise)} directions above the level  ·  KL {kl:,.0f} nats"
-            f"  ·  loss {curves['loss'][at]:.3f}  ·  <b>bound ≈ {curves['bound'][at]:.3f}</b>"
-        )
-        return {"text": text}
+        kl = curves[WEIGHTS][at] + curves[LESS_NOISE][at]
+        verdict = "too much noise is left" if at < start else "cutting so much costs too much"
+        return {
+            "text": f"The level cuts <b>{land.directions_above(at):,}</b> of "
+            f"{len(land.prior_noise):,} directions. KL: <b>{kl:,.0f}</b> nats.<br>The bound is "
+            f"about <b>{curves['randomized'][at]:.2f}</b>: "
+            f"{'this level is the best' if at == start else verdict}."
+        }
 
-    start = land.minimum[0]
-    fixed = _fixed_traces(land, ranks, prior, curves)
-    animated = [look | at for look, at in zip(_moving_looks(ranks), moving(start), strict=True)]
+    animated = moving(start)
     made = figure(
-        fixed + animated,
-        style.count_axis(DIRECTION, domain=[0, 0.45], range=[0, np.log10(max(ranks[-1], 2))]),
-        axis("score noise in the direction", True, domain=[0.46, 1], range=[-8.3, 0.3], dtick=2),
-        xaxis2=axis("weight scale t", domain=[0.56, 1], anchor="y2", showgrid=False)
-        | {"tickvals": np.log10(_SCALE_TICKS), "ticktext": [f"{t:g}" for t in _SCALE_TICKS]}
-        | {"range": np.log10(land.scales[[0, -1]]).tolist()},
-        yaxis2=axis(_LEVEL_TITLE, domain=[0.46, 1], anchor="x2", range=[-8.3, 0.3], showgrid=False)
-        | {"tickvals": list(_LEVEL_TICKS), "ticktext": list(_LEVEL_TICKS.values())},
-        xaxis3=axis(_LEVEL_TITLE, True, domain=[0, 0.45], anchor="y3", range=[0.1, -8.1], dtick=2),
-        yaxis3=axis("KL (nats)", True, domain=[0, 0.27], anchor="x3")
-        | {"range": [0, 0.3 + np.log10(max(10, land.kl_variance.max(), curves["kl_mean"].max()))]},
-        xaxis4=axis(_LEVEL_TITLE, True, domain=[0.56, 1], anchor="y4", range=[0.1, -8.1], dtick=2),
-        yaxis4=axis("error rate", domain=[0, 0.27], anchor="x4", range=[0, 1.05]),
-        legend=_legend(0, 1),
-        legend2=_legend(0.56, 1),
-        legend3=_legend(0, 0.27),
-        legend4=_legend(0.56, 0.27),
-        title=caption(start) | {"x": 0.5, "xanchor": "center", "y": 0.985, "font": {"size": 15}},
-        height=620,
-        margin={"r": 98, "t": 70, "b": 130},
+        animated + _fixed_traces(land, curves),
+        _rank_axis(ranks, len(land.prior_noise)),
+        powers_of_ten("noise in the direction", range(-8, 1, 2), range=[_FLOOR, 0.7]) | _plot(""),
+        **_lower_axes(land, curves),
+        **{f"legend{number}": _legend(top) for number, (top, _) in _PLOTS.items()},
+        title=caption(start)
+        | {"x": 0.01, "xanchor": "left", "y": 1, "yanchor": "top", "pad": {"t": 18}}
+        | {"font": {"size": 14}},
+        height=_DEPTH + _MARGIN["t"] + _MARGIN["b"],
+        margin=_MARGIN,
+        barmode="overlay",
         **_controls(start),
     )
-    numbers = list(range(len(fixed), len(fixed) + len(animated)))
     made.frames = [
-        {"name": str(at), "data": moving(at), "traces": numbers, "layout": {"title": caption(at)}}
-        for at in range(len(NUS))
+        {
+            "name": str(at),
+            "data": [
+                {key: trace[key] for key in ("type", "x", "y", "base") if key in trace}
+                for trace in moving(at)
+            ],
+            "traces": list(range(len(animated))),
+            "layout": {"title": caption(at)},
+        }
+        for at in each.tolist()
     ]
     return made
 
 
-def _fixed_traces(
-    land: Landscape, ranks: np.ndarray, prior: np.ndarray, curves: dict[str, np.ndarray]
-) -> list[Spec]:
-    nu, scale = land.minimum
-    scales, levels = np.log10(land.scales), np.log10(_LEVELS)
+def _rank_axis(ranks: Ints, count: int) -> Spec:
+    title = "one vessel a direction" + ", later ones sampled" * (len(ranks) < count)
+    marked = np.unique(np.linspace(0, len(ranks) - 1, 7).round().astype(int))
+    labels = [f"{rank:,}" for rank in ranks[marked]]
+    return axis(title, tickvals=marked, ticktext=labels, range=[-0.6, len(ranks) - 0.4])
+
+
+def _lower_axes(land: Landscape, curves: dict[str, Floats]) -> Spec:
+    most_nats = max(10, curves[WEIGHTS].max(), curves[LESS_NOISE].max())
+    axes = {
+        "yaxis2": axis("error rate", range=[0, 1.05]),
+        "yaxis3": axis("KL (nats)", True, range=[0, 0.3 + np.log10(most_nats)], dtick=2),
+        "yaxis4": axis("scale of the weights", range=np.log10(land.scales[[0, -1]]).tolist())
+        | {"tickvals": np.log10(_SCALE_TICKS), "ticktext": [f"{t:g}" for t in _SCALE_TICKS]},
+    }
+    for number in "234":
+        title = "water level, falling to the right" * (number == "4")
+        axes[f"yaxis{number}"] |= _plot(number)
+        axes[f"xaxis{number}"] = powers_of_ten(
+            title, range(-8, 1, 2), range=[0.1, -8.1], anchor=f"y{number}"
+        )
+    return axes
+
+
+def _fixed_traces(land: Landscape, curves: dict[str, Floats]) -> list[Spec]:
     surface = {
         "type": "heatmap",
-        "x": scales,
-        "y": levels,
-        "z": compact(land.bound),
+        "x": _LEVELS,
+        "y": np.log10(land.scales),
+        "z": compact(land.bound.T),
         "colorscale": style.SEQUENTIAL,
         "reversescale": True,
-        "colorbar": {
-            "title": {"text": "bound"},
-            "len": 0.56,
-            "y": 1,
-            "yanchor": "top",
-            "thickness": 12,
-        },
-        "hovertemplate": f"bound %{{z:.3f}} at {_PLACE}<extra></extra>",
+        "showscale": False,
+        "hovertemplate": "The bound is about %{z:.3f}<extra></extra>",
     }
     budget = np.log10(np.where(np.isfinite(land.budget_scales), land.budget_scales, np.nan))
-    on_surface: Spec = _panel(2) | {"hovertemplate": _PLACE}
-    star = {"symbol": "star", "size": 15, "color": "white", "line": {"color": "black", "width": 1}}
+
+    def curve(values: Floats, name: str, term: str, number: str) -> Spec:
+        return line(_LEVELS, values, name, TERMS[term], hovertemplate="%{y:.3g}", **_on(number))
+
     return [
-        line(ranks, prior, "prior", TERMS["prior"], fill="tozeroy")
-        | {"fillcolor": style.faded(TERMS["prior"], 0.18)},
-        surface | _panel(2, legend=False),
-        line(budget, levels, "paper's margin budget", TERMS["paper formula"], **on_surface),
-        points([scales[scale]], [levels[nu]], "minimum", "white", marker=star, **on_surface),
-        line(_LEVELS, curves["kl_mean"], "kl_mean", TERMS["kl_mean"], **_panel(3)),
-        line(_LEVELS, curves["kl_variance"], "kl_variance", TERMS["kl_variance"], **_panel(3)),
-        line(_LEVELS, curves["loss"], "loss with noise", TERMS["noise"], **_panel(4)),
-        line(_LEVELS, curves["bound"], "bound", TERMS["randomized"], **_panel(4)),
+        curve(curves["randomized"], "bound", "randomized", "2"),
+        curve(curves["noise"], "noisy train error", "noise", "2"),
+        curve(curves[WEIGHTS], "for the weights", WEIGHTS, "3"),
+        curve(curves[LESS_NOISE], "for less noise", LESS_NOISE, "3"),
+        surface | {"xaxis": "x4", "yaxis": "y4"},
+        curve(budget, "the paper's limit (yellow: low bound)", "paper formula", "4"),
     ]
 
 
-def _moving_looks(ranks: np.ndarray) -> list[Spec]:
-    def dots(panel: int, *terms: str) -> Spec:
-        marker = {"color": [TERMS[term] for term in terms], "size": 11}
-        return points([], [], "now", "", marker=marker, line={}, showlegend=False, **_panel(panel))
-
-    ring = {"symbol": "circle-open", "size": 20, "color": style.SKY, "line": {"width": 3}}
-    return [
-        line(ranks, [], "posterior", TERMS["posterior"], fill="tozeroy")
-        | {"fillcolor": style.faded(TERMS["posterior"], 0.4)},
-        line([1, max(ranks[-1], 2)], [], "water level", style.SKY, "dash"),
-        points([], [], "now", style.SKY, marker=ring, hovertemplate=_PLACE, **_panel(2)),
-        dots(3, "kl_mean", "kl_variance"),
-        dots(4, "noise", "randomized"),
-    ]
+def _dots(x: list[float], y: list[float], colours: list[str], number: str) -> Spec:
+    marker = {"color": colours, "size": 12, "line": {"color": "black", "width": 1}}
+    look = {"marker": marker, "line": {}, "showlegend": False, "hovertemplate": None}
+    return points(x, y, "now", "", hoverinfo="skip", **look, **_on(number))
 
 
 def _controls(start: int) -> Spec:
     def go_to(frames: object, duration: int) -> list[object]:
-        # The heat map never changes, but the caption is only drawn anew on a redraw.
+        # Bars and the caption are only drawn anew on a redraw.
         timing = {"frame": {"duration": duration, "redraw": True}, "transition": {"duration": 0}}
         return [frames, {"mode": "immediate", "fromcurrent": True, **timing}]
 
     buttons = [
         {"label": "▶ Play", "method": "animate", "args": go_to(None, 160)},
-        {"label": "❚❚ Pause", "method": "animate", "args": go_to([None], 0)},
+        {"label": "Pause", "method": "animate", "args": go_to([None], 0)},
     ]
+    # Both start at the plot's left edge and are moved by pixels, so they never meet at any width.
+    place = {"x": 0, "xanchor": "left", "y": 1 - _CONTROLS / _DEPTH, "yanchor": "top"}
     menu = {"type": "buttons", "direction": "left", "buttons": buttons, "showactive": False}
-    menu |= {"x": 0, "xanchor": "left", "y": -0.14, "yanchor": "top"}
     menu |= {"bgcolor": "#E8F1F8", "bordercolor": style.BLUE, "font": {"color": style.BLUE}}
     steps = [
-        {
-            "label": f"{level:.0e}".replace("e-0", "e-").removesuffix("e+00"),
-            "method": "animate",
-            "args": go_to([str(at)], 0),
-        }
-        for at, level in enumerate(_LEVELS)
-        if at % 2 == start % 2  # each stop is slow to lay out, and Play shows the levels between
+        {"label": " ", "value": str(at), "method": "animate", "args": go_to([str(at)], 0)}
+        for at in range(start % 2, len(NUS), 2)  # each stop is slow to lay out
     ]
-    slider = {"steps": steps, "active": start // 2, "x": 0.2, "len": 0.8, "y": -0.14}
-    slider |= {
-        "yanchor": "top",
-        "currentvalue": {"visible": False},
-        "pad": {"t": 6},
-        "minorticklen": 0,
-    }
-    slider |= {"bgcolor": style.SKY, "bordercolor": style.BLUE, "tickcolor": style.GREY}
-    return {"updatemenus": [menu], "sliders": [slider]}
+    slider = {"steps": steps, "active": start // 2, "len": 1, "pad": {"t": 7, "l": 140}}
+    slider |= {"currentvalue": {"visible": False}, "ticklen": 0, "minorticklen": 0}
+    slider |= {"bgcolor": style.SKY, "bordercolor": style.BLUE}
+    return {"updatemenus": [menu | place], "sliders": [slider | place]}
 
 
-def _panel(number: int, legend: bool = True) -> Spec:
-    axes = {"xaxis": f"x{number}", "yaxis": f"y{number}"}
-    return axes | {"legend": f"legend{number}"} if legend else axes
+def _plot(number: str) -> Spec:
+    top, bottom = _PLOTS[number]
+    return {"domain": [1 - bottom / _DEPTH, 1 - top / _DEPTH], "anchor": f"x{number}"}
 
 
-def _legend(x: float, y: float) -> Spec:
-    return {"orientation": "h", "x": x, "y": y + 0.005, "yanchor": "bottom", "font": {"size": 12}}
+def _on(number: str) -> Spec:
+    return {"xaxis": f"x{number}", "yaxis": f"y{number}", "legend": f"legend{number}"}
+
+
+def _legend(top: int) -> Spec:
+    place = {"x": 0, "y": 1 - top / _DEPTH, "yanchor": "bottom"}
+    return place | {"orientation": "h", "font": {"size": 12}}

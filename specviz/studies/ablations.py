@@ -1,16 +1,19 @@
 """The ablations, as changes to the settings, and the terms that they move."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
-from specviz.bounds.base import Quote
+from specviz.bounds.base import LESS_NOISE, WEIGHTS, Quote
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
 
 CENTER = "center"
 FULL_METHOD = "full method"
+FOLLOWED = ("C", "delta", "seed", "prior_share", "repeats", "max_train", "max_labelled", "device")
+_CLEAR_HARM = 0.005
 
 
 @dataclass(frozen=True)
@@ -21,42 +24,74 @@ class Toggle:
 
 
 TOGGLES = {
-    "isotropic": Toggle("isotropic prior", "The same prior variance in every direction (β = 0)."),
-    "hard-pca": Toggle("hard PCA", "Keep the top ⌈d_eff⌉ directions, refit, isotropic prior."),
-    "no-l2": Toggle("no l2", "Fit the probe with no penalty (C = ∞), up to 200 iterations."),
-    "top-r": Toggle("top-r directions", "Keep the top r directions, refit, spectral prior."),
-    "no-water-filling": Toggle(
-        "no water-filling", "One posterior variance for all directions (ours).", False
+    "isotropic": Toggle("isotropic prior", "The prior is equally wide in every direction (β = 0)."),
+    "hard-pca": Toggle(
+        "hard PCA", "Only the top d_eff directions are kept, and the prior is isotropic."
     ),
-    CENTER: Toggle("centre features", "Subtract the prior rows' mean and rescale (ours).", False),
+    "no-l2": Toggle("no l2", "The probe is fitted with no penalty, for up to 200 iterations."),
+    "top-r": Toggle("top-r directions", "Only the top r directions are kept."),
+    "no-water-filling": Toggle(
+        "no water-filling", "Every direction gets the same noise. This ablation is ours.", False
+    ),
+    CENTER: Toggle("centre features", "The mean row is subtracted. This ablation is ours.", False),
 }
 
 
 def ablated(settings: Settings, toggles: Iterable[str]) -> Settings:
-    """The full method, which has the paper's prior (beta = 1), with `toggles` switched on."""
+    """The paper's probe and prior (beta = 1) on the same split, with `toggles` switched on."""
     on = set(toggles)
-    return replace(
-        settings,
+    return Settings(
+        **{name: getattr(settings, name) for name in FOLLOWED},
         beta=1.0,
         ablate=tuple(on - {CENTER}),
         center=CENTER in on,
         top_r=settings.top_r if "top-r" in on else Settings.top_r,
-        train_on_bound=False,
     )
 
 
-def paper_table(
-    bench: Workbench, settings: Settings, progress: Progress = silent
-) -> dict[str, Analysis]:
+@dataclass(frozen=True)
+class Ablations(Displayed):
+    analyses: dict[str, Analysis]  # by the row's title, the full method first
+
+    def headline(self) -> str:
+        return self.answer()
+
+    def answer(self, bold: Callable[[str], str] = str) -> str:
+        """Which ablation harms the noisy-probe bound most."""
+        (_, full), *others = self.analyses.items()
+        if any(each.randomized.in_doubt for each in self.analyses.values()):
+            return f"The {full.randomized.title} is {bold('in doubt')}, so it proves nothing."
+
+        def figure(analysis: Analysis) -> str:
+            is_vacuous = analysis.randomized.bound >= analysis.vacuous_at
+            return bold(analysis.randomized.quote.text()) + ", which is vacuous" * is_vacuous
+
+        opening = f"The full method has a {full.randomized.title} of {figure(full)}."
+        title, worst = max(others, key=lambda row: row[1].randomized.bound)
+        if worst.randomized.bound < full.randomized.bound + _CLEAR_HARM:
+            return f"{opening} No ablation raises it by as much as {_CLEAR_HARM}."
+        return f"{opening} The most harmful ablation is “{title}”, with {figure(worst)}."
+
+    def records(self) -> Records:
+        return [
+            {"setting": title, "d": each.d, "test_error": each.test_error}
+            | {"paper_formula": each.paper.bound}
+            | {kind: certificate.quote for kind, certificate in each.certificates.items()}
+            for title, each in self.analyses.items()
+        ]
+
+
+def paper_table(bench: Workbench, settings: Settings, progress: Progress = silent) -> Ablations:
     """The paper's five rows, measured here."""
     rows: dict[str, tuple[str, ...]] = {FULL_METHOD: ()}
     for name, toggle in TOGGLES.items():
         if toggle.in_paper:
             rows[toggle.title.replace("top-r", f"top-{settings.top_r}")] = (name,)
-    return {
+    analyses = {
         title: bench.analysis(ablated(settings, toggles), step(progress, index, len(rows), title))
         for index, (title, toggles) in enumerate(rows.items())
     }
+    return Ablations(analyses)
 
 
 def terms(analysis: Analysis) -> dict[str, dict[str, float | Quote | None]]:
@@ -64,27 +99,27 @@ def terms(analysis: Analysis) -> dict[str, dict[str, float | Quote | None]]:
     paper, randomized = analysis.paper, analysis.randomized
     return {
         "probe": {
-            "dimensions d": analysis.d,
+            "features d": analysis.d,
             "d_eff of all rows": analysis.spectrum.d_eff,
-            "mean margin γ": analysis.mean_margin,
-            "S": analysis.score,
+            "mean margin": analysis.mean_margin,
+            "score S": analysis.score,
             "train error": analysis.train_error,
             "held-out error": analysis.test_error,
         },
         "paper formula": {
-            "margin loss L": paper.margin_loss,
+            "share below the mean margin, L": paper.margin_loss,
             "d_eff of the prior": paper.d_eff,
-            "Φ": paper.phi,
-            "T": paper.variance_term,
+            "complexity Φ": paper.phi,
+            "variance term T": paper.variance_term,
             "confidence (nats)": paper.confidence,
             "value": paper.bound,
-            "value, kl form": paper.kl_bound,
+            "value, in its tighter form": paper.kl_bound,
         },
         "certificate": {
-            "loss with noise": randomized.empirical_loss,
-            "kl_mean (nats)": randomized.kl_mean,
-            "kl_variance (nats)": randomized.kl_variance,
+            "noisy train error": randomized.empirical_loss,
+            f"{WEIGHTS} (nats)": randomized.kl_mean,
+            f"{LESS_NOISE} (nats)": randomized.kl_variance,
             "confidence (nats)": randomized.confidence,
-            **{kind: each.quote for kind, each in analysis.certificates.items()},
+            **{each.title: each.quote for each in analysis.certificates.values()},
         },
     }

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import strict
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats
@@ -36,7 +37,7 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Budget:
+class Budget(Displayed):
     counts: Floats  # labelled rows, whatever their role; the last is what the user has
     test_errors: Floats  # of the fitted probe; NaN without test labels
     quotes: dict[str, list[Quote]]
@@ -74,6 +75,19 @@ class Budget:
             upper = "out of reach" if math.isinf(high) else f"{high:,.0f}"
             text = f"about {more:,.0f} more than you have (likely between {low:,.0f} and {upper})"
         return Need(text, low, more, high)
+
+    def headline(self) -> str:
+        return (
+            f"The certificates on {self.counts[0]:,.0f} to {self.counts[-1]:,.0f} labelled rows. "
+            "need(key, target) estimates how many more a target takes."
+        )
+
+    def records(self) -> Records:
+        return [
+            {"labelled": int(count), "test_error": self.test_errors[at]}
+            | {kind: quotes[at] for kind, quotes in self.quotes.items()}
+            for at, count in enumerate(self.counts)
+        ]
 
     def to_dict(self, target: float) -> dict[str, Any]:
         needs = {kind: vars(self.need(kind, target)) for kind in self.quotes}

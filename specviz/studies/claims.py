@@ -1,11 +1,13 @@
 """The paper's empirical claims, each put to the loaded encoders by a rule that is stated."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from specviz.analysis.display import Displayed, Records
 from specviz.analysis.settings import Settings
 from specviz.bounds.base import rounded_up
 from specviz.progress import Progress, silent, step, within
@@ -32,9 +34,29 @@ class Claim:
     evidence: str
 
 
+@dataclass(frozen=True)
+class Claims(Displayed):
+    claims: list[Claim]
+
+    def headline(self) -> str:
+        verdicts = Counter(claim.verdict for claim in self.claims)
+        tally = "; ".join(f"{verdict}: {count}" for verdict, count in verdicts.items())
+        return f"The paper's {len(self.claims)} claims, on these features ({tally})."
+
+    def records(self) -> Records:
+        return [
+            {"claim": c.text, "verdict": c.verdict, "measured": c.evidence, "rule": c.rule}
+            for c in self.claims
+        ]
+
+    def __str__(self) -> str:
+        """The evidence is too wide for a terminal."""
+        return "\n".join([self.headline(), *(f"  {c.text}: {c.verdict}" for c in self.claims)])
+
+
 def check_claims(
     benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
-) -> list[Claim]:
+) -> Claims:
     comparison = compare(benches, settings, progress=within(progress, 0, 0.8))
     isotropic, margins = [], []
     for index, bench in enumerate(align(benches, within(progress, 0.8, 0.8))):
@@ -46,7 +68,7 @@ def check_claims(
     spectra = [(encoder.name, encoder.spectrum) for encoder in comparison.encoders]
     alphas = [(s.alpha > 1, f"{name} {s.alpha:.2f}") for name, s in spectra if s.alpha is not None]
     sizes = [(s.d_eff <= s.d / 10, f"{name} {s.d_eff:.1f} of {s.d}") for name, s in spectra]
-    return [
+    claims = [
         _formula_is_not_vacuous(comparison),
         _for_each("The spectrum falls with α above 1", "α > 1 for each encoder", alphas),
         _for_each("d_eff is far below d", "d_eff ≤ d / 10 for each encoder", sizes),
@@ -55,7 +77,7 @@ def check_claims(
         _s_ranks_best(comparison),
         _for_each(
             "The isotropic prior is vacuous",
-            "the randomized certificate is vacuous at β = 0 and not at β = 1",
+            "the noisy-probe bound is vacuous at β = 0 and not at β = 1",
             [found for found in isotropic if found is not None],
         ),
         _for_each(
@@ -65,6 +87,7 @@ def check_claims(
             [found for found in margins if found is not None],
         ),
     ]
+    return Claims(claims)
 
 
 def _for_each(text: str, rule: str, found: list[tuple[bool, str]]) -> Claim:

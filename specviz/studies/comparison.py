@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from specviz.analysis.display import Displayed, Records, frame
 from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubt
@@ -14,6 +15,7 @@ from specviz.arrays import Floats, Ints
 from specviz.bounds.holdout import Holdout
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
+from specviz.studies import verdicts
 from specviz.studies.alignment import align, unchecked_rows
 from specviz.studies.recommendation import (
     Candidate,
@@ -75,7 +77,7 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     encoders: list[Encoder]
     settings: Settings
     contest: Contest
@@ -211,10 +213,22 @@ class Comparison:
         }
         return dict(strict(document))
 
+    def answer(self, name: verdicts.Name = str) -> str:
+        analyses = filter(None, (each.analysis for each in self.encoders))
+        shifted = any("shifted-test" in each.failed_checks for each in analyses)
+        return verdicts.answer(self.contest, self.recommendation, shifted, name)
+
+    def headline(self) -> str:
+        return " ".join([self.answer(), *(f"Warning: {each}" for each in self.faults)])
+
+    def records(self) -> Records:
+        return [
+            {"name": each.name, "tuned_error": tuned, "S": each.s_score, "d_eff": each.spectrum.d_eff}
+            for each, tuned in zip(self.encoders, self.tuned_errors, strict=True)
+        ]
+
     def to_frame(self) -> "pd.DataFrame":
         """A row for each encoder, in the order given, with its errors, costs and scores."""
-        import pandas as pd  # slow to import, so not at start-up
-
         found, rows = self.recommendation, []
         for encoder, candidate in zip(self.encoders, self.contest.candidates, strict=True):
             tuned = candidate.tuned
@@ -233,7 +247,7 @@ class Comparison:
                     **{key: score.value for key, score in encoder.scores.items()},
                 }
             )
-        return pd.DataFrame(rows)
+        return frame(rows)
 
     def _scoreboard(self, errors: Floats) -> dict[str, Any]:
         rankings = {key: self.ranking(key, errors) for key in self.score_keys}

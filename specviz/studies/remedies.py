@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.bounds import CERTIFICATES
@@ -28,6 +29,7 @@ class Remedy:
     test_errors: dict[str, float | None]  # of the probe that each certificate covers
     errors: dict[str, float]  # the same, or the train error where there are no test labels
     vacuous_at: float
+    test_error: float | None  # of the fitted probe
 
     @classmethod
     def of(cls, title: str, analysis: Analysis, before: Settings) -> "Remedy":
@@ -40,26 +42,13 @@ class Remedy:
             {kind: probe.test_error for kind, probe in probes.items()},
             {k: p.train.error if p.test_error is None else p.test_error for k, p in probes.items()},
             analysis.vacuous_at,
+            analysis.test_error,
         )
 
     @property
     def flags(self) -> str:
         """How the command gives this probe."""
-        own, usual = self.settings, Settings()
-        wanted = {
-            "--tune": own.is_tuned,
-            "--C cv": own.cross_validate and not own.is_tuned,
-            f"--C {own.C:g}": own.C != usual.C and not own.cross_validate,
-            "--center": own.center and not own.is_tuned,
-            "--intercept": own.intercept and not own.is_tuned,
-            "--balanced": own.balanced,
-            "--train-on-bound": own.train_on_bound,
-            f"--beta {own.beta}": own.beta is not None,
-            **{f"--ablate {name}": True for name in own.ablate},
-            f"--top-r {own.top_r}": "top-r" in own.ablate,
-            f"--prior-share {own.prior_share:g}": own.prior_share != usual.prior_share,
-        }
-        return " ".join(flag for flag, is_on in wanted.items() if is_on) or "the defaults"
+        return self.settings.flags or "the defaults"
 
     def is_covered(self, kind: str) -> bool:
         """Whether the certificate still holds if this is picked after seeing its value."""
@@ -67,7 +56,7 @@ class Remedy:
 
 
 @dataclass(frozen=True)
-class Remedies:
+class Remedies(Displayed):
     now: Remedy
     tried: list[Remedy]
 
@@ -88,21 +77,34 @@ class Remedies:
         return sorted(filter(helps, self.tried), key=lambda remedy: remedy.quotes[kind].bound)
 
     def verdict(self, kind: str) -> str:
+        title = CERTIFICATES[kind].title
         if self.now.quotes[kind].in_doubt:
-            return f"The {kind} certificate is in doubt. Settle that first: no remedy mends it."
+            return f"The {title} is in doubt. Settle that first: no remedy mends it."
         if not (helping := self.helping(kind)):
             return (
-                f"Nothing helps: none of the {len(self.tried)} changes tried gives a better {kind} "
-                "certificate without harming the probe. What is left is more or cleaner labels, "
+                f"Nothing helps: none of the {len(self.tried)} changes tried gives a better {title} "
+                "without harming the probe. What is left is more or cleaner labels, "
                 "or another encoder."
             )
         best = helping[0]
         still = ", which is still vacuous" * (best.quotes[kind].bound >= best.vacuous_at)
         return (
-            f"{len(helping)} of the {len(self.tried)} changes tried can lower the {kind} "
-            f"certificate. “{best.title}” takes it from {self.now.quotes[kind].text()} to "
+            f"{len(helping)} of the {len(self.tried)} changes tried can lower the {title}. "
+            f"“{best.title}” takes it from {self.now.quotes[kind].text()} to "
             f"{best.quotes[kind].text()}{still}."
         )
+
+    def headline(self) -> str:
+        return (
+            f"{len(self.tried)} changes were tried, and each row is a whole analysis. "
+            "helping(key) lists those that lower a certificate without harming its probe."
+        )
+
+    def records(self) -> Records:
+        return [
+            {"change": remedy.title, "test_error": remedy.test_error} | remedy.quotes
+            for remedy in (self.now, *self.tried)
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """For each certificate, what helps it."""

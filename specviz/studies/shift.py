@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import Analysis, strict
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubt
@@ -88,7 +89,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class ShiftStudy:
+class ShiftStudy(Displayed):
     source: Target
     targets: list[Target]
     warnings: list[str]
@@ -143,6 +144,13 @@ class ShiftStudy:
             "warnings": self.warnings,
         }
         return dict(strict(document))
+
+    def headline(self) -> str:
+        return " ".join([self.answer(), *(f"Warning: {each}" for each in self.warnings)])
+
+    def records(self) -> Records:
+        keys = "name", "delta_shift", "outside_mass", "beyond_noise", "source_probe_error"
+        return [{key: each[key] for key in keys} for each in self.to_dict()["targets"]]
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each target."""

@@ -8,16 +8,16 @@ from collections.abc import Callable
 import numpy as np
 
 from specviz.bounds.base import rounded_up
-from specviz.studies.comparison import Comparison
 from specviz.studies.recommendation import Contest, Recommendation
 from specviz.words import listed
 
 Name = Callable[[str], str]
 
 
-def answer(comparison: Comparison, name: Name = str) -> str:
-    """Which encoder to use, and what is proved about it."""
-    contest, found = comparison.contest, comparison.recommendation
+def answer(
+    contest: Contest, found: Recommendation | None, shifted: bool, name: Name = str
+) -> str:
+    """Which encoder to use, and what is proved. `shifted`: the test rows are from elsewhere."""
     if found is None:
         return ranking_alone(contest, name)
     if found.bound is None:
@@ -33,9 +33,6 @@ def answer(comparison: Comparison, name: Name = str) -> str:
             "the commonest class."
         )
     else:
-        shifted = any(
-            "shifted-test" in e.analysis.failed_checks for e in comparison.encoders if e.analysis
-        )
         proved = (
             f"With probability {1 - contest.delta:.10g}, the tuned probe on {name(found.best)} "
             f"has an error of {bound} on new rows{' like the test rows' * shifted}. That is "
@@ -83,43 +80,3 @@ def _why_none(contest: Contest, name: Name) -> str:
     if any(each.obstacle for each in contest.candidates):
         return "No encoder is recommended, since not every set allows a probe."
     return "No encoder is recommended: without labelled test rows, only scores can be compared."
-
-
-def on_s(comparison: Comparison, name: Name = str) -> str:
-    """Where the order by S departs from the tuned one, and why."""
-    contest, scores = comparison.contest, np.array(comparison.measure("S"))
-    if not contest.paired:
-        return "The order by S cannot be checked, since these sets have no shared held-out error."
-    clear = list(zip(*np.nonzero(contest.beats), strict=True))
-    if not clear:
-        return "The order by S cannot be checked, since the test rows tell no two encoders apart."
-    missed = [(better, worse) for better, worse in clear if scores[better] <= scores[worse]]
-    pairs = f"the {len(clear)} pairs" if len(clear) > 1 else "the one pair"
-    if not missed:
-        return f"S agrees with the tuned probe on {pairs} that the test rows tell apart."
-
-    tuned, plain = comparison.tuned_errors, comparison.paper_errors
-    better, worse = max(missed, key=lambda pair: tuned[pair[1]] - tuned[pair[0]])
-    one, other = comparison.encoders[better], comparison.encoders[worse]
-    if plain[better] >= plain[worse]:
-        why = (
-            f"S is measured on the paper's probe, which under-fits {name(one.name)}: that probe "
-            f"errs on {plain[better]:.3f} there."
-        )
-    elif one.margin > max(other.margin, 0):
-        why = (
-            f"S divides by d_eff, which is larger for {name(one.name)} ({one.spectrum.d_eff:.1f} "
-            f"against {other.spectrum.d_eff:.1f}), although that does its probe no harm."
-        )
-    else:
-        why = (
-            f"S rewards the mean margin of the paper's probe ({one.margin:.2f} against "
-            f"{other.margin:.2f}), which can be small where most rows are narrowly right."
-        )
-    count = f"{len(missed)} of " * (len(clear) > 1)
-    place = "level with" if scores[better] == scores[worse] else "below"
-    return (
-        f"S misses the order of {count}{pairs} that the test rows tell apart. It puts "
-        f"{name(one.name)} {place} {name(other.name)}, although their tuned errors are "
-        f"{tuned[better]:.3f} and {tuned[worse]:.3f}. {why}"
-    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specviz.arrays import Floats
+from specviz.arrays import Floats, Ints
 from specviz.theory.backend import NUMPY, Backend, DeviceArray
 
 
@@ -114,3 +114,15 @@ def d_eff_by_rows(rows: Floats, counts: Iterable[int]) -> Floats:
         found.append(participation(outer))
         start = count
     return np.array(found)
+
+
+def label_shares(basis: Eigenbasis, class_sums: Floats, counts: Ints) -> Floats:
+    """The share of the labels' variance that each direction explains, up to the numerical rank.
+
+    That is |Y^T F u_j|^2 / (n lam_j |Y|^2), with centred rows F and centred class indicators Y.
+    `basis` is that of the rows' covariance, and `class_sums` (k, d) holds each class's sum of rows.
+    """
+    count, rank = counts.sum(), numerical_rank(basis.values)
+    cross = class_sums - np.outer(counts / count, class_sums.sum(axis=0))
+    explained = np.sum((cross @ basis.vectors[:, :rank]) ** 2, axis=0) / basis.values[:rank]
+    return np.asarray(explained / (count**2 - np.sum(counts.astype(float) ** 2)))

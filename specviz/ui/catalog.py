@@ -20,7 +20,6 @@ from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
 
 SYNTHETIC = "Synthetic"
-_LIBRARY = "library:"
 _OPEN_BYTES = 1 << 30
 
 
@@ -34,7 +33,7 @@ class Source:
 
     @property
     def library_name(self) -> str | None:
-        return self.address.removeprefix(_LIBRARY) if self.address.startswith(_LIBRARY) else None
+        return self.address.removeprefix(library.PREFIX) if self.address.startswith(library.PREFIX) else None
 
     @property
     def key(self) -> object:
@@ -68,10 +67,7 @@ def _weight(feature_set: FeatureSet) -> float:
     LRUCache(_OPEN_BYTES, _weight), key=lambda source: source.key, condition=threading.Condition()
 )
 def _open(source: Source) -> FeatureSet:
-    name = source.library_name
-    return replace(
-        load(source.address) if name is None else library.open_entry(name), name=source.title
-    )
+    return replace(load(library.resolved(source.address)), name=source.title)
 
 
 def close(source: Source) -> None:
@@ -89,7 +85,7 @@ def private_uploads() -> dict[str, FeatureSet]:
 def sources(synthetic: Synthetic) -> dict[str, Source]:
     """By title. Titles stand in links, so they must not depend on what else is listed."""
     found = [Source(title, address) for address, title in demo.ENCODERS.items()]
-    found += [Source(library_title(name), _LIBRARY + name) for name in library.names()]
+    found += [Source(library_title(name), library.PREFIX + name) for name in library.names()]
     found += [Source(title, private=upload) for title, upload in private_uploads().items()]
     found.append(Source(SYNTHETIC, synthetic.address))
     found += [Source(title, address) for address, title in demo.TARGETS.items()]

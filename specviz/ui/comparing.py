@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from specviz.analysis.display import cell_text
 from specviz import figures
 from specviz.arrays import Floats
 from specviz.data.images.thumbnails import thumbnails
@@ -15,16 +16,16 @@ from specviz.data.labels import natural_key
 from specviz.figures import choice, report
 from specviz.figures import compare_tables as tables
 from specviz.figures.compare import agreement_by_labels
-from specviz.figures.tables import cell_text, reported
+from specviz.figures.tables import reported
 from specviz.studies import few_labels
 from specviz.studies.claims import check_claims
 from specviz.studies.comparison import Comparison, compare
 from specviz.studies.scoring import RESAMPLES
 from specviz.theory.ranking import spearman
-from specviz.ui import escape, show
+from specviz.ui import escape, looking, show
 from specviz.ui.catalog import Source
 from specviz.ui.shell import App, in_stages
-from specviz.ui.sidebar import linked
+from specviz.ui.links import linked
 
 _LABELS = ("none", "50", "100", "200", "500", "1000", "2000", "5000", "all")
 _PICTURES = 8
@@ -38,24 +39,23 @@ class Tabs:
 
     def by_s(self) -> None:
         show.table(tables.s_beside_tuned(self.quick), "ranking")
-        st.caption(
-            "S = γ² / d_eff, where γ is the mean margin of the paper's probe and d_eff the number "
-            "of directions that the features use. Encoders share a tuned rank where they are tied."
+        show.caption(
+            "S is the squared mean margin of the paper's probe, divided by d_eff. Encoders share "
+            "a tuned rank where they are tied."
         )
         if np.isfinite(self.quick.errors).any():
             errors = self._errors_to_grade_by()
-            for column, measure, sign in zip(
-                st.columns(2), ("S", "d_eff"), ("−1", "+1"), strict=True
-            ):
-                with column:
+            both = show.abreast("measures")
+            for measure, sign in (("S", "−1"), ("d_eff", "+1")):
+                with both.container():
                     figure = figures.against_error(self.quick, measure, self.app.colours, errors)
                     show.chart(figure, f"{measure}-against-error")
                     rho = cell_text(round(spearman(self.quick.measure(measure), errors), 2))
-                    st.caption(f"Rank correlation with error: **{rho}**. The paper expects {sign}.")
+                    show.caption(f"Rank correlation with error: **{rho}**. The paper expects {sign}.")
         if section := show.folded("Every bound, for the probe of the sidebar's settings", "bounds"):
             with section:
                 show.table(tables.bounds(self.quick), "bounds")
-                st.caption(
+                show.caption(
                     "The paper formula is no guarantee. The columns after it are certificates, "
                     "unless marked as in doubt. One that is about another probe gives its error."
                 )
@@ -73,7 +73,7 @@ class Tabs:
 
         stages = [self._scored(labels, count) for count in range(len(self.sources) + 1)]
         scored = in_stages(stages, draw)
-        st.caption(
+        show.caption(
             f"Encoders run from the most accurate down. Bars are 95% intervals from {RESAMPLES} "
             "resamples that all encoders share. Two are tied where their difference lies within "
             "its own interval."
@@ -82,7 +82,7 @@ class Tabs:
         show.table(tables.ranks(scored, errors), "ranks")
         st.subheader("Which score ranks best?", anchor=False)
         show.table(tables.scoreboard(scored, errors), "scoreboard")
-        st.caption(
+        show.caption(
             "Correlation with held-out accuracy, where +1 is a perfect order. The last two columns "
             "show how far Spearman's moves when the rows are drawn again."
         )
@@ -103,7 +103,7 @@ class Tabs:
                 choice.few_labels(found, self.app.colours), f"few-labels{suffix}"
             ),
         )
-        st.caption(
+        show.caption(
             f"Each line is the mean of {few_labels.SEEDS} draws with equally many labels in each "
             "class, and its band is one standard deviation. The probe is centred and has an "
             f"intercept, with C = {few_labels.FIXED_C}. The rarest class sets where the lines end. "
@@ -140,7 +140,7 @@ class Tabs:
                 agreement_by_labels(agreements), f"scores-by-labels{suffix}"
             ),
         )
-        st.caption(
+        show.caption(
             "At +1 a score puts the encoders in the order of their accuracy. Each point is the "
             f"mean of {RESAMPLES} draws of so many labels, and the last is from all of them."
         )
@@ -161,17 +161,17 @@ class Tabs:
             rows = differences.rows[side].tolist()
             st.markdown(f"Test rows that only {escape.bold(name)} gets right: {len(rows):,}.")
             feature_set = self.app.features(self.sources[names.index(name)])
-            classes, ids = differences.classes, feature_set.ids
+            classes = differences.classes
             captions = {
                 row: (
                     classes[differences.labels[side][at]],
                     f"the other says {classes[differences.mistaken_for[side][at]]}",
-                    f"row {row}" if ids is None else str(ids[row]),
+                    looking.row_name(feature_set, row),
                 )
                 for at, row in enumerate(rows[:_PICTURES])
             }
             show.pictures(thumbnails(feature_set, captions), captions)
-        st.caption("Both probes are tuned. The rows on which they disagree most firmly are shown.")
+        show.caption("Both probes are tuned. The rows on which they disagree most firmly are shown.")
         show.csv_button(tables.differences(differences), "differences")
 
     def in_order(self) -> None:
@@ -179,7 +179,7 @@ class Tabs:
         by_name = show.pick("Order", ("as picked", "by name"), "order") == "by name"
         order = sorted(names, key=natural_key) if by_name else names
         show.chart(figures.in_order(self.quick, order), "in-order")
-        st.caption(
+        show.caption(
             "For sets that have an order, such as a network's layers or a run's checkpoints."
         )
 
@@ -187,7 +187,7 @@ class Tabs:
         settings = replace(self.app.settings, cross_validate=True, train_on_bound=False)
         found = self.app.run_on(self.sources, compare, settings, None, 0)
         show.chart(figures.regularisation_paths(found, self.app.colours), "regularisation-paths")
-        st.caption(
+        show.caption(
             "Solid: error in 3-fold cross-validation inside the train rows, with its standard "
             "error. Dotted: train error. Stars: the C that “Choose C by cross-validation” takes."
         )
@@ -195,8 +195,8 @@ class Tabs:
 
     def claims(self) -> None:
         found = self.app.run_on(self.sources, check_claims, self.app.settings)
-        show.table(tables.claims(found), "claims")
-        st.caption(
+        show.table(found.to_frame(), "claims")
+        show.caption(
             "Each verdict is computed on the encoders above, by a rule of ours. The paper works on "
             "ImageNet with other encoders, so a verdict here is about these features only."
         )

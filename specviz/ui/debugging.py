@@ -9,9 +9,8 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.images.thumbnails import thumbnails
 from specviz.figures import tables
 from specviz.studies.remedies import Remedies
-from specviz.ui import escape, show, sidebar
+from specviz.ui import escape, looking, show, sidebar
 
-_WIDTHS = (3.2, 1.5, 1.3, 1.5, 2, 1.2)
 
 
 def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
@@ -30,7 +29,7 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
             row.label,
             f"taken for {row.predicted}",
             f"margin {row.margin:.1f}",
-            f"row {row.row}",
+            looking.row_name(feature_set, row.row),
         )
         for row in rows
     }
@@ -39,26 +38,28 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
 
 
 def remedy_list(remedies: Remedies, kind: str) -> None:
-    st.markdown(escape.markdown(remedies.verdict(kind)))
+    show.prose(escape.markdown(remedies.verdict(kind)))
     if not (helping := remedies.helping(kind)):
         return
-    titles = "Remedy", "Certificate", "Change", "Held-out error", "Picking it is covered"
-    for column, title in zip(st.columns(_WIDTHS), titles, strict=False):
-        column.markdown(f"**{title}**")
     rows = []
     for remedy in helping:
         quote, error = remedy.quotes[kind], remedy.test_errors[kind]
         change, covered = quote.bound - remedies.now.quotes[kind].bound, remedy.is_covered(kind)
         rows.append((remedy.title, quote.bound, change, error, covered))
-        texts = escape.markdown(remedy.title), quote.text(), f"{change:+.3f}", error, covered
-        *cells, last = st.columns(_WIDTHS, vertical_alignment="center")
-        for cell, text in zip(cells, texts, strict=True):
-            cell.markdown(tables.cell_text(text))
-        key = f"_apply_{remedy.title}"
-        last.button("Apply", key=key, on_click=sidebar.apply, args=(remedy.settings,))
+        held_out = "" if error is None else f", at a held-out error of {error:.3f}"
+        picking = "Picking it is covered" if covered else "Picking it is not covered"
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            key = f"_apply_{remedy.title}"
+            st.button("Apply", key=key, on_click=sidebar.apply, args=(remedy.settings,))
+            st.markdown(
+                f"{escape.bold(remedy.title)} lowers it by {-change:.3f} to **{quote.text()}**"
+                f"{held_out}. {picking}.",
+                width="stretch",
+            )
+    titles = "Remedy", "Certificate", "Change", "Held-out error", "Picking it is covered"
     show.csv_button(tables.Table(rows, columns=titles), "remedies")
-    st.caption(
+    show.caption(
         "Each line is a whole new analysis. Where picking is not covered, the figure is a "
-        "certificate only if you had chosen that change beforehand; to pick the best of m such "
-        "lines, divide δ by m, or confirm on new rows."
+        "certificate only if you had chosen that change beforehand. To pick the best of five such "
+        "lines, say, divide δ by five, or confirm your pick on new rows."
     )

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import streamlit as st
 
+from specviz.analysis.display import to_html
 from specviz.analysis.prepare import check_labels
 from specviz.analysis.settings import Settings
 from specviz.data import library, limits
@@ -19,7 +20,7 @@ from specviz.data.listing import list_source
 from specviz.data.load import Reading, inspect, tally
 from specviz.data.split import check_enough_rows
 from specviz.errors import InputError
-from specviz.figures.tables import Table, to_html
+from specviz.figures.tables import Table
 from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
 from specviz.ui import escape, show

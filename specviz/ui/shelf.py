@@ -6,13 +6,14 @@ from specviz.data import demo, library
 from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.figures import tables
-from specviz.ui import catalog, escape, intake, show, sidebar
+from specviz.ui import catalog, escape, intake, looking, show, sidebar
 from specviz.ui.access import is_read_only
 from specviz.ui.shell import App, explained
 from specviz.ui.waiting import wait_for
 
 
 def listing(app: App) -> None:
+    st.subheader("All feature sets", anchor=False)
     listed = list(app.sources.values())
     key = "listing", [source.key for source in listed]
     show.table(wait_for(key, lambda progress: tables.Table(map(_row, listed))), "library")
@@ -21,6 +22,7 @@ def listing(app: App) -> None:
 def details(app: App) -> None:
     source = app.source
     st.subheader(f"About {app.name}", anchor=False)
+    pictures = st.container()
     if source.private is not None or (source.library_name and not is_read_only()):
         row = st.container(horizontal=True)
         if source.library_name:
@@ -41,13 +43,16 @@ def details(app: App) -> None:
             args=(name, {"path": source.address}),
         )
     feature_set = app.features()
+    with pictures:
+        looking.classes(feature_set)
     provenance = dict(feature_set.public_provenance if is_read_only() else feature_set.provenance)
     for note in feature_set.notes:
         st.caption(escape.message(note))
     if skipped := provenance.pop("skipped", None):
         st.warning(f"{len(skipped):,} images could not be read and were skipped.")
         show.table(tables.Table(skipped), "skipped")
-    st.json(provenance | {"classes": feature_set.classes}, expanded=1)
+    if section := show.folded("How these features were made", "provenance"):
+        section.json(provenance | {"classes": feature_set.classes}, expanded=1)
 
 
 def _row(source: catalog.Source) -> dict[str, object]:
@@ -60,7 +65,7 @@ def _row(source: catalog.Source) -> dict[str, object]:
     return row | {
         "kind": "synthetic" if feature_set.is_synthetic else row["kind"],
         "rows": feature_set.n,
-        "d": feature_set.d,
+        "features": feature_set.d,
         "classes": len(feature_set.classes),
         "checkpoint": feature_set.provenance.get("checkpoint"),
         "pooling": feature_set.provenance.get("pooling"),

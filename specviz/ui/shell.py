@@ -1,9 +1,11 @@
 """What every page starts with."""
 
+import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -15,23 +17,17 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
 from specviz.studies.workbench import Workbench
-from specviz.ui import catalog, escape, navigation, own_head, sidebar, wire
+from specviz.ui import catalog, escape, links, navigation, own_head, show, sidebar
 from specviz.ui.waiting import wait_for
-from specviz.words import listed
 
 Result = TypeVar("Result")
 
 _FRAMED, _RESTARTED = "_framed", "_restarted"
-_STYLE = """
-[data-testid="stMainBlockContainer"] { padding: 4.2rem 2.2rem 4rem; max-width: 78rem }
-[data-testid="stElementContainer"]:has(> [data-testid="stEmpty"]) { display: none }
-[class*="st-key-answer"] p { font-size: 1.15rem }
-.cards { display: flex; flex-wrap: wrap; gap: .8rem; font-size: .8rem; line-height: 1.3 }
-.cards div { width: 6.2rem; overflow-wrap: anywhere } .cards img { width: 100% }
-.results { width: 100%; border-collapse: collapse; font-size: .93rem }
-.results th, .results td { padding: .3rem .5rem; text-align: left; border-bottom: 1px solid #8884 }
-.results th { font-weight: 600; vertical-align: bottom }
-"""
+_STYLE, _SCRIPT = (
+    Path(__file__).with_name(name).read_text("utf-8") for name in ("page.css", "page.js")
+)
+# The lesson has data of its own. On a phone the sidebar stays, since it holds the navigation.
+_NO_SIDEBAR = "@media (min-width: 769px) { .stSidebar { display: none } }"
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,11 @@ class App:
     @property
     def colours(self) -> dict[str, str]:
         return catalog.colours(list(self.sources))
+
+    @property
+    def command(self) -> str:
+        """How `specviz analyze` is called on the chosen set."""
+        return f"specviz analyze {shlex.quote(self.source.address or 'YOUR_FILE')}"
 
     def features(self, source: catalog.Source | None = None) -> FeatureSet:
         chosen = source or self.source
@@ -80,15 +81,8 @@ class App:
         """The chosen set, then those picked here: at first `suggested`, if it is in `suits`."""
         is_demo = self.source.address in suits
         # Two keys, so that the demo's picks do not follow the user to their own data.
-        options = sidebar.linked(key if is_demo else f"{key}_own")
-        missing = [
-            t for t in st.query_params.get_all(options["key"]) if t and t not in self.sources
-        ]
+        options = links.linked(key if is_demo else f"{key}_own")
         picked = st.multiselect(label, list(self.sources), suggested if is_demo else [], **options)
-        if missing:
-            st.warning(
-                escape.markdown(f"The link names sets that are not here: {listed(missing)}.")
-            )
         return [self.source, *(self.sources[t] for t in picked if t != self.source.title)]
 
 
@@ -130,9 +124,11 @@ def in_stages(
 
 def run_chosen_page() -> None:
     """The frame is drawn here, outside the page, so that the browser keeps it through a switch."""
-    page = navigation.navigation()
-    st.session_state[_FRAMED] = _frame(page.title)
+    page, link = navigation.navigation(), links.opening_link()
+    st.session_state[_FRAMED], refusals = _frame(page.title), st.empty()
+    links.warn_of_refusals(link, refusals)  # of the sidebar, in case the page stops early
     page.run()
+    links.warn_of_refusals(link, refusals)
 
 
 def open_page(stem: str, question: str, takes_head: bool = False) -> App:
@@ -157,9 +153,13 @@ def _frame(title: str) -> App:
     assets = dashboard_folder() / "assets"
     st.set_page_config(f"{title} · specviz", str(assets / "icon.svg"), "wide")
     st.logo(str(assets / "logo.svg"), size="large")
-    st.html(f"<style>{_STYLE}{wire.STYLE}</style>")
+    is_lesson = title == navigation.PAGES["learn"]
+    st.html(f"<style>{_STYLE}{_NO_SIDEBAR * is_lesson}</style>")
+    st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
     with explained():
-        return App(*sidebar.draw())
+        app = App(*sidebar.draw())
+    st.session_state[show.SUBJECT_KEY] = "lesson" if is_lesson else app.source.title
+    return app
 
 
 @contextmanager

@@ -1,23 +1,44 @@
 """Answers, charts, tables and downloads, the same way on every page."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape as html
 from typing import Any
 
 import streamlit as st
 
+from specviz.analysis.display import to_html
 from specviz.figures import tables
 from specviz.figures.style import Figure
-from specviz.ui import escape
-from specviz.ui.sidebar import FORMAT_KEY, linked
-from specviz.ui.wire import Wired
+from specviz.ui import escape, tooltips
+from specviz.ui.links import linked
+from specviz.ui.sidebar import FORMAT_KEY
+from specviz.ui.wire import wired
 
+SUBJECT_KEY = "_subject"  # what downloads are named after
 _LONG_TABLE = 45
+# Streamlit would set these itself after the first drawing, and so draw again.
+_CLICKABLE = {"clickmode": "event+select", "hovermode": "closest", "dragmode": "pan"}
 
 
 def answer(sentence: str, key: str = "answer") -> None:
-    """The one sentence that answers the page's question. Names in it must be escaped."""
-    st.container(key=key).markdown(sentence)
+    """The one sentence that answers the page's question."""
+    with st.container(key=key):
+        prose(sentence)
+
+
+def prose(text: str) -> None:
+    """Markdown whose words explain themselves. Names in it must be escaped."""
+    st.markdown(tooltips.marked(text), unsafe_allow_html=True)
+
+
+def caption(text: str) -> None:
+    st.caption(tooltips.marked(text), unsafe_allow_html=True)
+
+
+def abreast(name: str, **more: Any) -> Any:
+    """A container whose children stand side by side, as many as there is room for."""
+    return st.container(horizontal=True, key=f"abreast_{name}", **more)
 
 
 def warnings(texts: Iterable[str]) -> None:
@@ -25,15 +46,36 @@ def warnings(texts: Iterable[str]) -> None:
         st.warning(escape.message(text))
 
 
-def chart(figure: Figure, name: str) -> None:
+def chart(figure: Figure, name: str, on_click: Callable[[int], None] | None = None) -> None:
+    """`on_click` gets the `customdata` of the point that is clicked."""
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
+    saved = {"format": kind, "filename": _file_name(name), "scale": 1 + (kind == "png")}
     config = {
         "displaylogo": False,
         "showAxisDragHandles": False,
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
-        "toImageButtonOptions": {"format": kind, "filename": name, "scale": 1 + (kind == "png")},
+        "toImageButtonOptions": saved,
     }
-    st.plotly_chart(Wired(figure), key=f"chart_{name}", config=config, theme=None)
+    panels = wired(figure, **_CLICKABLE if on_click else {})
+    place = abreast(name) if len(panels) > 1 else st
+    for index, panel in enumerate(panels):
+        key = f"chart_{name}_{index}"
+        clicks = _clicks(key, on_click) if on_click else {}
+        place.plotly_chart(panel, key=key, config=config, theme=None, **clicks)
+
+
+def _clicks(key: str, on_click: Callable[[int], None]) -> dict[str, Any]:
+    def clicked() -> None:
+        points = st.session_state[key].selection.points
+        if marks := [point["customdata"] for point in points if "customdata" in point]:
+            on_click(marks[-1])
+
+    return {"on_select": clicked, "selection_mode": "points"}
+
+
+def _file_name(name: str) -> str:
+    subject = re.sub(r"\W+", "-", st.session_state.get(SUBJECT_KEY, "")).strip("-")
+    return f"{subject[:60] or 'specviz'}-{name}"
 
 
 def table(rows: tables.Table, name: str) -> None:
@@ -41,7 +83,7 @@ def table(rows: tables.Table, name: str) -> None:
         st.dataframe(tables.sortable(rows), hide_index=True)
     else:
         # Not st.table: it renders each cell as Markdown, which is slow and would follow links.
-        st.html(f'<div style="overflow-x:auto">{tables.to_html(rows)}</div>')
+        st.html(f'<div style="overflow-x:auto">{to_html(rows)}</div>')
     csv_button(rows, name)
 
 
@@ -62,7 +104,7 @@ def csv_button(rows: tables.Table, name: str) -> None:
 def download(label: str, content: Callable[[], bytes | str], file_name: str, **more: Any) -> None:
     """`content` is called on the click, and the page does not run again."""
     more |= {"on_click": "ignore", "icon": ":material/download:", "key": f"download_{file_name}"}
-    st.download_button(label, content, file_name, **more)
+    st.download_button(label, content, _file_name(file_name), **more)
 
 
 def tab_of(labels: Sequence[str]) -> tuple[str, Any]:

@@ -8,10 +8,12 @@ from specviz.analysis.settings import Settings
 from specviz.data import demo
 from specviz.data.repeats import READINGS
 from specviz.data.synthetic import RANGES, Synthetic
+from specviz.glossary import explain
 from specviz.studies.remedies import PRIOR_SHARES, TRUNCATIONS
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.waterfilling import BETAS
 from specviz.ui import catalog, own_head
+from specviz.ui.links import linked
 
 SET_KEY = "set"
 FORMAT_KEY = "figures"
@@ -27,28 +29,19 @@ _SYNTHETIC_CONTROLS: dict[str, tuple[str, float]] = {
 }
 
 
-def linked(key: str) -> dict[str, Any]:
-    """Arguments that keep a widget's value in the address, and so through switches and reloads."""
-    return {"key": key, "bind": "query-params", "persist_state": "session"}
-
-
 def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
     """The chosen feature set, all that could be chosen, and the settings."""
     with st.sidebar:
         titles = list(catalog.sources(Synthetic()))
-        # Only the first run comes from a link. Later, the address may lag behind a removal.
-        wanted = None if SET_KEY in st.session_state else st.query_params.get(SET_KEY)
-        title = st.selectbox("Feature set", titles, **linked(SET_KEY))
-        if wanted is not None and wanted not in titles:
-            st.warning("The link names a feature set that is not here, so another is shown.")
+        title = st.selectbox("Feature set", titles, help=explain("encoder", "features"), **linked(SET_KEY))
         above = st.container()
         settings = _settings()
         own_head.controls()
         with above:
             sources = catalog.sources(_synthetic() if _synthetic_in_use(title) else Synthetic())
         st.caption(
-            "Keeping the best of several seeds or transforms is not covered by any certificate, "
-            "and tuning while watching the held-out error voids those that use test rows."
+            "A certificate holds for settings chosen beforehand. If you try several and keep the "
+            "best, confirm it on new rows."
         )
         if sources[title].address.startswith(demo.PREFIX):
             origin = "scikit-learn's digits" if title.endswith("digits") else "Fashion-MNIST"
@@ -76,23 +69,25 @@ def _settings() -> Settings:
     default = Settings()
     tune = st.toggle(
         "Tune the probe",
-        help="Centre the features, add an intercept and choose C by cross-validation. The "
-        "defaults are the paper's, and they often under-fit.",
+        help=explain("tuned"),
         **linked("tune"),
     )
-    C = st.select_slider(
+    # Hidden and not left out while C is chosen for the user, so that it keeps its value.
+    slider = st.container(key="C_slider")
+    cross_validate = st.toggle("Choose C by cross-validation", disabled=tune, **linked("cv"))
+    C = slider.select_slider(
         "C (larger means less penalty)",
         CANDIDATES.tolist(),
         default.C,
         format_func="{:g}".format,
-        help="The probe's inverse l2 strength, as in scikit-learn.",
-        disabled=tune,
+        help=explain("C"),
         **linked("C"),
     )
-    cross_validate = st.toggle("Choose C by cross-validation", disabled=tune, **linked("cv"))
+    shown = "none" if tune or cross_validate else "flex"
+    st.html(f"<style>div:has(> .st-key-C_slider) {{ display: {shown} }}</style>")
     center = st.toggle(
         "Centre the features",
-        help="Subtract the prior rows' mean and rescale. With unequal classes, add the intercept.",
+        help=f"{explain('centred')} With unequal classes, add the intercept too.",
         disabled=tune,
         **linked("center"),
     )
@@ -104,7 +99,7 @@ def _settings() -> Settings:
     )
     on_bound = st.toggle(
         "Train on the bound",
-        help="Give each spectral certificate a probe of its own, fitted by minimising it.",
+        help="Fit a further probe for each bound that uses KL, by making that bound small.",
         **linked("on_bound"),
     )
     with st.expander("More settings"):
@@ -118,13 +113,13 @@ def _settings() -> Settings:
             **linked("repeats"),
         )
         delta = st.selectbox(
-            "δ, the chance that a certificate fails", (0.001, 0.01, 0.05, 0.1), 2, **linked("delta")
+            "δ, the chance that a certificate fails", (0.001, 0.01, 0.05, 0.1), 2, help=explain("confidence"), **linked("delta")
         )
         betas: list[Any] = [_SEARCHED, *BETAS]
-        beta = st.selectbox("Prior's shape β (1 is the paper's)", betas, **linked("beta"))
+        beta = st.selectbox("Prior's shape β (1 is the paper's)", betas, help=explain("prior", "β"), **linked("beta"))
         kept: list[Any] = [_ALL, *TRUNCATIONS]
-        top = st.selectbox("Directions kept", kept, **linked("top"))
-        share = st.selectbox("Prior's share of the rows", PRIOR_SHARES, 1, **linked("prior_share"))
+        top = st.selectbox("Directions kept", kept, help=explain("direction"), **linked("top"))
+        share = st.selectbox("Prior's share of the rows", PRIOR_SHARES, 1, help=explain("prior rows"), **linked("prior_share"))
         seed = st.number_input("Seed of the split", 0, 2**31, **linked("seed"))
         device = st.selectbox(
             "Device",

@@ -2,7 +2,7 @@
 
 That chart copies its figure after the first drawing, and Plotly draws the copy anew unless it can
 tell that nothing changed. It can tell only for plain lists under one `datarevision`, and only
-without a template. Streamlit's theme is a template, so `STYLE` does its work instead.
+without a template. Streamlit's theme is a template, so page.css does its work instead.
 """
 
 from typing import Any
@@ -10,33 +10,29 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from specviz.figures.panels import apart
 from specviz.figures.style import Figure, Spec
 
-# On the page, a figure takes the page's colours. Saved to a file, it stays dark on white.
-STYLE = """
-.stPlotlyChart > div { visibility: visible !important }
-.stPlotlyChart .main-svg { background: none !important }
-.stPlotlyChart .main-svg :is(.bglayer > rect, [class^=legend] > .bg) { fill: none !important }
-.stPlotlyChart .main-svg text:not(.hoverlayer *, .updatemenu-button *) {
-    fill: currentColor !important }
-"""
 
 
 class Wired(go.Figure):  # type: ignore[misc]
     """Only for sending. It is a Figure because Streamlit would validate a dictionary again."""
 
-    def __init__(self, figure: Figure) -> None:
+    def __init__(self, spec: Spec) -> None:
         super().__init__(layout={"template": {}})
-        spec = {
-            "data": [trace.to_plotly_json() for trace in figure.data],
-            "layout": _without_template(figure.layout.to_plotly_json()) | {"datarevision": 0},
-        }
-        if figure.frames:
-            spec["frames"] = [frame.to_plotly_json() for frame in figure.frames]
-        self._spec: Spec = _with_lists(spec)
+        self._spec = spec
 
     def to_dict(self) -> Spec:
         return self._spec
+
+
+def wired(figure: Figure, **layout: Any) -> list[Wired]:
+    """One for each of the figure's side-by-side plots."""
+    own = _without_template(figure.layout.to_plotly_json()) | {"datarevision": 0} | layout
+    spec = {"data": [trace.to_plotly_json() for trace in figure.data], "layout": own}
+    if figure.frames:
+        spec["frames"] = [frame.to_plotly_json() for frame in figure.frames]
+    return [Wired(panel) for panel in apart(_with_lists(spec))]
 
 
 def _without_template(layout: Spec) -> Spec:

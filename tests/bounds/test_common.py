@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import specviz
+from specviz.analysis.display import to_html
 from specviz import InputError, figures
 from specviz.analysis.breakdown import steps
 from specviz.analysis.export import certified_weights
@@ -87,7 +88,7 @@ def test_it_is_never_shown_lower_than_it_is(analysis, kind):
         tables.ablation_rows({"full": odd}),
         tables.ablation_terms(odd, odd),
     ):
-        assert "<td>0.3584" in tables.to_html(table) and "0.3583" not in tables.to_html(table)
+        assert "<td>0.3584" in to_html(table) and "0.3583" not in to_html(table)
         assert 0.3584 in tables.sortable(table).to_numpy()
         assert b"0.35831" in tables.to_csv(table)
 

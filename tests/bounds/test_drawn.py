@@ -3,6 +3,7 @@ import pytest
 from scipy import linalg, special, stats
 
 import specviz
+from specviz.analysis.display import to_html
 from specviz.analysis import breakdown
 from specviz.bounds import drawn
 from specviz.cli import main
@@ -102,7 +103,7 @@ def test_it_is_always_shown_with_its_own_probes_error(capsys):
         tables.ablation_terms(analysis, analysis),
         tables.label_needs(budget, 0.5),
     ):
-        assert f"(errs on {error:.3f})" in tables.to_html(table)
+        assert f"(errs on {error:.3f})" in to_html(table)
         assert b"its own held-out error" in tables.to_csv(table)
     assert f"errs on {error:.3f}" in totals.bounds(analysis).to_json()
     assert [error] in [list(bar.y) for bar in totals.before_and_after({"": analysis}).data]

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import specviz
+from specviz.studies.s_verdict import on_s
 from specviz.data import demo
 from specviz.data.load import from_arrays
 from specviz.studies import few_labels, verdicts
@@ -31,8 +32,8 @@ def test_a_clear_winner_is_named_with_its_lead_and_a_bound_that_pays_for_the_cho
     assert good["interval"] == pytest.approx(stats.binomtest(mistakes, count).proportion_ci())
     low, high = chosen["lead_interval"]
     assert 0 < low < chosen["lead"] == poor["test_error"] - good["test_error"] < high
-    assert verdicts.answer(found).startswith("Use good.")
-    assert "S agrees" in verdicts.on_s(found)
+    assert found.answer().startswith("Use good.")
+    assert "S agrees" in on_s(found)
     frame = found.to_frame()
     assert frame["best"].tolist() == [False, True] and frame["tuned_error"][1] == alone.test_error
 
@@ -42,17 +43,17 @@ def test_an_exact_tie_has_no_winner_but_a_cheapest():
     wide = np.pad(GOOD, ((0, 0), (0, 30)))
     found = quick({"wide": (wide, LABELS), "narrow": (GOOD, LABELS)})
     assert (found.recommendation.tied_with, found.recommendation.cheapest) == (["wide"], "narrow")
-    answer = verdicts.answer(found)
+    answer = found.answer()
     assert "are tied" in answer and "exactly level" in answer and "narrow (20 features" in answer
-    assert "cannot be checked" in verdicts.on_s(found)
+    assert "cannot be checked" in on_s(found)
     twins = quick([(GOOD, LABELS), (GOOD, LABELS)])
-    assert twins.recommendation.cheapest is None and "use" not in verdicts.answer(twins).lower()
+    assert twins.recommendation.cheapest is None and "use" not in twins.answer().lower()
 
     def with_size(rows, parameters):
         return replace(from_arrays(rows, LABELS), provenance={"parameters": parameters})
 
     sized = quick({"wide": with_size(wide, 5_000_000), "narrow": with_size(GOOD, 9_000_000)})
-    assert "cheapest is wide (5 million parameters)" in verdicts.answer(sized)
+    assert "cheapest is wide (5 million parameters)" in sized.answer()
 
 
 def test_a_lead_of_one_row_is_a_tie():
@@ -69,7 +70,7 @@ def test_random_labels_or_a_tiny_set_get_no_advice(count):
     generator = np.random.default_rng(1)
     labels = generator.integers(2, size=count)
     found = quick([(generator.standard_normal((count, width)), labels) for width in (5, 9)])
-    answer = verdicts.answer(found)
+    answer = found.answer()
     assert found.recommendation.vacuous and "no better than" in answer
     assert "are tied" in answer and "use" not in answer.lower()
 
@@ -78,7 +79,7 @@ def test_sets_that_are_not_comparable_get_no_winner():
     for sets in ([(GOOD, LABELS), (POOR[1:], LABELS[1:])], [GOOD, POOR], [(GOOD, LABELS)]):
         found = quick(sets)
         assert found.to_dict()["recommendation"] is None
-        assert not verdicts.answer(found).startswith("Use")
+        assert not found.answer().startswith("Use")
         with pytest.raises(specviz.InputError, match="same labelled test rows"):
             found.differences("set 1", "set 2")
 
@@ -88,14 +89,14 @@ def test_dependent_rows_get_no_bound_until_their_groups_are_named():
     sets = {"all": (rows, labels), "some": (rows[:, :8], labels)}
     found = quick(sets)
     assert found.recommendation.bound is None and "near-copies" in found.recommendation.in_doubt
-    assert verdicts.answer(found).startswith("No encoder can be recommended")
+    assert found.answer().startswith("No encoder can be recommended")
     assert quick(sets, groups=groups).recommendation.bound > 0.5
 
 
 def test_s_is_explained_where_its_probe_under_fits():
     found = quick({"offset": (GOOD + 30, LABELS), "poor": (POOR, LABELS)})
     assert found.recommendation.best == "offset" and found.leaders() == ("poor", "poor")
-    assert "under-fits offset" in verdicts.on_s(found)
+    assert "under-fits offset" in on_s(found)
     boards = [found.to_dict()[key]["S"]["spearman"] for key in ("scoreboard", "tuned_scoreboard")]
     assert boards == pytest.approx([1, -1])
 
@@ -165,4 +166,4 @@ def test_on_the_demo_mae_is_level_with_the_best_and_pixels_are_not():
     chosen = found.recommendation
     assert {chosen.best, *chosen.tied_with} == {"dinov2-small", "vit-base", "mae-base"}
     assert chosen.cheapest == "dinov2-small" and found.to_frame()["parameters"].notna().all()
-    assert "puts mae-base below pixels" in verdicts.on_s(found)
+    assert "puts mae-base below pixels" in on_s(found)

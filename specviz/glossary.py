@@ -1,0 +1,167 @@
+"""What each word and symbol means. The lesson, the controls' help and the tooltips all read it."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    spelt: str  # a regular expression for the ways in which running text writes it
+    sentence: str  # Markdown, with the word in bold
+
+
+GLOSSARY = {
+    "encoder": Entry(
+        "[Ee]ncoders?", "An **encoder** is a network that turns an image into a list of numbers."
+    ),
+    "features": Entry(
+        "features",
+        "The numbers that an encoder gives are an image's **features**. Each image makes one "
+        "**row** of them.",
+    ),
+    "probe": Entry(
+        "(?:linear )?probes?",
+        "A **probe** is a logistic regression on the features. It has one weight for each feature "
+        "and class.",
+    ),
+    "train error": Entry(
+        "train error",
+        "The **train error** is the share of mistakes on the rows that the probe was fitted on.",
+    ),
+    "true error": Entry(
+        "true error", "The **true error** is the share of mistakes on all the rows still to come."
+    ),
+    "held-out": Entry(
+        "[Hh]eld-out(?: rows| error)?",
+        "**Held-out** rows, or test rows, are kept out of the fit, so the error on them estimates "
+        "the true error.",
+    ),
+    "bound": Entry("bounds?", "A **bound** is a number that the true error does not exceed."),
+    "vacuous": Entry(
+        "(?:non-)?vacuous",
+        "A bound is **vacuous** if it promises no more than always naming the commonest class.",
+    ),
+    "certificate": Entry(
+        "[Cc]ertificates?", "A **certificate** is a bound that is proved, for your own rows."
+    ),
+    "confidence": Entry(
+        "confidence|δ",
+        "An unlucky sample of rows can fool any proof. **δ** is the chance of that, and "
+        "1 − δ is the **confidence**.",
+    ),
+    "in doubt": Entry(
+        "in doubt",
+        "A certificate is **in doubt** if a check saw one of its assumptions fail. Do not quote it.",
+    ),
+    "direction": Entry(
+        "[Dd]irections?",
+        "The rows form a cloud of points. Its **directions** are its principal axes, as in PCA, "
+        "numbered from the widest down.",
+    ),
+    "eigenvalue": Entry(
+        "[Ee]igenvalues?",
+        "A direction's **eigenvalue** is the variance of the rows along it.",
+    ),
+    "spectrum": Entry(
+        "spectr(?:um|a)", "The **spectrum** is the list of all eigenvalues, the largest first."
+    ),
+    "d_eff": Entry(
+        r"d\\?_eff",
+        "The effective dimension **d_eff** counts the directions in use: all of them if the "
+        "eigenvalues are equal, and 1 if a single one holds everything.",
+    ),
+    "α": Entry(
+        "α|power laws?",
+        "In a power law, the eigenvalue of direction j is in proportion to j to the power −α. The "
+        "larger **α** is, the steeper the spectrum.",
+    ),
+    "centred": Entry(
+        "(?:un)?centred",
+        "**Centred** rows have had the mean row subtracted. Without that, variance is measured "
+        "from zero, and the mean counts as a direction.",
+    ),
+    "margin": Entry(
+        "margins?",
+        "A row's **margin** is the probe's score for the right class less its best other score. "
+        "Below zero, the row is a mistake.",
+    ),
+    "noise": Entry(
+        "noisy probe|noise",
+        "**Noise** is a random change to the weights. A **noisy probe** draws new noise for each "
+        "row that it classifies.",
+    ),
+    "prior": Entry(
+        "prior",
+        "The **prior** is a cloud of random probes around zero, fixed before any label is seen.",
+    ),
+    "posterior": Entry(
+        "posterior",
+        "The **posterior** is the cloud that the noisy probe draws from: the fitted weights plus "
+        "noise.",
+    ),
+    "KL": Entry(
+        "KL",
+        "**KL** measures how far the posterior is from the prior, and so how much the probe has "
+        "taken from the labels.",
+    ),
+    "nat": Entry("nats?", "KL is counted in **nats**, a unit of information of about 1.44 bits."),
+    "water level": Entry(
+        "water level|[Ww]ater-filling",
+        "**Water-filling** lets no direction add more noise to the scores than one common "
+        "**water level**.",
+    ),
+    "prior rows": Entry(
+        "prior rows",
+        "The **prior rows** are set aside to measure the directions. Their labels are never read.",
+    ),
+    "β": Entry(
+        "β",
+        "**β** is the prior's shape. At 0 it is equally wide in every direction (isotropic); at 1, "
+        "the paper's choice, its variances follow the eigenvalues.",
+    ),
+    "C": Entry(
+        "C(?= =| chosen)",
+        "**C** sets the probe's l2 penalty, as in scikit-learn: a larger C allows larger weights.",
+    ),
+    "tuned": Entry(
+        "tuned(?: probe| error)?",
+        "A **tuned** probe has centred rows, an intercept and a C chosen by cross-validation. The "
+        "paper's probe has none of these, and often under-fits.",
+    ),
+    "paper formula": Entry(
+        "paper formula",
+        "The **paper formula** is the bound as the paper prints it. It is no guarantee, since it "
+        "can fall below the true error.",
+    ),
+    "L": Entry("L(?= is)", "**L** is the share of train rows whose margin is below the mean one."),
+    "Φ": Entry(
+        "Φ",
+        "The complexity **Φ** adds up each direction's squared weight over its eigenvalue, and "
+        "divides by d_eff and the number of classes.",
+    ),
+    "T": Entry("T(?= is| =)", "**T** is the paper's price, in nats, for cutting the noise."),
+    "S": Entry(
+        r"(?<![\w-])S(?![\w-])",
+        "The paper's score **S** is the squared mean margin over d_eff. It expects a higher S of "
+        "a better encoder.",
+    ),
+    "ablation": Entry(
+        "ablations?", "An **ablation** leaves out or changes one ingredient, to see what it buys."
+    ),
+    "misalignment": Entry(
+        "[Mm]isalignment",
+        "**Misalignment** compares the top directions of two sets: it is 0 if they span the same "
+        "space, and 1 if they are at right angles.",
+    ),
+    "variance outside": Entry(
+        "[Vv]ariance outside",
+        "The **variance outside** is the share of a target's variance that the source's top "
+        "directions miss.",
+    ),
+    "sampling noise": Entry(
+        "sampling noise",
+        "**Sampling noise** is the difference that two samples of the same images show by chance.",
+    ),
+}
+
+
+def explain(*words: str) -> str:
+    return " ".join(GLOSSARY[word].sentence for word in words)

@@ -1,0 +1,74 @@
+"""One eigendirection, seen through the rows at its two ends and each class's place along it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from specviz.analysis.layout import Layout
+from specviz.analysis.settings import Settings
+from specviz.arrays import Floats, Ints
+from specviz.progress import Progress, silent
+from specviz.studies.workbench import Workbench
+from specviz.theory.spectrum import Eigenbasis, eigenbasis
+
+MOST_ROWS, AT_EACH_END = 20_000, 6
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+@dataclass(frozen=True)
+class Direction:
+    vector: Floats
+    value: float  # its eigenvalue
+    variance_share: float
+    lowest: Ints  # positions in the feature set, the most extreme first
+    highest: Ints
+    spreads: dict[str, list[float]]  # by class, the QUANTILES of its rows along the direction
+    rows: int  # that were looked at
+
+
+def reported_direction(
+    bench: Workbench, settings: Settings, rank: int, centered: bool, progress: Progress = silent
+) -> Direction:
+    """Of the spectrum of all rows. Ranks start at 1."""
+    settings = settings.for_rows()
+
+    def compute() -> Direction:
+        layout = bench.layout(settings, progress).without_constant()
+
+        def decomposed() -> Eigenbasis:
+            moments = layout.all_moments(progress)
+            return eigenbasis(moments.covariance if centered else moments.second_moment)
+
+        basis = bench.cached(("basis", settings, centered), decomposed)
+        return _along(layout, basis, rank, settings.seed, progress)
+
+    return bench.cached(("direction", settings, centered, rank), compute)
+
+
+def prior_direction(
+    bench: Workbench, settings: Settings, rank: int, progress: Progress = silent
+) -> Direction:
+    """Of the prior rows, along which the bounds and Phi are measured."""
+
+    def compute() -> Direction:
+        analysis = bench.analysis(settings, progress)
+        basis = Eigenbasis(analysis.family.values, analysis.prior_vectors)
+        return _along(bench.layout(settings, progress), basis, rank, settings.seed, progress)
+
+    return bench.cached(("prior direction", settings.for_rows(), rank), compute)
+
+
+def _along(layout: Layout, basis: Eigenbasis, rank: int, seed: int, progress: Progress) -> Direction:
+    vector, value = basis.vectors[:, rank - 1], float(basis.values[rank - 1])
+    # An eigenvector's sign is arbitrary, and would swap the two ends between machines.
+    vector = vector * np.sign(vector[np.abs(vector).argmax()])
+    rows = np.sort(np.random.default_rng(seed).permutation(layout.kept_rows)[:MOST_ROWS])
+    places = np.concatenate([block @ vector for block in layout.reader.blocks(rows, progress)])
+    feature_set, ordered = layout.reader.feature_set, rows[np.argsort(places, kind="stable")]
+    labels, shown = feature_set.labels[rows], min(AT_EACH_END, len(rows) // 2)
+    spreads = {
+        feature_set.classes[code]: np.quantile(places[labels == code], QUANTILES).tolist()
+        for code in np.unique(labels[labels >= 0])
+    }
+    share = value / (float(basis.values.sum()) or 1)
+    return Direction(vector, value, share, ordered[:shown], ordered[::-1][:shown], spreads, len(rows))

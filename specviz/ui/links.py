@@ -1,0 +1,58 @@
+"""Controls that live in the page's address, and a warning where a link asks for the impossible."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from specviz.ui import escape
+from specviz.words import listed
+
+Link = dict[str, list[str]]
+_OPENED = "_opened"
+
+
+def linked(key: str) -> dict[str, Any]:
+    """Arguments that keep a widget's value in the address, and so through switches and reloads."""
+    return {"key": key, "bind": "query-params", "persist_state": "session"}
+
+
+def titled(key: str, options: Sequence[str], title_of: Callable[[str], str]) -> dict[str, Any]:
+    """The same for options that have titles. A link may give an option or its title."""
+    if key not in st.session_state and st.query_params.get(key) in options:
+        st.session_state[key] = st.query_params[key]
+    return linked(key) | {"format_func": title_of}
+
+
+def opening_link() -> Link:
+    """Empty after the visitor's first run, from when the address follows the controls."""
+    link = {key: st.query_params.get_all(key) for key in st.query_params}
+    is_first, st.session_state[_OPENED] = _OPENED not in st.session_state, True
+    return link if is_first else {}
+
+
+def warn_of_refusals(link: Link, slot: Any) -> None:
+    """Streamlit drops from the address both a default and a value that a control cannot take."""
+    refused = [
+        f"{key} = {text}"
+        for key, texts in link.items()
+        for text in texts
+        if text and key in st.session_state and text not in st.query_params.get_all(key)
+        if not _spells(text, st.session_state[key])
+    ]
+    if refused:
+        slot.warning(
+            escape.markdown(
+                f"The link asks for what is not here to choose: {listed(refused)}. The page "
+                "follows its controls instead."
+            )
+        )
+
+
+def _spells(text: str, value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(_spells(text, each) for each in value)
+    try:
+        return f"{float(text):g}" == f"{float(value):g}"
+    except (TypeError, ValueError):
+        return text.casefold() == str(value).casefold()

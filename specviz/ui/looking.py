@@ -1,0 +1,118 @@
+"""The images behind the numbers: of a direction, of a mistake and of each class."""
+
+from collections.abc import Iterable
+from html import escape as html
+
+import numpy as np
+import streamlit as st
+
+from specviz import figures
+from specviz.analysis.breakdown import confused_rows
+from specviz.analysis.results import Analysis
+from specviz.arrays import Ints
+from specviz.data.featureset import FeatureSet
+from specviz.data.images.thumbnails import thumbnails
+from specviz.figures.directions import MOST_CLASSES, class_spreads
+from specviz.glossary import explain
+from specviz.studies.directions import Direction
+from specviz.ui import escape, show
+from specviz.ui.links import linked
+from specviz.words import counted
+
+_RANK, _TRUE, _PREDICTED = "direction", "true", "taken_for"
+_IN_A_CELL, _OF_A_CLASS = 12, 4
+
+
+def rank_control(count: int, default: int) -> int:
+    label = "Direction to look at (or click a dot)"
+    first = min(default, count)
+    return st.number_input(label, 1, count, first, help=explain("direction"), **linked(_RANK))
+
+
+def choose_rank(rank: int) -> None:
+    st.session_state[_RANK] = rank
+
+
+def direction(feature_set: FeatureSet, found: Direction, rank: int, phi: float | None) -> None:
+    """`phi` is its share of Phi, if there is a probe."""
+    of_phi = "" if phi is None else f" and **{phi:.1%}** of the probe's complexity Φ"
+    with st.container(key="direction_in_words"):
+        show.prose(
+            f"Direction {rank:,} has the eigenvalue {found.value:.3g}. It holds "
+            f"**{found.variance_share:.1%}** of the variance{of_phi}."
+        )
+    with show.abreast("direction", gap="medium"):
+        with st.container():
+            for end, rows in (("left", found.lowest), ("right", found.highest)):
+                st.markdown(f"**The rows farthest to the {end}**")
+                cards(feature_set, rows)
+        if found.spreads:
+            with st.container():
+                show.chart(class_spreads(found), f"direction-{rank}")
+                ends = f" These are the {MOST_CLASSES} classes nearest its ends."
+                show.caption(
+                    "Where the bars of two classes do not overlap, this direction alone tells them "
+                    f"apart.{ends * (len(found.spreads) > MOST_CLASSES)}"
+                )
+
+
+def cards(feature_set: FeatureSet, rows: Iterable[int]) -> None:
+    """Each row's image if it is at hand, its class and its id."""
+    classes, labels = feature_set.classes, feature_set.labels
+    captions = {
+        row: (classes[labels[row]] if labels[row] >= 0 else "", row_name(feature_set, row))
+        for row in map(int, rows)
+    }
+    show.pictures(thumbnails(feature_set, captions), captions)
+
+
+def row_name(feature_set: FeatureSet, row: int) -> str:
+    name = str(row if feature_set.ids is None else feature_set.ids[row])
+    return f"row {name}" if name.isdigit() else name
+
+
+def confusions(feature_set: FeatureSet, analysis: Analysis, counts: Ints) -> None:
+    """The confusion matrix, and the rows of one cell: at first the commonest mistake."""
+    classes = analysis.classes
+
+    def choose(cell: int) -> None:
+        true, predicted = divmod(cell, analysis.k)
+        st.session_state.update({_TRUE: classes[true], _PREDICTED: classes[predicted]})
+
+    mistakes = counts - np.diag(np.diag(counts))
+    commonest = divmod(int(mistakes.argmax()), analysis.k)
+    with show.abreast("confusion", gap="medium"):
+        with st.container():
+            show.chart(figures.confusion_matrix(analysis), "confusion", choose)
+        with st.container(key="cell"):
+            show.caption("Click a cell, or choose its classes, to see the test rows behind it.")
+            cell, controls = [], st.container(horizontal=True)
+            labels = {_TRUE: "Rows of the class", _PREDICTED: "that are taken for"}
+            for (key, label), code in zip(labels.items(), commonest, strict=True):
+                name = controls.selectbox(label, classes, None, placeholder=classes[code], **linked(key))
+                cell.append(code if name is None else classes.index(name))
+            rows = confused_rows(analysis, *cell)
+            true, predicted = (escape.bold(classes[code]) for code in cell)
+            st.markdown(
+                f"The {analysis.subject} says {predicted} for {counted(len(rows), 'test row')} of "
+                f"the class {true}."
+                + f" These are the {_IN_A_CELL} that it is surest of." * (len(rows) > _IN_A_CELL)
+            )
+            cards(feature_set, rows[:_IN_A_CELL])
+
+
+def classes(feature_set: FeatureSet, each: int = _OF_A_CLASS) -> None:
+    """The first images of the first classes; nothing if the images are not at hand."""
+    labels = feature_set.labels
+    shown = dict(enumerate(feature_set.classes[:MOST_CLASSES])) or {-1: "no labels"}
+    rows = {name: np.flatnonzero(labels == code)[:each].tolist() for code, name in shown.items()}
+    if not (found := thumbnails(feature_set, [row for own in rows.values() for row in own])):
+        return
+
+    def strip(name: str) -> str:
+        images = "".join(f'<img src="{found[row]}" alt="">' for row in rows[name] if row in found)
+        return f'<div class="strip">{images}<br>{html(name)}</div>'
+
+    st.html(f'<div class="cards">{"".join(map(strip, rows))}</div>')
+    if len(feature_set.classes) > MOST_CLASSES:
+        st.caption(f"These are the first {MOST_CLASSES} of {len(feature_set.classes):,} classes.")

@@ -1,0 +1,32 @@
+"""Running text in which each word of the glossary explains itself, on a hover, tap or focus."""
+
+import re
+from html import escape
+
+from specviz.bounds import CERTIFICATES
+from specviz.glossary import GLOSSARY, Entry
+
+_ENTRIES = [
+    *(
+        Entry(each.title.replace("-", r"\\?-"), f"A proved bound on the error. {each.covers}")
+        for each in CERTIFICATES.values()
+    ),
+    # The longest first, so that "prior rows" is not taken for "prior".
+    *(GLOSSARY[word] for word in sorted(GLOSSARY, key=len, reverse=True)),
+]
+_WORDS = re.compile(rf"(?<![\w-])(?:{'|'.join(f'({each.spelt})' for each in _ENTRIES)})(?![\w-])")
+
+
+def marked(text: str) -> str:
+    """Markdown with HTML. Names in `text` must have been through `escape.markdown`."""
+    seen: set[Entry] = set()
+
+    def mark(match: re.Match[str]) -> str:
+        entry = _ENTRIES[(match.lastindex or 0) - 1]
+        if entry in seen:
+            return match[0]
+        seen.add(entry)
+        meaning = escape(entry.sentence.replace("**", ""))
+        return f'<span class="word" tabindex="0" data-meaning="{meaning}">{match[0]}</span>'
+
+    return _WORDS.sub(mark, text)
