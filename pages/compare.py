@@ -4,7 +4,7 @@ import streamlit as st
 
 from specviz.data import demo
 from specviz.figures import choice, compare_tables
-from specviz.studies import verdicts
+from specviz.studies import s_verdict, verdicts
 from specviz.studies.comparison import compare
 from specviz.studies.recommendation import hold_contest
 from specviz.ui import comparing, escape, shell, show
@@ -17,7 +17,7 @@ with evidence:
     if costs := choice.known_costs(contest):
         cost = show.pick("Cost", costs, "cost", format_func=lambda key: key.replace("_", " "))
         show.chart(choice.error_against_cost(contest, cost, app.colours), "error-against-cost")
-        st.caption(
+        show.caption(
             "Each encoder gets a tuned probe: centred, with an intercept, and with C chosen by "
             "cross-validation. Bars are 95% intervals. A filled point is the best or is tied with "
             "it, which is tested row by row, since all share their test rows."
@@ -33,12 +33,12 @@ def answer_so_far() -> None:
 
 quick = app.run_on(sources, compare, app.settings, None, 0, meanwhile=answer_so_far)
 with answer:
-    show.answer(verdicts.answer(quick, escape.bold))
+    show.answer(quick.answer(escape.bold))
 with faults:
     show.warnings(quick.faults)
 
 st.header("Does the paper's score S agree?", anchor=False)
-st.markdown(verdicts.on_s(quick, escape.bold))
+show.prose(s_verdict.on_s(quick, escape.bold))
 tabs = comparing.Tabs(app, sources, quick)
 show.tabs(
     {

@@ -3,29 +3,54 @@
 import streamlit as st
 
 from specviz import figures
-from specviz.figures.phi import MOST_CLASSES
-from specviz.figures.tables import cell_text
-from specviz.ui import shell, show
+from specviz.analysis.breakdown import phi_share
+from specviz.analysis.display import cell_text
+from specviz.figures import eigenvalues, phi, tables
+from specviz.studies.directions import prior_direction
+from specviz.ui import looking, shell, show
+from specviz.words import counted
 
 app = shell.open_page("complexity", "Which directions make the probe complex?", takes_head=True)
 analysis = app.analysis()
 paper = analysis.paper
 show.answer(
     f"On {app.name}, the paper's complexity Φ is **{cell_text(paper.phi)}**, and "
-    f"**{paper.share_beyond_d_eff:.1%}** of it comes from directions beyond d_eff = "
-    f"{paper.d_eff:.1f}."
+    f"**{paper.share_beyond_d_eff:.1%}** of it comes from beyond the top "
+    f"{counted(paper.directions_within_d_eff, 'direction')} (d_eff = {paper.d_eff:.1f}, rounded up)."
 )
 show.warnings(analysis.warnings)
-show.chart(figures.complexity(analysis), "complexity")
-st.caption(
-    "Each φⱼ is a weight energy (bottom left) over an eigenvalue (bottom right). A direction with "
-    "little weight can still be dear if it has even less variance."
-)
+picture, terms = st.container(), paper.phi_terms
 
-st.subheader("By class", anchor=False)
-show.chart(figures.class_heat_map(analysis), "complexity-by-class")
-if analysis.k > MOST_CLASSES:
-    st.caption(f"The {MOST_CLASSES} of {analysis.k:,} classes that add most to Φ.")
+st.subheader("What does one direction mean?", anchor=False)
+rank = looking.rank_control(len(terms))
+with picture:
+    figure = eigenvalues.with_dots(phi.by_direction(analysis), terms, phi.PHI, rank)
+    show.chart(figure, "phi", looking.choose_rank)
+    show.caption(
+        "A direction adds to Φ where the probe puts much weight on little variance. These are the "
+        "directions of the prior rows, so they differ a little from those on the Spectrum page."
+    )
+direction = app.run(prior_direction, app.settings, rank)
+looking.direction(app.features(), direction, rank, phi_share(analysis, direction.vector))
+
+st.subheader("More about Φ", anchor=False)
+tab, container = show.tab_of(["By class", "What it is made of", "Table"])
+with container:
+    if tab == "By class":
+        show.chart(figures.class_heat_map(analysis), "complexity-by-class")
+        most = f" These are the {phi.MOST_CLASSES} of {analysis.k:,} classes that add most."
+        show.caption(
+            "The brighter a cell, the more that class's weights add to Φ in that direction."
+            + most * (analysis.k > phi.MOST_CLASSES)
+        )
+    elif tab == "What it is made of":
+        show.chart(figures.complexity(analysis), "complexity")
+        show.caption(
+            "A direction's part of Φ is its squared weight over its eigenvalue. One with little "
+            "weight can still cost much, if it has even less variance."
+        )
+    else:
+        show.table(tables.phi_by_direction(analysis), "complexity")
 
 show.fine_print(
     "The formula",
@@ -37,6 +62,6 @@ $$
 
 $u_j$ and $\lambda_j$ are the eigenpairs of the prior rows, $W$ is the probe and $k$ the number of
 classes. $\Phi$ belongs to the paper formula, which is no guarantee. At $\beta = 1$ the
-certificates' kl_mean has the same terms, rescaled; the Debugger shows those.
+certificates' KL for the weights has the same terms, rescaled. The Debugger shows those.
 """,
 )

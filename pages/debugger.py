@@ -10,12 +10,17 @@ from specviz.figures.budget import label_budget as budget_figure
 from specviz.studies.budget import label_budget
 from specviz.studies.remedies import remedies
 from specviz.ui import debugging, escape, shell, show
-from specviz.ui.sidebar import linked
+from specviz.ui.links import linked, titled
+from specviz.bounds import BOUNDS, by_need
+from specviz.words import capital
 
 app = shell.open_page("debugger", "Why is the bound this high?", takes_head=True)
 analysis = app.analysis()
 answer = st.container()
-kind = show.pick("Certificate", list(analysis.certificates), "certificate", "deployed")
+kinds = by_need(analysis.certificates)
+titles = titled("certificate", kinds, lambda kind: capital(BOUNDS[kind].title))
+kind = st.selectbox("Certificate", kinds, kinds.index("deployed"), width=320, **titles)
+title = BOUNDS[kind].title
 quote = analysis.certificates[kind].quote
 is_vacuous = quote.bound >= analysis.vacuous_at
 with answer:
@@ -24,9 +29,9 @@ with answer:
     own = (
         ""
         if quote.own_error is None
-        else f"Its own probe errs on {quote.own_error:.3f} of held-out rows. "
+        else f"The probe that it covers errs on {quote.own_error:.3f} of held-out rows. "
     )
-    about = f"On {app.name} the {escape.markdown(kind)} certificate is"
+    about = f"On {app.name} the {title} is"
     if quote.in_doubt:
         show.answer(f"{about} **in doubt**, so its figure proves nothing.")
     else:
@@ -38,7 +43,7 @@ with answer:
 
 
 def parts_tab() -> None:
-    left, right = st.columns(2)
+    left, right = show.halves("parts")
     with left:
         st.markdown(f"**The certificate** ({'in doubt' if quote.in_doubt else 'proved'})")
         show.chart(figures.waterfall(analysis, kind), "waterfall")
@@ -48,23 +53,23 @@ def parts_tab() -> None:
             st.info("It does not apply, since the mean margin is not positive.")
         else:
             show.chart(figures.paper_waterfall(analysis), "paper-waterfall")
-    st.caption(
+    show.caption(
         "The parts add up to the last bar. The certificate scales the weights to suit the prior; "
         "the paper formula takes them as they are, and starts from all rows below the mean margin. "
-        "Each further nat costs less, so terms on the left look a little dearer."
+        "Each further nat costs less, so the earlier parts look a little larger."
     )
     st.subheader("Diagnoses", anchor=False)
     found = [why_vacuous(analysis, kind)] if is_vacuous else []
     found += [each for each in analysis.other_diagnoses if each.cause != "vacuous"]
     for each in found:
-        st.warning(f"**{each.cause}.** {escape.message(f'{each.message} {each.advice}')}")
+        st.warning(f"**{each.heading}.** {escape.message(f'{each.message} {each.advice}')}")
     if not found:
         further = "further " * bool(analysis.failed_checks)
         st.markdown(f"No {further}known fault shows here. See Remedies for what may still help.")
 
 
 def drill_tab() -> None:
-    left, right = st.columns(2)
+    left, right = show.halves("drill")
     with left:
         if analysis.certificates[kind].directions():
             st.markdown("**Directions**")
@@ -90,15 +95,15 @@ def budget_tab() -> None:
     target = st.slider("Target for the certificate", 0.05, 0.95, 0.5, 0.01, **linked("target"))
     budget = app.run(label_budget, app.settings)
     st.markdown(
-        f"Labelled rows for a {escape.markdown(kind)} certificate of {target:g}: "
+        f"Labelled rows for a {title} of {target:g}: "
         f"**{budget.need(kind, target).text}**."
     )
     show.chart(budget_figure(budget, kind, target), "label-budget")
     show.table(tables.label_needs(budget, target), "label-budget")
-    st.caption(
+    show.caption(
         "Each point is a whole analysis of fewer labelled rows, shared out among train, prior and "
-        "test as usual. Beyond the last point is a guess, not a certificate. The paper's rate is "
-        "√(d_eff k / (n γ²))."
+        "test as usual. Beyond the last point is a guess, not a certificate. The paper expects "
+        "a gap of √(d_eff k / (n γ²)), for k classes, n train rows and a mean margin γ."
     )
 
 

@@ -19,8 +19,8 @@ ways = ["Library", "Upload"] + ([] if read_only else ["Open a path", "Extract fr
 tab, container = show.tab_of(ways)
 with container:
     if tab == "Library":
-        shelf.listing(app)
         shelf.details(app)
+        shelf.listing(app)
     elif tab == "Upload":
         if read_only:
             st.caption("Only you see your uploads. They last until you reload or close this tab.")

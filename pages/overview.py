@@ -7,12 +7,21 @@ import streamlit as st
 from specviz import figures
 from specviz.analysis import statements
 from specviz.analysis.export import certified_weights
-from specviz.bounds.base import rounded_up
+from specviz.bounds import BOUNDS
 from specviz.figures import report, tables
+from specviz.glossary import explain
 from specviz.studies.workbench import Workbench
-from specviz.ui import escape, shell, show
+from specviz.ui import escape, looking, navigation, shell, show
 
 app = shell.open_page("overview", "How wrong can this linear probe be?", takes_head=True)
+show.caption(
+    "specviz measures how well a linear probe on an encoder's features will do on new images, and "
+    "proves a limit on its error. It explores the paper “Why Linear Probing Works: Non-Vacuous "
+    "Generalization Bounds via Effective Dimension”."
+)
+with st.container(horizontal=True, key="invitation"):
+    st.page_link(navigation.page("features"), "Use your own features", icon=":material/upload:")
+    st.page_link(navigation.page("learn"), "New here? Take the lesson", icon=":material/school:")
 feature_set = app.features()
 
 if not feature_set.is_labelled:
@@ -29,48 +38,23 @@ if not feature_set.is_labelled:
 
 analysis = app.analysis()
 spectrum, error = analysis.spectrum, analysis.test_error
-
-
-def headline() -> str:
-    """It quotes no certificate that is in doubt."""
-    sound = {kind: each for kind, each in analysis.certificates.items() if not each.in_doubt}
-    if not sound:
-        return f"**Every certificate on {app.name} is in doubt**, so nothing is proved yet."
-
-    def percent(kind: str) -> str:
-        return f"**{rounded_up(100 * sound[kind].bound, 1)}%**"
-
-    def remark(kind: str) -> str:
-        return ", which is vacuous" * (sound[kind].bound >= analysis.vacuous_at)
-
-    new = "new rows" + " like the train rows" * bool(analysis.scope("deployed"))
-    sentences, subject = [], f"the {analysis.subject}"
-    proof = f"The train rows alone prove, with {100 * (1 - app.settings.delta):g}% confidence, that"
-    if error is not None:
-        sentences.append(
-            f"The {analysis.subject} on {app.name} errs on **{error:.1%}** of held-out rows."
-        )
-        subject = "it"
-    if "deployed" in sound:
-        sentences.append(
-            f"{proof} {'a probe trained on the bound' if analysis.trained else subject} errs on at "
-            f"most {percent('deployed')} of {new}{remark('deployed')}."
-        )
-    if "deployed" in sound and "drawn" in sound:
-        own = sound["drawn"].quote.own_error
-        sentences.append(
-            f"For one probe drawn near it, they prove {percent('drawn')}{remark('drawn')}"
-            + ("." if own is None else f"; that one errs on {own:.1%}.")
-        )
-    if doubted := len(analysis.certificates) - len(sound):
-        sentences.append(
-            f"**{doubted} of the certificates {'are' if doubted > 1 else 'is'} in doubt.**"
-        )
-    return " ".join(sentences)
-
-
-show.answer(headline())
+show.answer(statements.headline(analysis, app.name, "**{}**".format))
 show.warnings(analysis.warnings)
+
+show.chart(figures.bounds(analysis), "bounds")
+counted, best = analysis.counted, analysis.best_without_test_labels
+picking = (
+    f" The sentence at the top takes the best of {best.among}, the {BOUNDS[best.kind].title}, and "
+    f"pays for that choice by dividing δ by {best.among}, so it can be a little above its bar."
+    if best and best.among > 1
+    else ""
+)
+show.caption(
+    "Each solid bar is a certificate, and shorter is better. Hatched and empty bars are no "
+    f"guarantee.{picking} There are {counted.train:,} train, {counted.prior:,} prior and "
+    f"{counted.test:,} test {analysis.unit}, in {analysis.k:,} classes. The {analysis.subject}: "
+    f"{escape.markdown(analysis.origin)}."
+)
 
 with st.container(horizontal=True):
     st.metric(
@@ -88,7 +72,7 @@ with st.container(horizontal=True):
     st.metric(
         "Effective dimension d_eff",
         f"{spectrum.d_eff:.1f} of {spectrum.d:,}",
-        help="How many directions the variance is spread over, against the width d.",
+        help=explain("direction", "eigenvalue", "d_eff"),
     )
     st.metric(
         "d_eff without the mean",
@@ -98,20 +82,11 @@ with st.container(horizontal=True):
     st.metric(
         "Score S",
         f"{analysis.score:.3g}",
-        help=f"The squared mean margin ({analysis.mean_margin:.2f}) over d_eff. Higher is better.",
+        help=f"{explain('margin', 'S')} The mean margin is {analysis.mean_margin:.2f}.",
     )
 
-show.chart(figures.bounds(analysis), "bounds")
-counted = analysis.counted
-st.caption(
-    "Solid bars are certificates: proved upper bounds, each with what it covers. Hatched and empty "
-    f"bars are no guarantee. There are {counted.train:,} train, {counted.prior:,} prior and "
-    f"{counted.test:,} test {analysis.unit}, in {analysis.k:,} classes. The {analysis.subject}: "
-    f"{analysis.origin}."
-)
-if analysis.trained:
-    show.table(tables.certificates(analysis), "certificates")
-
+st.subheader("Which certificate should you quote?", anchor=False)
+show.table(tables.certificates(analysis), "certificates")
 with st.container(horizontal=True):
     show.download(
         "Report", lambda: report.analysis_report(feature_set, analysis, app.settings), "report.html"
@@ -120,13 +95,13 @@ with st.container(horizontal=True):
     show.download("JSON", lambda: json.dumps(analysis.to_dict(), indent=1), "analysis.json")
 
 if (by_class := analysis.per_class) is not None:
-    st.subheader("By class", anchor=False)
-    st.markdown(escape.markdown(statements.by_class(analysis)))
-    if section := show.folded("Each class's error, and what it is taken for", "classes"):
+    st.subheader("Where does it go wrong?", anchor=False)
+    show.prose(escape.markdown(statements.by_class(analysis)))
+    if by_class.confusion is not None:
+        looking.confusions(feature_set, analysis, by_class.confusion)
+    if section := show.folded("Each class's error and its bound", "classes"):
         with section:
             show.table(tables.classes(by_class), "classes")
-            if by_class.confusion is not None:
-                show.chart(figures.confusion_matrix(analysis), "confusion")
 
 st.subheader("Checks of the assumptions", anchor=False)
 show.table(tables.checks(analysis), "checks")
@@ -135,7 +110,7 @@ st.caption(
     "its fault; none can see rows that are merely related, such as different scans of one patient."
 )
 
-exact = [f"**{kind}**. {analysis.statement(kind)}" for kind in analysis.certificates]
+exact = [f"**The {BOUNDS[kind].title}.** {analysis.statement(kind)}" for kind in analysis.certificates]
 assumed = "".join(f"- {escape.markdown(line)}\n" for line in statements.ASSUMPTIONS)
 show.fine_print("What exactly each certificate says", "\n\n".join([*exact, assumed]), "statements")
 show.fine_print(
@@ -146,7 +121,9 @@ L + \sqrt{\frac{d_\text{eff}\,\Phi + T + \ln(2k\sqrt n/\delta)}{2(n-1)}}
 $$
 
 $L$ is the share of train rows below the *mean* margin, which is near one half on real features.
-$\Phi$ measures the weights against the spectrum and $T$ the posterior's variances.
+$\Phi$ measures the weights against the spectrum and $T$ the posterior's variances. There are $n$
+train rows and $k$ classes. We know the paper only through a summary, and this is that summary's
+formula. It has three flaws.
 
 1. $\Phi$ lacks the prior's width, so shrinking the weights, which changes no prediction, drives
    it to 0.
@@ -154,6 +131,6 @@ $\Phi$ measures the weights against the spectrum and $T$ the posterior's varianc
 3. It limits the noise on the average row, not on each row, so the step back to the probe is
    unproved.
 
-The last step of the Learn page shows it falling below a known true error.
+Step 10 of the lesson shows it falling below a known true error.
 """,
 )

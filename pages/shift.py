@@ -22,6 +22,11 @@ with answer:
     show.answer(study.answer(escape.bold))
     show.warnings(study.warnings)
 
+show.caption(
+    "The source is the set in the sidebar, and each target is another set of images through the "
+    "same encoder. A target has shifted if its misalignment or its variance outside the source's "
+    "top directions is larger than sampling noise."
+)
 tab, container = show.tab_of(
     ["Shift and noise", "Does the shift predict trouble?", "Spectra", "Principal angles"]
 )
@@ -35,21 +40,21 @@ with container:
     else:
         show.chart(shift.against_shift(study, app.colours), "shift")
 show.table(tables.shift(study), "shift")
-st.caption(
+show.caption(
     f"Unshifted values are means over {DRAWS} parts of the source of the target's size, "
     "each held against the rest of the source. These measures use no centring or truncation, "
     "which would hide shift."
 )
 st.subheader("What does it do to a probe?", anchor=False)
 show.table(tables.shift_probes(study), "shift-probes")
-st.caption(
+show.caption(
     "A certificate on the source says nothing about a target, so each target's comes from a probe "
     "fitted on that target, and depends on its rows and classes too. The source probe's error is "
     "measured where class names match. All these probes follow the sidebar's settings."
 )
 st.subheader("Do they rise together?", anchor=False)
 show.table(tables.shift_correlations(study), "shift-correlations")
-st.caption(
+show.caption(
     "The paper claims that the first three measures do. A few targets prove little either way."
 )
 
@@ -58,10 +63,11 @@ show.fine_print(
     r"""
 $$
 \Delta_\text{shift} = 1 - \frac{|U_r^\top V_r|_F^2}{r} \qquad
-\text{outside mass} = 1 - \frac{\operatorname{tr}(U_r^\top\Sigma_T U_r)}{\operatorname{tr}\Sigma_T}
+\text{variance outside} = 1 - \frac{\operatorname{tr}(U_r^\top\Sigma_T U_r)}{\operatorname{tr}\Sigma_T}
 \qquad c_T = \frac{d_\text{eff}^T - d_\text{eff}^S}{\Delta_\text{shift}}
 $$
 
+$\Delta_\text{shift}$ is the misalignment, and $c_T$ the rise of d_eff per misalignment.
 $U_r$ and $V_r$ are the top $r = \lceil d_\text{eff}^S\rceil$ eigenvectors of source and target. The
 paper names these quantities without defining them, so the definitions are ours. It claims
 $d_\text{eff}^T \ge d_\text{eff}^S + c_T\,\Delta_\text{shift}$; a negative $c_T$ means that

@@ -2,53 +2,104 @@
 
 import streamlit as st
 
+from specviz.analysis.breakdown import phi_share
 from specviz.data import demo
 from specviz.figures import eigenvalues, tables
+from specviz.figures.directions import where_labels_live
+from specviz.glossary import explain
+from specviz.studies.directions import reported_direction
+from specviz.studies.label_spectrum import label_spectra
 from specviz.studies.workbench import spectra_of
-from specviz.theory.powerlaw import DEFAULT_RANKS
-from specviz.ui import shell, show
-from specviz.ui.sidebar import linked
+from specviz.theory.powerlaw import DEFAULT_RANKS, fit_power_law
+from specviz.theory.spectrum import numerical_rank
+from specviz.ui import escape, looking, shell, show
+from specviz.ui.links import linked
 
 RANKS = (1, 2, 3, 5, 8, 11, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000, 2000, 4000)
 
 app = shell.open_page("spectrum", "How many directions do these features really use?")
-answer = st.container()
-sources = app.with_others("Show beside it", "with", list(demo.ENCODERS.values()))
+answer, picture, seen = st.container(), st.container(), st.container()
+with picture:
+    sources = app.with_others("Show beside it", "with", list(demo.ENCODERS.values()))
+    with show.abreast("fit"):
+        moment = show.pick("Rows", ("uncentred", "centred"), "moment", help=explain("centred"))
+        chosen = st.select_slider(
+            "Directions that the power law is fitted to",
+            RANKS,
+            DEFAULT_RANKS,
+            help=explain("α"),
+            **linked("ranks"),
+        )
+centered, ranks = moment == "centred", None if chosen == DEFAULT_RANKS else chosen
 found = app.run_on(sources, spectra_of, app.settings)
 spectra = {name: spectrum for name, (spectrum, _) in found.items()}
 own = spectra[app.source.title]
+shares = own.shares(centered)
+fit, in_use = fit_power_law(shares, ranks), numerical_rank(shares)
+
 with answer:
-    decay = (
-        ""
-        if own.alpha is None
-        else f" Its eigenvalues fall like rank to the power −{own.alpha:.2f}."
+    sizes = [f"**{own.d_eff:.1f}**", f"**{own.d_eff_centered:.1f}**"]
+    size = (
+        f"Once they are centred, the {own.d:,} features of {app.name} have a d_eff of {sizes[1]}."
+        if centered
+        else f"The {own.d:,} features of {app.name} act like d_eff = {sizes[0]} directions, or "
+        f"{sizes[1]} once they are centred."
     )
-    show.answer(
-        f"Of {app.name}'s {own.d:,} dimensions, about **{own.d_eff:.1f}** carry the variance, or "
-        f"**{own.d_eff_centered:.1f}** once the mean is removed.{decay}"
+    decay = fit and (
+        f" From direction {fit.first:,} to {fit.last:,}, the eigenvalues fall like a power law "
+        f"with α = **{fit.alpha:.2f}**."
     )
+    show.answer(size + (decay or ""))
     show.warnings(own.warnings)
+    if fit is None:
+        st.warning(
+            f"No power law is fitted: too few of the directions from {chosen[0]:,} to "
+            f"{chosen[1]:,} have any variance. {app.name} uses {in_use:,}."
+        )
 
-left, right = st.columns([1, 2])
-with left:
-    centered = show.pick("Second moment", ("uncentred", "centred"), "moment") == "centred"
-chosen = right.select_slider("Ranks to fit", RANKS, DEFAULT_RANKS, **linked("ranks"))
-ranks = None if chosen == DEFAULT_RANKS else chosen
-show.chart(eigenvalues.spectra(spectra, centered, ranks, app.colours), "spectra")
-st.caption("Dashed lines are the power laws, fitted over the shaded ranks. Diamonds mark d_eff.")
-show.table(tables.spectra(spectra, centered, ranks), "spectra")
+figure = eigenvalues.spectra(spectra, centered, ranks, app.colours)
+if in_use:
+    with seen:
+        st.subheader("What does one direction mean?", anchor=False)
+        rank = looking.rank_control(in_use)
+        eigenvalues.with_dots(figure, shares[:in_use], app.colours[app.source.title], rank)
+with picture:
+    show.chart(figure, "spectra", looking.choose_rank)
+    show.caption("Dashed lines are the power laws, fitted where it is shaded. Diamonds mark d_eff.")
+if in_use:
+    with seen:
+        direction = app.run(reported_direction, app.settings, rank, centered)
+        analysis = app.analysis_if_any()
+        phi = analysis and phi_share(analysis, direction.vector)
+        looking.direction(app.features(), direction, rank, phi)
 
-tab, container = show.tab_of(["Cumulative variance", "Centred or not", "d_eff against rows"])
+st.subheader("More about these spectra", anchor=False)
+tab, container = show.tab_of(
+    ["Where the labels live", "Cumulative variance", "Centred or not", "d_eff against rows"]
+)
 with container:
-    if tab == "Cumulative variance":
+    if tab == "Where the labels live":
+        if any(app.features(source).is_labelled for source in sources):
+            labels = app.run_on(sources, label_spectra, app.settings)
+            show.prose(labels.answer(escape.bold))
+            show.chart(where_labels_live(labels, app.colours), "labels")
+            show.caption(
+                "A linear probe works where few directions explain most of the labels. The curves "
+                "come from the centred train rows. Many directions explain even shuffled labels a "
+                "little, which the dotted lines show."
+            )
+        else:
+            st.info("These features have no labels.")
+    elif tab == "Cumulative variance":
         show.chart(eigenvalues.cumulative_variance(spectra, centered, app.colours), "variance")
     elif tab == "Centred or not":
         show.chart(eigenvalues.centring(spectra, app.colours), "centring")
-        st.caption("A mean that all rows share is one huge direction, and can decide d_eff alone.")
+        show.caption("A mean that all rows share is one huge direction, and can decide d_eff alone.")
     else:
         growth = {name: curve for name, (_, curve) in found.items()}
         show.chart(eigenvalues.growth(growth, app.colours), "growth")
-        st.caption("Where a curve is flat, there are enough rows to trust the uncentred d_eff.")
+        show.caption("Where a curve is flat, there are enough rows to trust the uncentred d_eff.")
+show.table(tables.spectra(spectra, centered, ranks), "spectra")
 
 show.fine_print(
     "The formulas",
@@ -58,7 +109,7 @@ $$
 \qquad \lambda_j \propto j^{-\alpha}
 $$
 
-The rows $z$ have unit length and $\lambda_j$ are the eigenvalues of $\Sigma$. The paper gives no
+The $m$ rows $z$ have unit length, and $\lambda_j$ are the eigenvalues of $\Sigma$. The paper gives no
 recipe for $\alpha$. Ours is least squares of $\ln\lambda_j$ on $\ln j$, each rank weighted $1/j$,
 cut at the numerical rank. With hardly more rows than dimensions, $\alpha$ reads too high.
 """,

@@ -3,31 +3,57 @@
 import numpy as np
 
 from specviz.arrays import Floats
+from specviz.bounds import BOUNDS
+from specviz.bounds.base import rounded_up
 from specviz.figures import style
 from specviz.figures.eigenvalues import DIRECTION
-from specviz.figures.style import TERMS, Figure, axis, bars, figure, line, points, rule
-from specviz.studies.lesson import Counting, Draw, Filling, Plane, StepBack
+from specviz.figures.style import TERMS, Figure, axis, bars, figure, line, points, rule, texts
+from specviz.figures.totals import MARGIN
+from specviz.figures.waterfilling import powers_of_ten, vessels
+from specviz.words import capital
+from specviz.studies.lesson import Chain, Counting, Draw, Filling, Plane, StepBack
+
+_HEIGHT = 330
 
 
 def counting(found: Counting) -> Figure:
-    traces = [
-        line(found.counts, found.by_dimensions, "counting all d dimensions", style.ORANGE),
-        line(found.counts, found.by_d_eff, "counting d_eff", style.BLUE),
-    ]
     return figure(
-        traces,
-        style.count_axis("labelled rows n"),
-        axis("gap between train and true error", range=[0, 3]),
-        shapes=[rule(1, "vacuous above", "dot", upright=False)],
+        [line(found.counts, found.gaps, "the classical gap", style.ORANGE)],
+        axis("labelled rows", True, tickformat="~s"),
+        axis("gap above the train error", range=[0, 3]),
+        shapes=[rule(1, "no error is above 1", "dot", upright=False)],
+        height=_HEIGHT,
+        showlegend=True,
     )
 
 
 def participation(values: Floats, d_eff: float) -> Figure:
     ranks = np.arange(1, len(values) + 1)
     box = line([0.5, 0.5, d_eff + 0.5, d_eff + 0.5], [0, 1 / d_eff, 1 / d_eff, 0], "", style.BLUE)
-    box |= {"name": f"a flat spectrum of the same d_eff, {d_eff:.1f} wide", "hoverinfo": "skip"}
+    box |= {"name": f"{d_eff:.1f} equal directions", "hoverinfo": "skip"}
     traces = [bars(ranks, values, "eigenvalues", TERMS["prior"]), box]
-    return figure(traces, DIRECTION, "share of the variance")
+    return figure(traces, DIRECTION, "share of the variance", height=_HEIGHT)
+
+
+def strips(margins: dict[str, Floats]) -> Figure:
+    """A strip of dots for each list of margins, with the mistakes as crosses."""
+    values = np.array(list(margins.values()))
+    heights = np.add.outer(np.arange(len(margins)), np.linspace(0.3, 0.8, values.shape[1]))
+    wrong = values < 0
+    titles = [f"<b>{capital(name)}</b>" for name in margins]
+    traces = [
+        points(values[~wrong], heights[~wrong], "right", style.BLUE, size=5),
+        points(values[wrong], heights[wrong], "mistake", style.RED, "x", 7),
+        texts([-2] * len(titles), np.arange(len(titles)) + 0.14, titles),
+    ]
+    return figure(
+        traces,
+        axis("each row's margin", range=[-2, 3.5]),
+        axis("", range=[len(margins), 0], visible=False),
+        shapes=[rule(0, dash="dot", layer="below")],
+        margin=MARGIN,
+        height=_HEIGHT,
+    )
 
 
 def plane(found: Plane) -> Figure:
@@ -42,36 +68,30 @@ def plane(found: Plane) -> Figure:
     traces = [
         outline("prior", found.prior_outline),
         outline("posterior", found.posterior_outline),
-        points(found.drawn[:, 0], found.drawn[:, 1], "drawn classifiers", style.BLUE, size=5),
-        line(ends[:, 0], ends[:, 1], "their decision lines", style.BLUE, line=thin, **right),
+        points(*found.drawn.T, "drawn probes", style.BLUE, size=5, showlegend=False),
+        line(ends[:, 0], ends[:, 1], "drawn probes", style.BLUE, line=thin, **right),
     ]
     for code, (colour, symbol) in enumerate(((style.ORANGE, "circle"), (style.GREEN, "x"))):
         rows = found.rows[found.labels == code]
-        traces.append(points(rows[:, 0], rows[:, 1], f"class {code}", colour, symbol, 7, **right))
+        traces.append(points(rows[:, 0], rows[:, 1], "", colour, symbol, 7, showlegend=False, **right))
     return figure(
         traces,
         axis("weight on feature 1", domain=[0, 0.46], range=[-4, 9]),
         axis("weight on feature 2", scaleanchor="x"),
         xaxis2=axis("feature 1", domain=[0.56, 1], anchor="y2", range=[-2, 2]),
         yaxis2=axis("feature 2", anchor="x2", range=[-1.5, 1.5]),
+        height=290,
     )
 
 
 def filling(found: Filling) -> Figure:
-    ranks = np.arange(1, len(found.costs) + 1)
-    traces = [
-        bars(ranks, found.prior_noise, "prior noise", style.faded(TERMS["prior"], 0.5)),
-        bars(ranks, found.posterior_noise, "posterior noise", TERMS["posterior"]),
-        line([0.5, ranks[-1] + 0.5], [found.level] * 2, "water level", style.SKY, "dash"),
-        bars(ranks, found.costs, "cost", TERMS["kl_variance"], xaxis="x2", yaxis="y2"),
-    ]
+    floor, marked = -4.3, np.array([1, 5, 10, 15, 20])
     return figure(
-        traces,
-        axis(DIRECTION, domain=[0, 0.55]),
-        axis("score noise in the direction", True, range=[-4.3, 0.2]),
-        xaxis2=axis(DIRECTION, domain=[0.65, 1], anchor="y2"),
-        yaxis2=axis("nats paid", anchor="x2", range=[0, 4]),
+        vessels(found.prior_noise, found.posterior_noise, found.level, floor),
+        axis("one vessel a direction", tickvals=marked - 1, ticktext=list(map(str, marked))),
+        powers_of_ten("noise in the scores", range(-4, 1), range=[floor, 0.4]),
         barmode="overlay",
+        height=_HEIGHT,
     )
 
 
@@ -79,23 +99,52 @@ def step_back(found: StepBack) -> Figure:
     wrong = line([-3, 0, 0, 6], [1, 1, 0, 0], "the probe errs", style.GREY, fill="tozeroy")
     traces = [
         wrong | {"fillcolor": style.faded(style.GREY, 0.2)},
-        line(found.margins, found.loss, "loss with noise", TERMS["noise"]),
-        line(found.margins, found.loss * found.factor, "loss / N(θ)", TERMS["deployed"]),
+        line(found.margins, found.loss, "chance of a miss", TERMS["noise"]),
+        line(found.margins, found.loss * found.factor, "that chance, scaled up", TERMS["deployed"]),
     ]
-    x = "a row's margin, in standard deviations of the noise"
-    return figure(traces, x, axis("loss", range=[0, 2.05]))
+    x = "a row's margin, in units of the noise"
+    return figure(traces, x, axis("what the row is charged", range=[0, 2.05]), height=_HEIGHT)
 
 
-def inversions(budgets: Floats, by_root: Floats, by_kl: Floats) -> Figure:
+def bound_by_kl(nats: Floats, bounds: Floats, loss: float, now: tuple[float, float]) -> Figure:
     traces = [
-        line(budgets, by_root, "square-root form", style.ORANGE),
-        line(budgets, by_kl, "kl inversion", style.BLUE),
+        line(nats, bounds, "bound", TERMS["randomized"]),
+        points([now[0]], [now[1]], "yours", TERMS["randomized"], size=13, showlegend=False),
     ]
     return figure(
         traces,
-        "complexity per row, (KL + confidence) / n",
-        axis("bound on the true error", range=[0, 1.4]),
-        shapes=[rule(1, "no error is higher", "dot", upright=False)],
+        axis("KL (nats)", True, tickformat="~s"),
+        axis("error rate", range=[0, 1.02]),
+        shapes=[rule(loss, "noisy train error", upright=False, colour=TERMS["noise"])],
+        height=_HEIGHT - 40,
+    )
+
+
+def chains(named: dict[str, Chain], colours: style.Colours = None) -> Figure:
+    """Each link for each case. d_eff and KL are drawn against their largest, the bound against 1."""
+    links = {
+        "Directions in use, d_eff": [(each.d_eff, f"{each.d_eff:.1f}") for each in named.values()],
+        "KL, in nats": [(each.kl, f"{each.kl:,.0f}") for each in named.values()],
+        "Bound": [(each.bound, rounded_up(each.bound)) for each in named.values()],
+    }
+    sizes = np.array([[size for size, _ in link] for link in links.values()])
+    sizes[:2] /= sizes[:2].max(axis=1, keepdims=True)
+    tops = np.arange(len(links)) * (len(named) + 1.4)
+    traces = [texts([0] * len(links), tops, [f"<b>{title}</b>" for title in links])]
+    for case, (name, colour) in enumerate(style.colours_for(named, colours).items()):
+        places, look = tops + case + 1, {"orientation": "h", "width": 0.8, "hoverinfo": "skip"}
+        traces += [
+            bars(sizes[:, case], places, style.plain(name), colour, **look),
+            texts(sizes[:, case], places, [f" {link[case][1]}" for link in links.values()]),
+        ]
+    return figure(
+        traces,
+        axis("", range=[0, 1.2], visible=False),
+        axis("", range=[tops[-1] + len(named) + 0.6, -0.6], visible=False),
+        margin=MARGIN | {"b": 8},
+        barmode="overlay",
+        height=270,
+        showlegend=True,
     )
 
 
@@ -105,8 +154,8 @@ def draws(found: list[Draw]) -> Figure:
     traces = [line(numbers, truth, "true error", style.GREY)]
     for kind in found[0].bounds:
         values = np.array([each.bounds[kind] for each in found])
-        traces.append(points(numbers, values, kind, TERMS[kind], size=7))
+        traces.append(points(numbers, values, BOUNDS[kind].title, TERMS[kind], size=7))
         if (failed := values < truth).any():
-            name = f"{kind} failed"
+            name = f"{BOUNDS[kind].title} failed"
             traces.append(points(numbers[failed], values[failed], name, style.RED, "x", 12))
-    return figure(traces, "experiment", axis("error rate", rangemode="tozero"))
+    return figure(traces, "experiment", axis("error rate", rangemode="tozero"), height=_HEIGHT)

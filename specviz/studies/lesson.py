@@ -6,6 +6,7 @@ from threading import Lock
 
 import numpy as np
 from cachetools import LRUCache, cached
+from numpy.typing import ArrayLike
 from scipy import special
 
 from specviz.analysis.results import Analysis
@@ -18,28 +19,24 @@ from specviz.progress import Progress, silent
 from specviz.studies.workbench import Workbench
 from specviz.theory import probe
 from specviz.theory.certifier import Certifier
-from specviz.theory.confidence import clopper_pearson, kl_inverse_grid, square_root_bound
+from specviz.theory.confidence import clopper_pearson, kl_inverse_grid
 from specviz.theory.margins import predict
 from specviz.theory.rows import Rows, unit_length
 from specviz.theory.spectrum import effective_dimension, eigenbasis, moments_of
 from specviz.theory.training import Posterior
-from specviz.theory.waterfilling import Family, variance_cost, weight_energy
+from specviz.theory.waterfilling import Family, confidence_price, variance_cost, weight_energy
 
 
 @dataclass(frozen=True)
 class Counting:
     counts: Floats
-    by_dimensions: Floats
-    by_d_eff: Floats
-    d_eff: float
+    gaps: Floats
     parameters: int
 
 
 def counting(d: int, classes: int = 10) -> Counting:
-    """sqrt(parameters / n), counted both ways, for the spectrum 1/j."""
-    counts, d_eff = np.geomspace(100, 1e6, 60), effective_dimension(power_spectrum(1, d))
-    rates = (np.sqrt(size * classes / counts) for size in (d, d_eff))
-    return Counting(counts, next(rates), next(rates), d_eff, d * classes)
+    counts = np.geomspace(100, 1e6, 60)
+    return Counting(counts, np.sqrt(d * classes / counts), d * classes)
 
 
 def power_spectrum(alpha: float, d: int) -> Floats:
@@ -50,6 +47,20 @@ def power_spectrum(alpha: float, d: int) -> Floats:
 def participation(alpha: float, d: int = 40) -> tuple[Floats, float]:
     values = power_spectrum(alpha, d)
     return values, effective_dimension(values)
+
+
+def shaken(strength: float, top: int = 4, d: int = 64) -> dict[str, Floats]:
+    """Margins of rows with a steep spectrum, under equally strong noise in different directions."""
+    generator = np.random.default_rng(0)
+    rows = generator.standard_normal((200, d))
+    rows[:, 0] = (rows[:, 0] + 2) / np.sqrt(5)  # as seen from each row's own class
+    rows *= np.sqrt(power_spectrum(2, d))
+    margins, pushes = rows[:, 0], rows * strength * generator.standard_normal(rows.shape)
+    return {
+        "no noise": margins,
+        f"noise in the top {top} directions": margins + pushes[:, :top].sum(axis=1),
+        f"noise in the other {d - top}": margins + pushes[:, top:].sum(axis=1),
+    }
 
 
 @dataclass(frozen=True)
@@ -101,7 +112,8 @@ class Filling:
     level: float
     prior_noise: Floats
     posterior_noise: Floats
-    costs: Floats
+    kl: float
+    even_kl: float  # of leaving the same noise by cutting every direction in proportion
 
     @property
     def above(self) -> int:
@@ -109,10 +121,12 @@ class Filling:
 
 
 def filling(level: float) -> Filling:
-    values = power_spectrum(1, 24)
+    values = power_spectrum(2, 24)
     family = Family(values, 2)
-    prior, posterior = family.prior(1), family.posterior(1, 1 / level)
-    return Filling(level, values * prior, values * posterior, variance_cost(prior, posterior))
+    prior, posterior = family.prior(0), family.posterior(0, 1 / level)
+    even = prior * (values @ posterior) / (values @ prior)
+    kl, even_kl = (float(variance_cost(prior, each).sum()) for each in (posterior, even))
+    return Filling(level, values * prior, values * posterior, kl, even_kl)
 
 
 @dataclass(frozen=True)
@@ -127,10 +141,35 @@ def step_back(theta: float) -> StepBack:
     return StepBack(margins, special.ndtr(theta - margins), 1 / float(special.ndtr(theta)))
 
 
-def inversions(loss: float) -> tuple[Floats, Floats, Floats]:
-    """Budgets KL / n, and the bound from each by the square root and by kl inversion."""
-    budgets = np.linspace(0, 1.5, 151)
-    return budgets, square_root_bound(loss, budgets), kl_inverse_grid(loss, budgets)
+def bounds_from(loss: float, kl: ArrayLike, rows: int) -> Floats:
+    """What the theorem makes of a noisy train error and a KL, at 95% confidence."""
+    return kl_inverse_grid(loss, (np.asarray(kl) + confidence_price(rows, 0.05, 1)) / rows)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The lesson's three links."""
+
+    d_eff: float
+    kl: float
+    bound: float
+    is_vacuous: bool
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "Chain":
+        found = analysis.randomized
+        kl, is_vacuous = found.kl_mean + found.kl_variance, found.bound >= analysis.vacuous_at
+        return cls(analysis.spectrum.d_eff, kl, found.bound, is_vacuous)
+
+
+@cached(LRUCache(64), key=lambda alpha, home, progress=None: (alpha, home), lock=Lock())
+def chain(alpha: float, home: int, progress: Progress = silent) -> Chain:
+    """A whole analysis of two classes that differ only along the direction `home`."""
+    generator = np.random.default_rng(0)
+    rows, labels = generator.standard_normal((2500, 512)), generator.integers(2, size=2500)
+    rows[:, home - 1] = (rows[:, home - 1] + 2 * (2 * labels - 1)) / np.sqrt(5)
+    toy = FeatureSet("toy", rows * np.sqrt(power_spectrum(alpha, 512)), labels, ("0", "1"), None)
+    return Chain.of(Workbench(toy).uncached(Settings(C=1), progress))
 
 
 @dataclass(frozen=True)

@@ -19,14 +19,15 @@ from specviz.ui import escape, show
 from specviz.ui.links import linked
 from specviz.words import counted
 
+FIRST_RANK = 2  # the first is mostly the mean row, which tells no classes apart
 _RANK, _TRUE, _PREDICTED = "direction", "true", "taken_for"
 _IN_A_CELL, _OF_A_CLASS = 12, 4
 
 
-def rank_control(count: int, default: int) -> int:
+def rank_control(count: int) -> int:
     label = "Direction to look at (or click a dot)"
-    first = min(default, count)
-    return st.number_input(label, 1, count, first, help=explain("direction"), **linked(_RANK))
+    first = min(FIRST_RANK, count)
+    return st.number_input(label, 1, count, first, help=explain("direction"), width=260, **linked(_RANK))
 
 
 def choose_rank(rank: int) -> None:

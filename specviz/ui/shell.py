@@ -16,6 +16,7 @@ from specviz.data import demo
 from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
+from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
 from specviz.ui import catalog, escape, links, navigation, own_head, show, sidebar
 from specviz.ui.waiting import wait_for
@@ -75,6 +76,10 @@ class App:
     def analysis(self, settings: Settings | None = None) -> Analysis:
         return self.run(Workbench.analysis, settings or self.settings)
 
+    def analysis_if_any(self) -> Analysis | None:
+        """None for a set that has a spectrum but can have no probe."""
+        return self.run(_analysis_if_any, self.settings)
+
     def with_others(
         self, label: str, key: str, suggested: Sequence[str], suits: Collection[str] = demo.ENCODERS
     ) -> list[catalog.Source]:
@@ -84,6 +89,13 @@ class App:
         options = links.linked(key if is_demo else f"{key}_own")
         picked = st.multiselect(label, list(self.sources), suggested if is_demo else [], **options)
         return [self.source, *(self.sources[t] for t in picked if t != self.source.title)]
+
+
+def _analysis_if_any(bench: Workbench, settings: Settings, progress: Progress) -> Analysis | None:
+    try:
+        return bench.analysis(settings, progress)
+    except InputError:
+        return None
 
 
 def _wait(

@@ -41,6 +41,11 @@ def abreast(name: str, **more: Any) -> Any:
     return st.container(horizontal=True, key=f"abreast_{name}", **more)
 
 
+def halves(name: str) -> tuple[Any, Any]:
+    both = abreast(name, gap="medium")
+    return both.container(), both.container()
+
+
 def warnings(texts: Iterable[str]) -> None:
     for text in texts:
         st.warning(escape.message(text))

@@ -12,13 +12,15 @@ from specviz.data import demo, library
 from specviz.errors import Cancelled
 from specviz.figures import report  # noqa: F401  (loads the rest of what the pages import)
 from specviz.progress import Progress
-from specviz.studies.ablations import ablated
+from specviz.studies.ablations import paper_table
+from specviz.studies.directions import prior_direction, reported_direction
+from specviz.studies.label_spectrum import label_spectra
 from specviz.studies.comparison import compare
 from specviz.studies.recommendation import hold_contest
 from specviz.studies.shift import study_shift
 from specviz.studies.workbench import Workbench, spectra_of
-from specviz.ui import catalog, comparing, shell, show, tasks  # noqa: F401
-from specviz.ui.wire import Wired
+from specviz.ui import catalog, comparing, looking, shell, show, tasks  # noqa: F401
+from specviz.ui.wire import wired
 
 _QUIET_SECONDS = 4
 
@@ -29,7 +31,7 @@ def warm_up() -> None:
     analysis = _benches([demo.DEFAULT])[0].analysis(Settings())
     hold_contest(_benches(demo.ENCODERS), Settings())
     for draw in (figures.bounds, figures.class_heat_map):  # Plotly loads each kind on first use
-        Wired(draw(analysis)).to_json()
+        wired(draw(analysis))[0].to_json()
     gc.freeze()  # the modules never go, so no collection need walk through them
     threading.Thread(target=when_quiet, args=(prepare_pages,), daemon=True).start()
 
@@ -41,9 +43,12 @@ def prepare_pages(progress: Progress) -> None:
     encoders = partial(_benches, dict.fromkeys([demo.DEFAULT, *demo.ENCODERS]))
     compare(encoders(), settings, None, 0, progress)
     spectra_of(encoders(), settings, progress)
+    label_spectra(encoders(), settings, progress)
     own = _benches([demo.DEFAULT])[0]
     own.landscape(settings, own.analysis(settings, progress).randomized.choice.beta, progress)
-    own.analysis(ablated(settings, ()), progress)
+    reported_direction(own, settings, looking.FIRST_RANK, False, progress)
+    prior_direction(own, settings, looking.FIRST_RANK, progress)
+    paper_table(own, settings, progress)
     study_shift(_benches([demo.DEFAULT, *demo.TARGETS]), settings, progress)
 
 

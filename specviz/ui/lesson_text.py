@@ -1,0 +1,262 @@
+"""What the lesson says and asks, step by step. Its experiments are in experiments.py."""
+
+from typing import NamedTuple
+
+from specviz.glossary import explain
+
+
+class Step(NamedTuple):
+    title: str
+    paragraphs: list[str]
+    question: str
+    choices: list[str]
+    right: int
+    because: str
+    formula: str
+
+
+# The keys are the steps' addresses, so they stay as they are when steps move.
+STEPS = {
+    "1 Counting": Step(
+        "1. The puzzle",
+        [
+            explain("encoder", "features", "probe"),
+            explain("train error", "true error", "bound"),
+            "The classical bound is the train error plus a gap, which grows with the number of "
+            f"weights. {explain('vacuous')}",
+        ],
+        "With twice as many features, how many labelled rows keep the gap the same?",
+        ["As many as before", "Twice as many", "Four times as many"],
+        1,
+        "The gap depends on the weights per row. Counting charges for every weight, used or not.",
+        r"""
+$$
+\text{gap} \approx \sqrt{d\,k\,/\,n}
+$$
+
+There are $d$ features, $k$ classes and $n$ labelled rows. Constant factors are left out.
+""",
+    ),
+    "2 d_eff": Step(
+        "2. Few directions",
+        [
+            "The way out is that real features do not use all the room they have. "
+            + explain("direction", "eigenvalue", "spectrum"),
+            explain("d_eff"),
+            f"Real spectra fall steeply. {explain('α')}",
+        ],
+        "What happens to d_eff as the spectrum gets steeper?",
+        ["It rises", "It stays the same", "It falls"],
+        2,
+        "The first few directions take most of the variance, and the rest hardly count.",
+        r"""
+$$
+d_\text{eff} = \Big(\sum_j \lambda_j\Big)^2 \Big/ \sum_j \lambda_j^2
+$$
+
+$\lambda_j$ is the eigenvalue of direction $j$.
+""",
+    ),
+    "noise": Step(
+        "3. Margins and noise",
+        [
+            "A probe gives each class a score, the logit, and names the class with the highest. "
+            + explain("margin"),
+            "A probe that only memorised its rows is fragile, so we test ours by shaking it. "
+            + explain("noise"),
+            "A score is weights times features. So noise moves a score only as far as the row "
+            "reaches in that direction.",
+        ],
+        "The spectrum is steep, and each shaken direction gets equally strong noise. Which noise "
+        "causes more mistakes?",
+        ["Noise in the top 4 directions", "Noise in the other 60", "Both cause as many"],
+        0,
+        "The rows hardly reach into the other 60 directions, so noise there is nearly harmless.",
+        r"""
+$$
+\text{variance of a score} = \sum_j \lambda_j\,p_j
+$$
+
+$\lambda_j$ is the eigenvalue of direction $j$, and $p_j$ the variance of the noise along it.
+""",
+    ),
+    "3 Clouds": Step(
+        "4. The price of learning",
+        [
+            "A probe is a point in the space of all weights, so a noisy probe is a cloud of "
+            f"points. {explain('prior', 'posterior')}",
+            explain("KL", "nat"),
+            "A cloud that has taken little from the labels cannot have memorised them. So KL "
+            "will take the place of the number of weights.",
+        ],
+        "You squeeze the posterior, so that it has less noise. What happens?",
+        ["Fewer mistakes and less KL", "Fewer mistakes and more KL", "More mistakes and more KL"],
+        1,
+        "A narrow cloud is less like the wide prior. Both moving and squeezing cost KL.",
+        r"""
+$$
+\mathrm{KL} = \frac12\sum_j \Big(\frac{w_j^2}{s_j} + \frac{p_j}{s_j} - 1 - \ln\frac{p_j}{s_j}\Big)
+$$
+
+Along direction $j$, the posterior has the mean $w_j$ and the variance $p_j$, and the prior has the
+variance $s_j$. The first term pays for moving, and the others for squeezing.
+""",
+    ),
+    "4 Water": Step(
+        "5. Water-filling",
+        [
+            "Squeezing costs KL in every direction that we squeeze. But noise does harm only in "
+            "the few directions with large eigenvalues.",
+            "Picture each direction as a vessel, filled with the noise that it adds to the "
+            f"scores. {explain('water level')} Vessels far under the level are left nearly as they "
+            "are, and that costs nearly nothing.",
+        ],
+        "You must take away most of the noise. Which way costs less KL?",
+        ["Cut every vessel by the same share", "Cut the tall ones to one level", "Both cost as much"],
+        1,
+        "You pay only for the few tall vessels. This is why few directions mean little KL.",
+        r"""
+$$
+\lambda_j\,p_j = \frac{1}{1/(\lambda_j s_j) + 1/\text{level}}
+$$
+
+Direction $j$ has the eigenvalue $\lambda_j$. Its noise has the variance $s_j$ in the prior and
+$p_j$ in the posterior. The cut is smooth, so a vessel near the level loses a part too.
+""",
+    ),
+    "6 kl inversion": Step(
+        "6. From KL to a bound",
+        [
+            "A theorem called PAC-Bayes turns three numbers into a bound on the noisy probe's true "
+            "error: its train error, its KL and the number of rows. The number of weights is not "
+            "among them.",
+            f"{explain('certificate', 'confidence')} In this lesson δ is 0.05.",
+        ],
+        "You double both the KL and the number of rows. What happens to the bound?",
+        ["It about doubles", "It stays about the same", "It about halves"],
+        1,
+        "What counts is the KL per row. With little KL, a few thousand rows are enough.",
+        r"""
+$$
+q\ln\frac qe + (1-q)\ln\frac{1-q}{1-e} \le \frac{\mathrm{KL} + \ln(2\sqrt n/\delta)}{n}
+$$
+
+$q$ is the noisy probe's train error on $n$ rows. The bound is the largest true error $e$ that
+meets this.
+""",
+    ),
+    "chain": Step(
+        "7. The whole chain",
+        [
+            "Now join the links. With **few directions**, little noise must be cut, so there is "
+            "**little KL**, and so the **bound is small**.",
+            "Here a probe is really fitted and certified, on made-up rows with 512 features and "
+            "two classes. The classes differ along one direction. You set how steep the spectrum "
+            "is, and which direction that is.",
+        ],
+        "The classes differ along direction 1. You make the spectrum steeper and keep all 512 "
+        "features. What happens to the bound?",
+        ["It falls", "It stays the same", "It rises"],
+        0,
+        "The probe has as many weights as before, but far fewer of them must be precise. Now move "
+        "the classes to direction 100: a steep spectrum helps only if the labels live at its top.",
+        "",
+    ),
+    "real": Step(
+        "8. Real images",
+        [
+            "These are real features: pictures of clothes in ten classes, from Fashion-MNIST, "
+            f"through the encoder DINOv2. {explain('held-out')}",
+            "The **noisy-probe bound** is the certificate that you have just built. The **margin "
+            "bound** goes on to the probe itself, without noise, and is higher for it. Neither "
+            "reads a test row. The **held-out bound** does, and is shown for comparison.",
+        ],
+        "The probe has about as many weights as there are train rows, so counting proves nothing. "
+        "What does the chain prove?",
+        ["Nothing either", "An error well below guessing", "The exact error"],
+        1,
+        "The certificate is not vacuous, though it is well above the held-out error. Try fewer "
+        "rows, and see how many it needs.",
+        "",
+    ),
+    "summary": Step(
+        "9. Summary",
+        [
+            "Linear probing works because a good encoder puts its variance, **and the labels**, "
+            "into few directions.",
+            "1. Noise in all the other directions does no harm.\n"
+            "2. So the posterior can stay close to the prior there, and KL is small.\n"
+            "3. A small KL per row proves that the true error is near the train error.",
+        ],
+        "Another encoder has a smaller d_eff on the same images. Must its bound be smaller?",
+        ["Yes", "No"],
+        1,
+        "d_eff reads no label, so it cannot tell whether the top directions separate the classes. "
+        "The Spectrum page shows where the labels live.",
+        "",
+    ),
+    "8 Where it breaks": Step(
+        "10. The flaw in the paper's formula",
+        [
+            "The paper tells the same story, but with a formula of its own. "
+            + explain("paper formula"),
+            f"It has three main parts. {explain('L', 'Φ', 'T')}",
+            "To test it, we give random rows random labels. No probe can learn those, so we know "
+            "the true error exactly: with 100 classes it is 0.99.",
+        ],
+        "With random labels, what must a valid bound say?",
+        ["At least the error of guessing", "About one half", "About the train error"],
+        0,
+        "With many classes the paper formula says less, because it averages the KL of the classes "
+        "where it must add it up. That is why we never call it a certificate.",
+        r"""
+$$
+L + \sqrt{\frac{d_\text{eff}\,\Phi + T + \ln(2k\sqrt n/\delta)}{2(n-1)}}
+$$
+
+There are $k$ classes and $n$ train rows. We know the paper only through a summary, and this is
+that summary's formula.
+""",
+    ),
+    "5 Margins": Step(
+        "Extra: back to the probe itself",
+        [
+            "You will use the probe without its noise. To bound that one, we count the noisy "
+            "probe as missing a row unless it wins by a safety margin, θ.",
+            "Wherever the probe itself errs, the noisy one misses at least half of the time. So "
+            "the chance of a miss, scaled up by a factor of at most 2, covers every real mistake.",
+        ],
+        "You ask for a larger safety margin θ. What happens to the factor?",
+        ["It falls towards 1", "It stays at 2", "It rises"],
+        0,
+        "A real mistake is now almost always a miss. The price is that rows with a small positive "
+        "margin are charged too. The margin bound takes the best θ.",
+        r"""
+$$
+\text{error of the probe} \le \text{chance of a miss} \,/\, N(\theta)
+$$
+
+$N$ is the distribution function of the standard normal distribution.
+""",
+    ),
+    "7 Confidence": Step(
+        "Extra: what confidence means",
+        [
+            "Repeat a whole experiment on new rows, and each time you get another certificate. On "
+            "average, at most a share δ of them may fall below the true error.",
+            "These rows are made up, so we know the true error and can count the failures.",
+        ],
+        "You raise δ to 0.5. What does the held-out bound do?",
+        ["It falls, and fails more often", "It rises, and fails less often", "It stays the same"],
+        0,
+        "A lower confidence buys a lower bound. The margin bound has so much slack that it holds "
+        "even then.",
+        r"""
+$$
+\Pr\big[\,\text{certificate} < \text{true error}\,\big] \le \delta
+$$
+
+The chance is over the draw of the rows.
+""",
+    ),
+}
