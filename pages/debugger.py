@@ -5,13 +5,13 @@ import streamlit as st
 from specviz import figures
 from specviz.analysis import breakdown
 from specviz.analysis.diagnosis import why_vacuous
+from specviz.bounds import BOUNDS, by_need
 from specviz.figures import drilldown, tables
 from specviz.figures.budget import label_budget as budget_figure
 from specviz.studies.budget import label_budget
 from specviz.studies.remedies import remedies
 from specviz.ui import debugging, escape, shell, show
 from specviz.ui.links import linked, titled
-from specviz.bounds import BOUNDS, by_need
 from specviz.words import capital
 
 app = shell.open_page("debugger", "Why is the bound this high?", takes_head=True)
@@ -94,10 +94,7 @@ def remedies_tab() -> None:
 def budget_tab() -> None:
     target = st.slider("Target for the certificate", 0.05, 0.95, 0.5, 0.01, **linked("target"))
     budget = app.run(label_budget, app.settings)
-    st.markdown(
-        f"Labelled rows for a {title} of {target:g}: "
-        f"**{budget.need(kind, target).text}**."
-    )
+    st.markdown(f"Labelled rows for a {title} of {target:g}: **{budget.need(kind, target).text}**.")
     show.chart(budget_figure(budget, kind, target), "label-budget")
     show.table(tables.label_needs(budget, target), "label-budget")
     show.caption(

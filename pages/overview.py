@@ -110,7 +110,9 @@ st.caption(
     "its fault; none can see rows that are merely related, such as different scans of one patient."
 )
 
-exact = [f"**The {BOUNDS[kind].title}.** {analysis.statement(kind)}" for kind in analysis.certificates]
+exact = [
+    f"**The {BOUNDS[kind].title}.** {analysis.statement(kind)}" for kind in analysis.certificates
+]
 assumed = "".join(f"- {escape.markdown(line)}\n" for line in statements.ASSUMPTIONS)
 show.fine_print("What exactly each certificate says", "\n\n".join([*exact, assumed]), "statements")
 show.fine_print(

@@ -94,7 +94,9 @@ with container:
         show.chart(eigenvalues.cumulative_variance(spectra, centered, app.colours), "variance")
     elif tab == "Centred or not":
         show.chart(eigenvalues.centring(spectra, app.colours), "centring")
-        show.caption("A mean that all rows share is one huge direction, and can decide d_eff alone.")
+        show.caption(
+            "A mean that all rows share is one huge direction, and can decide d_eff alone."
+        )
     else:
         growth = {name: curve for name, (_, curve) in found.items()}
         show.chart(eigenvalues.growth(growth, app.colours), "growth")

@@ -5,11 +5,11 @@ import streamlit as st
 from specviz.analysis.breakdown import paper_variance_term
 from specviz.analysis.statements import doubts
 from specviz.figures.waterfilling import animation
+from specviz.glossary import explain
 from specviz.studies.workbench import Workbench
 from specviz.theory.waterfilling import BETAS
 from specviz.ui import shell, show
 from specviz.ui.links import linked
-from specviz.glossary import explain
 
 app = shell.open_page(
     "water_filling", "How much noise should each direction keep?", takes_head=True
@@ -70,7 +70,9 @@ if analysis.paper.bound and (section := show.folded("The paper's own variance te
         sigma_squared = left.select_slider(
             "Prior width σ²", widths, 100.0, format_func="{:g}".format, **linked("sigma2")
         )
-        share = right.slider("Noise ε, as a share of the paper's limit", 0.02, 1.0, 1.0, 0.02, **linked("eps"))
+        share = right.slider(
+            "Noise ε, as a share of the paper's limit", 0.02, 1.0, 1.0, 0.02, **linked("eps")
+        )
         st.markdown(
             f"T = **{paper_variance_term(analysis, sigma_squared, share):,.4g}** nats. Nothing "
             "else in the paper formula depends on σ², so its search always narrows the prior "

@@ -3,7 +3,17 @@
 from specviz.analysis.export import load_probe
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.api import ablations, claims, label_spectrum, analyze, compare, fit_probe, label_budget, remedies, shift
+from specviz.api import (
+    ablations,
+    analyze,
+    claims,
+    compare,
+    fit_probe,
+    label_budget,
+    label_spectrum,
+    remedies,
+    shift,
+)
 from specviz.bounds.base import Certificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import FeatureSet

@@ -13,7 +13,7 @@ from specviz.analysis.prepare import check_labels
 from specviz.analysis.reader import Reader, Transform
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.arrays import Array, Floats
+from specviz.arrays import Array
 from specviz.brief import Brief
 from specviz.data import library
 from specviz.data.featureset import FeatureSet

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import specviz
-from specviz.analysis.display import as_text, to_html
 from specviz import figures
 from specviz.analysis import pipeline
+from specviz.analysis.display import as_text, to_html
 from specviz.analysis.statements import ASSUMPTIONS
 from specviz.bounds.base import Quote
 from specviz.data.load import from_arrays

@@ -77,7 +77,9 @@ def phi_share(analysis: Analysis, direction: Floats) -> float:
     """
     vectors, weights = analysis.prior_vectors, analysis.fitted.weights
     rotated = vectors.T @ (weights - weights.mean(axis=1, keepdims=True))
-    whitened = rotated * np.sqrt(analysis.paper.phi_terms / np.maximum(analysis.energy, 1e-30))[:, None]
+    whitened = (
+        rotated * np.sqrt(analysis.paper.phi_terms / np.maximum(analysis.energy, 1e-30))[:, None]
+    )
     # A direction among the features has no part along an intercept's column, which comes last.
     along = direction @ vectors[: len(direction)] @ whitened
     return float(along @ along) / (analysis.paper.phi or 1)

@@ -87,5 +87,3 @@ def to_html(table: "pd.DataFrame") -> str:
 
     body = "".join(row(cells, "td") for cells in as_text(table).itertuples(index=False))
     return f'<table class="results"><thead>{row(table.columns, "th")}<tbody>{body}</table>'
-
-

@@ -142,7 +142,9 @@ def warnings(analysis: Analysis) -> tuple[str, ...]:
             "that it has never seen."
         )
     elif analysis.test_error is None:
-        found.append("The test rows have no labels, so there is no held-out error or held-out bound.")
+        found.append(
+            "The test rows have no labels, so there is no held-out error or held-out bound."
+        )
     return tuple(found)
 
 

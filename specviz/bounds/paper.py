@@ -54,7 +54,9 @@ class PaperEstimate(Bound):
 
     @property
     def share_beyond_d_eff(self) -> float:
-        return max(0.0, 1 - float(cumulative_share(self.phi_terms)[self.directions_within_d_eff - 1]))
+        return max(
+            0.0, 1 - float(cumulative_share(self.phi_terms)[self.directions_within_d_eff - 1])
+        )
 
     def __str__(self) -> str:
         value = "does not apply" if self.bound is None else f"{self.bound:.3f}"

@@ -2,10 +2,9 @@
 
 import argparse
 
-from specviz.studies.s_verdict import on_s
 from specviz.commands import shared
-from specviz.studies import verdicts
 from specviz.studies.comparison import Comparison, compare
+from specviz.studies.s_verdict import on_s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

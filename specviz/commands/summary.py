@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from specviz.analysis.display import printable
 from specviz.analysis import statements
+from specviz.analysis.display import printable
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.bounds.base import rounded_up
 from specviz.commands.shared import paragraph
@@ -89,7 +89,9 @@ def _bounds(analysis: Analysis) -> Iterator[str]:
         remark += " Trained on the bound." if certificate.trained_on_bound else ""
         if (error := certificate.quote.own_error) is not None:
             remark += f" Its test error is {error:.4f}."
-        proved.append(f"{start}{capital(certificate.title)}. {certificate.covers}{remark} {analysis.scope(kind)}".rstrip())
+        proved.append(
+            f"{start}{capital(certificate.title)}. {certificate.covers}{remark} {analysis.scope(kind)}".rstrip()
+        )
     if proved:
         yield (
             f"\nCertificates (proved; each holds with probability "

@@ -9,7 +9,6 @@ from specviz.studies.ablations import Ablations
 from specviz.words import capital
 
 
-
 def ablation_rows(found: Ablations) -> Figure:
     """The noisy-probe bound of each row, and beside it the paper formula where that applies."""
     titles, analyses = list(map(capital, found.analyses)), list(found.analyses.values())

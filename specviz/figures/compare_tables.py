@@ -7,7 +7,6 @@ import pandas as pd
 
 from specviz.arrays import Floats
 from specviz.figures.tables import Table, bound_columns
-from specviz.studies.claims import Claim
 from specviz.studies.comparison import Comparison, Ranking
 from specviz.studies.few_labels import ShotCurve
 from specviz.studies.recommendation import Contest, Differences

@@ -10,8 +10,8 @@ from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, axis, bars, figure, line, points, rule, texts
 from specviz.figures.totals import MARGIN
 from specviz.figures.waterfilling import powers_of_ten, vessels
-from specviz.words import capital
 from specviz.studies.lesson import Chain, Counting, Draw, Filling, Plane, StepBack
+from specviz.words import capital
 
 _HEIGHT = 330
 
@@ -73,7 +73,9 @@ def plane(found: Plane) -> Figure:
     ]
     for code, (colour, symbol) in enumerate(((style.ORANGE, "circle"), (style.GREEN, "x"))):
         rows = found.rows[found.labels == code]
-        traces.append(points(rows[:, 0], rows[:, 1], "", colour, symbol, 7, showlegend=False, **right))
+        traces.append(
+            points(rows[:, 0], rows[:, 1], "", colour, symbol, 7, showlegend=False, **right)
+        )
     return figure(
         traces,
         axis("weight on feature 1", domain=[0, 0.46], range=[-4, 9]),

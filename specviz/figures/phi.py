@@ -43,7 +43,8 @@ def complexity(analysis: Analysis) -> Figure:
     ]
     traces += [
         _curve(energy, "weight", style.ORANGE) | {"xaxis": "x3", "yaxis": "y3"},
-        _curve(values + EIGENVALUE_FLOOR, "eigenvalue", style.GREY) | {"xaxis": "x4", "yaxis": "y4"},
+        _curve(values + EIGENVALUE_FLOOR, "eigenvalue", style.GREY)
+        | {"xaxis": "x4", "yaxis": "y4"},
     ]
     left, right, top, bottom = [0, 0.45], [0.55, 1], [0.6, 1], [0, 0.4]
     return figure(

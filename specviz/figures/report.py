@@ -9,10 +9,9 @@ from typing import Any
 
 from plotly.offline import get_plotlyjs
 
-from specviz.studies.s_verdict import on_s
-from specviz.analysis.display import to_html
 from specviz import __version__
 from specviz.analysis import statements
+from specviz.analysis.display import to_html
 from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
 from specviz.data.featureset import FeatureSet
@@ -21,8 +20,8 @@ from specviz.figures.eigenvalues import spectra
 from specviz.figures.phi import complexity
 from specviz.figures.style import Colours, Figure
 from specviz.figures.totals import bounds, paper_waterfall, waterfall
-from specviz.studies import verdicts
 from specviz.studies.comparison import Comparison
+from specviz.studies.s_verdict import on_s
 from specviz.studies.shift import ShiftStudy
 from specviz.words import capital
 

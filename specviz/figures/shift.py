@@ -53,9 +53,7 @@ def beside_noise(study: ShiftStudy, colours: Colours = None) -> Figure:
         )
         limits = [min(1, ceiling(getattr(target.noise, measure))) for target in study.targets]
         traces += [
-            style.bars(
-                limits, places, "sampling noise", style.faded(style.GREY, 0.35)
-            )
+            style.bars(limits, places, "sampling noise", style.faded(style.GREY, 0.35))
             | {
                 "orientation": "h",
                 "width": 0.6,

@@ -1,9 +1,6 @@
 """Results as tables, and tables as text and CSV."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from html import escape
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,13 +10,13 @@ from specviz.analysis.display import unquoted
 from specviz.analysis.perclass import PerClass
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.bounds import BOUNDS, by_need, titled
-from specviz.words import capital
-from specviz.bounds.base import Quote, rounded_up
+from specviz.bounds.base import rounded_up
 from specviz.data import demo
 from specviz.studies import ablations
 from specviz.studies.budget import Budget
 from specviz.studies.shift import ShiftStudy, Target
 from specviz.theory.powerlaw import fit_power_law
+from specviz.words import capital
 
 Table = pd.DataFrame
 
@@ -172,7 +169,9 @@ def shift(study: ShiftStudy) -> Table:
             "d_eff": each.shift.d_eff,
             "centred d_eff": each.d_eff_centered,
             "centred d_eff unshifted": each.noise and each.noise.d_eff_centered.mean(),
-            "rise of d_eff per misalignment": each.shift.implied_c if each.exceeds_noise("delta_shift") else None,
+            "rise of d_eff per misalignment": each.shift.implied_c
+            if each.exceeds_noise("delta_shift")
+            else None,
         }
         for each in (study.source, *study.targets)
     )

@@ -27,7 +27,9 @@ def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
     return some_bounds(analysis, analysis.bounds, true_error)
 
 
-def some_bounds(analysis: Analysis, kinds: Collection[str], true_error: float | None = None) -> Figure:
+def some_bounds(
+    analysis: Analysis, kinds: Collection[str], true_error: float | None = None
+) -> Figure:
     certificates = by_need(kind for kind in kinds if kind != PAPER)
     groups = {
         f"From {rows}{' alone' * (rows == TRAIN)}": list(own)

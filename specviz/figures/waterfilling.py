@@ -32,7 +32,9 @@ def vessels(prior: Floats, kept: Floats, level: float, floor: float) -> list[Spe
     shared = {"width": 0.78, "hoverinfo": "skip"}
     glass = {"color": style.faded(style.SKY, 0.8), "line": {"color": style.BLUE, "width": 1}}
     return [
-        bars(places, compact(water - floor), "noise kept", None, base=floor, marker=glass, **shared),
+        bars(
+            places, compact(water - floor), "noise kept", None, base=floor, marker=glass, **shared
+        ),
         bars(places, compact(rim - water), "noise cut off", None, base=compact(water), **shared)
         | {"marker": style.hatched(TERMS[LESS_NOISE])},
         line([-0.5, len(prior) - 0.5], [np.log10(level)] * 2, "water level", style.BLUE)

@@ -1,7 +1,7 @@
 """The ablations, as changes to the settings, and the terms that they move."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import Analysis

@@ -223,7 +223,12 @@ class Comparison(Displayed):
 
     def records(self) -> Records:
         return [
-            {"name": each.name, "tuned_error": tuned, "S": each.s_score, "d_eff": each.spectrum.d_eff}
+            {
+                "name": each.name,
+                "tuned_error": tuned,
+                "S": each.s_score,
+                "d_eff": each.spectrum.d_eff,
+            }
             for each, tuned in zip(self.encoders, self.tuned_errors, strict=True)
         ]
 

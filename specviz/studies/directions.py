@@ -58,7 +58,9 @@ def prior_direction(
     return bench.cached(("prior direction", settings.for_rows(), rank), compute)
 
 
-def _along(layout: Layout, basis: Eigenbasis, rank: int, seed: int, progress: Progress) -> Direction:
+def _along(
+    layout: Layout, basis: Eigenbasis, rank: int, seed: int, progress: Progress
+) -> Direction:
     vector, value = basis.vectors[:, rank - 1], float(basis.values[rank - 1])
     # An eigenvector's sign is arbitrary, and would swap the two ends between machines.
     vector = vector * np.sign(vector[np.abs(vector).argmax()])
@@ -71,4 +73,6 @@ def _along(layout: Layout, basis: Eigenbasis, rank: int, seed: int, progress: Pr
         for code in np.unique(labels[labels >= 0])
     }
     share = value / (float(basis.values.sum()) or 1)
-    return Direction(vector, value, share, ordered[:shown], ordered[::-1][:shown], spreads, len(rows))
+    return Direction(
+        vector, value, share, ordered[:shown], ordered[::-1][:shown], spreads, len(rows)
+    )

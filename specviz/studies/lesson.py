@@ -168,7 +168,8 @@ def chain(alpha: float, home: int, progress: Progress = silent) -> Chain:
     generator = np.random.default_rng(0)
     rows, labels = generator.standard_normal((2500, 512)), generator.integers(2, size=2500)
     rows[:, home - 1] = (rows[:, home - 1] + 2 * (2 * labels - 1)) / np.sqrt(5)
-    toy = FeatureSet("toy", rows * np.sqrt(power_spectrum(alpha, 512)), labels, ("0", "1"), None)
+    rows *= np.sqrt(power_spectrum(alpha, 512))
+    toy = FeatureSet("toy", rows, labels, ("0", "1"), np.full(2500, Role.FREE))
     return Chain.of(Workbench(toy).uncached(Settings(C=1), progress))
 
 

@@ -14,9 +14,7 @@ from specviz.words import listed
 Name = Callable[[str], str]
 
 
-def answer(
-    contest: Contest, found: Recommendation | None, shifted: bool, name: Name = str
-) -> str:
+def answer(contest: Contest, found: Recommendation | None, shifted: bool, name: Name = str) -> str:
     """Which encoder to use, and what is proved. `shifted`: the test rows are from elsewhere."""
     if found is None:
         return ranking_alone(contest, name)

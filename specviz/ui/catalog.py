@@ -33,7 +33,11 @@ class Source:
 
     @property
     def library_name(self) -> str | None:
-        return self.address.removeprefix(library.PREFIX) if self.address.startswith(library.PREFIX) else None
+        return (
+            self.address.removeprefix(library.PREFIX)
+            if self.address.startswith(library.PREFIX)
+            else None
+        )
 
     @property
     def key(self) -> object:

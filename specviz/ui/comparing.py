@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from specviz.analysis.display import cell_text
 from specviz import figures
+from specviz.analysis.display import cell_text
 from specviz.arrays import Floats
 from specviz.data.images.thumbnails import thumbnails
 from specviz.data.labels import natural_key
@@ -24,8 +24,8 @@ from specviz.studies.scoring import RESAMPLES
 from specviz.theory.ranking import spearman
 from specviz.ui import escape, looking, show
 from specviz.ui.catalog import Source
-from specviz.ui.shell import App, in_stages
 from specviz.ui.links import linked
+from specviz.ui.shell import App, in_stages
 
 _LABELS = ("none", "50", "100", "200", "500", "1000", "2000", "5000", "all")
 _PICTURES = 8
@@ -51,7 +51,9 @@ class Tabs:
                     figure = figures.against_error(self.quick, measure, self.app.colours, errors)
                     show.chart(figure, f"{measure}-against-error")
                     rho = cell_text(round(spearman(self.quick.measure(measure), errors), 2))
-                    show.caption(f"Rank correlation with error: **{rho}**. The paper expects {sign}.")
+                    show.caption(
+                        f"Rank correlation with error: **{rho}**. The paper expects {sign}."
+                    )
         if section := show.folded("Every bound, for the probe of the sidebar's settings", "bounds"):
             with section:
                 show.table(tables.bounds(self.quick), "bounds")
@@ -171,7 +173,9 @@ class Tabs:
                 for at, row in enumerate(rows[:_PICTURES])
             }
             show.pictures(thumbnails(feature_set, captions), captions)
-        show.caption("Both probes are tuned. The rows on which they disagree most firmly are shown.")
+        show.caption(
+            "Both probes are tuned. The rows on which they disagree most firmly are shown."
+        )
         show.csv_button(tables.differences(differences), "differences")
 
     def in_order(self) -> None:

@@ -12,7 +12,6 @@ from specviz.studies.remedies import Remedies
 from specviz.ui import escape, looking, show, sidebar
 
 
-
 def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
     if not rows:
         st.info("This class has no train rows.")

@@ -53,7 +53,9 @@ def participation() -> None:
 
 
 def shaking() -> None:
-    margins = lesson.shaken(st.slider("Strength of the noise", 0.0, 2.0, 1.0, 0.1, **linked("shake")))
+    margins = lesson.shaken(
+        st.slider("Strength of the noise", 0.0, 2.0, 1.0, 0.1, **linked("shake"))
+    )
     plain, top, rest = (np.mean(each < 0) for each in margins.values())
     _say(
         f"The probe errs on {plain:.1%} of the rows. With noise in the top 4 directions it errs on "
@@ -140,7 +142,9 @@ def real_images() -> None:
 def two_encoders() -> None:
     others = {title: address for address, title in demo.ENCODERS.items() if address != demo.DEFAULT}
     own, other = demo.ENCODERS[demo.DEFAULT], show.pick("Other encoder", list(others), "other")
-    first, second = (lesson.Chain.of(_demo(each, Settings())) for each in (demo.DEFAULT, others[other]))
+    first, second = (
+        lesson.Chain.of(_demo(each, Settings())) for each in (demo.DEFAULT, others[other])
+    )
     _say(
         f"{other} has a d_eff of **{second.d_eff:.1f}** and a bound of {_bound(second)}. {own} has "
         f"**{first.d_eff:.1f}** and {_bound(first)}."
@@ -168,7 +172,9 @@ def counterexample() -> None:
 
 def step_back() -> None:
     found = lesson.step_back(st.slider("Safety margin θ", 0.0, 2.5, 0.0, 0.25, **linked("theta")))
-    _say(f"Scaled up by **{found.factor:.2f}**, the chance of a miss covers all the probe's errors.")
+    _say(
+        f"Scaled up by **{found.factor:.2f}**, the chance of a miss covers all the probe's errors."
+    )
     show.chart(pictures.step_back(found), "step-back")
 
 

@@ -112,7 +112,11 @@ variance $s_j$. The first term pays for moving, and the others for squeezing.
             "are, and that costs nearly nothing.",
         ],
         "You must take away most of the noise. Which way costs less KL?",
-        ["Cut every vessel by the same share", "Cut the tall ones to one level", "Both cost as much"],
+        [
+            "Cut every vessel by the same share",
+            "Cut the tall ones to one level",
+            "Both cost as much",
+        ],
         1,
         "You pay only for the few tall vessels. This is why few directions mean little KL.",
         r"""

@@ -27,7 +27,9 @@ _IN_A_CELL, _OF_A_CLASS = 12, 4
 def rank_control(count: int) -> int:
     label = "Direction to look at (or click a dot)"
     first = min(FIRST_RANK, count)
-    return st.number_input(label, 1, count, first, help=explain("direction"), width=260, **linked(_RANK))
+    return st.number_input(
+        label, 1, count, first, help=explain("direction"), width=260, **linked(_RANK)
+    )
 
 
 def choose_rank(rank: int) -> None:
@@ -90,14 +92,17 @@ def confusions(feature_set: FeatureSet, analysis: Analysis, counts: Ints) -> Non
             cell, controls = [], st.container(horizontal=True)
             labels = {_TRUE: "Rows of the class", _PREDICTED: "that are taken for"}
             for (key, label), code in zip(labels.items(), commonest, strict=True):
-                name = controls.selectbox(label, classes, None, placeholder=classes[code], **linked(key))
+                name = controls.selectbox(
+                    label, classes, None, placeholder=classes[code], **linked(key)
+                )
                 cell.append(code if name is None else classes.index(name))
             rows = confused_rows(analysis, *cell)
             true, predicted = (escape.bold(classes[code]) for code in cell)
             st.markdown(
                 f"The {analysis.subject} says {predicted} for {counted(len(rows), 'test row')} of "
                 f"the class {true}."
-                + f" These are the {_IN_A_CELL} that it is surest of." * (len(rows) > _IN_A_CELL)
+                + f" These are the {_IN_A_CELL} that it is surest of."
+                * (len(rows) > _IN_A_CELL)
             )
             cards(feature_set, rows[:_IN_A_CELL])
 

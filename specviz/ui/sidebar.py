@@ -33,7 +33,9 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
     """The chosen feature set, all that could be chosen, and the settings."""
     with st.sidebar:
         titles = list(catalog.sources(Synthetic()))
-        title = st.selectbox("Feature set", titles, help=explain("encoder", "features"), **linked(SET_KEY))
+        title = st.selectbox(
+            "Feature set", titles, help=explain("encoder", "features"), **linked(SET_KEY)
+        )
         above = st.container()
         settings = _settings()
         own_head.controls()
@@ -113,13 +115,28 @@ def _settings() -> Settings:
             **linked("repeats"),
         )
         delta = st.selectbox(
-            "δ, the chance that a certificate fails", (0.001, 0.01, 0.05, 0.1), 2, help=explain("confidence"), **linked("delta")
+            "δ, the chance that a certificate fails",
+            (0.001, 0.01, 0.05, 0.1),
+            2,
+            help=explain("confidence"),
+            **linked("delta"),
         )
         betas: list[Any] = [_SEARCHED, *BETAS]
-        beta = st.selectbox("Prior's shape β (1 is the paper's)", betas, help=explain("prior", "β"), **linked("beta"))
+        beta = st.selectbox(
+            "Prior's shape β (1 is the paper's)",
+            betas,
+            help=explain("prior", "β"),
+            **linked("beta"),
+        )
         kept: list[Any] = [_ALL, *TRUNCATIONS]
         top = st.selectbox("Directions kept", kept, help=explain("direction"), **linked("top"))
-        share = st.selectbox("Prior's share of the rows", PRIOR_SHARES, 1, help=explain("prior rows"), **linked("prior_share"))
+        share = st.selectbox(
+            "Prior's share of the rows",
+            PRIOR_SHARES,
+            1,
+            help=explain("prior rows"),
+            **linked("prior_share"),
+        )
         seed = st.number_input("Seed of the split", 0, 2**31, **linked("seed"))
         device = st.selectbox(
             "Device",

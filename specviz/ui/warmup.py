@@ -13,9 +13,9 @@ from specviz.errors import Cancelled
 from specviz.figures import report  # noqa: F401  (loads the rest of what the pages import)
 from specviz.progress import Progress
 from specviz.studies.ablations import paper_table
+from specviz.studies.comparison import compare
 from specviz.studies.directions import prior_direction, reported_direction
 from specviz.studies.label_spectrum import label_spectra
-from specviz.studies.comparison import compare
 from specviz.studies.recommendation import hold_contest
 from specviz.studies.shift import study_shift
 from specviz.studies.workbench import Workbench, spectra_of

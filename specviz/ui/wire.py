@@ -14,7 +14,6 @@ from specviz.figures.panels import apart
 from specviz.figures.style import Figure, Spec
 
 
-
 class Wired(go.Figure):  # type: ignore[misc]
     """Only for sending. It is a Figure because Streamlit would validate a dictionary again."""
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import specviz
-from specviz.analysis.display import to_html
 from specviz import InputError, figures
 from specviz.analysis.breakdown import steps
+from specviz.analysis.display import to_html
 from specviz.analysis.export import certified_weights
 from specviz.bounds import BOUNDS, CERTIFICATES
 from specviz.bounds.problem import LABELLED_TEST, TRAIN

@@ -3,8 +3,8 @@ import pytest
 from scipy import linalg, special, stats
 
 import specviz
-from specviz.analysis.display import to_html
 from specviz.analysis import breakdown
+from specviz.analysis.display import to_html
 from specviz.bounds import drawn
 from specviz.cli import main
 from specviz.figures import compare_tables, report, tables, totals

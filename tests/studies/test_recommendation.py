@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 import specviz
-from specviz.studies.s_verdict import on_s
 from specviz.data import demo
 from specviz.data.load import from_arrays
-from specviz.studies import few_labels, verdicts
+from specviz.studies import few_labels
 from specviz.studies.recommendation import hold_contest
+from specviz.studies.s_verdict import on_s
 from specviz.studies.workbench import Workbench
 from specviz.theory.confidence import clopper_pearson
 from tests.helpers import blobs, patients, rare_positives
