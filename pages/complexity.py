@@ -16,7 +16,8 @@ paper = analysis.paper
 show.answer(
     f"On {app.name}, the paper's complexity Φ is **{cell_text(paper.phi)}**, and "
     f"**{paper.share_beyond_d_eff:.1%}** of it comes from beyond the top "
-    f"{counted(paper.directions_within_d_eff, 'direction')} (d_eff = {paper.d_eff:.1f}, rounded up)."
+    f"{counted(paper.directions_within_d_eff, 'direction')} (d_eff = {paper.d_eff:.1f} on the "
+    "prior rows, rounded up)."
 )
 show.warnings(analysis.warnings)
 picture, terms = st.container(), paper.phi_terms

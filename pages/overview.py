@@ -20,8 +20,12 @@ show.caption(
     "Generalization Bounds via Effective Dimension”."
 )
 with st.container(horizontal=True, key="invitation"):
-    st.page_link(navigation.page("features"), "Use your own features", icon=":material/upload:")
-    st.page_link(navigation.page("learn"), "New here? Take the lesson", icon=":material/school:")
+    st.page_link(
+        navigation.page("features"), label="Use your own features", icon=":material/upload:"
+    )
+    st.page_link(
+        navigation.page("learn"), label="New here? Take the lesson", icon=":material/school:"
+    )
 feature_set = app.features()
 
 if not feature_set.is_labelled:

@@ -62,8 +62,8 @@ show.fine_print(
     "The formulas",
     r"""
 $$
-\Delta_\text{shift} = 1 - \frac{|U_r^\top V_r|_F^2}{r} \qquad
-\text{variance outside} = 1 - \frac{\operatorname{tr}(U_r^\top\Sigma_T U_r)}{\operatorname{tr}\Sigma_T}
+\Delta_\text{shift} = 1 - \frac{|U_r^\top V_r|_F^2}{r} \qquad \text{variance outside} =
+1 - \frac{\operatorname{tr}(U_r^\top\Sigma_T U_r)}{\operatorname{tr}\Sigma_T}
 \qquad c_T = \frac{d_\text{eff}^T - d_\text{eff}^S}{\Delta_\text{shift}}
 $$
 

@@ -70,7 +70,7 @@ if in_use:
     with seen:
         direction = app.run(reported_direction, app.settings, rank, centered)
         analysis = app.analysis_if_any()
-        phi = analysis and phi_share(analysis, direction.vector)
+        phi = phi_share(analysis, direction.vector) if analysis else None
         looking.direction(app.features(), direction, rank, phi)
 
 st.subheader("More about these spectra", anchor=False)
@@ -111,8 +111,8 @@ $$
 \qquad \lambda_j \propto j^{-\alpha}
 $$
 
-The $m$ rows $z$ have unit length, and $\lambda_j$ are the eigenvalues of $\Sigma$. The paper gives no
-recipe for $\alpha$. Ours is least squares of $\ln\lambda_j$ on $\ln j$, each rank weighted $1/j$,
-cut at the numerical rank. With hardly more rows than dimensions, $\alpha$ reads too high.
+The $m$ rows $z$ have unit length, and $\lambda_j$ are the eigenvalues of $\Sigma$. The paper gives
+no recipe for $\alpha$. Ours is least squares of $\ln\lambda_j$ on $\ln j$, each rank weighted
+$1/j$, cut at the numerical rank. With hardly more rows than dimensions, $\alpha$ reads too high.
 """,
 )

@@ -26,7 +26,8 @@ with answer:
     above = land.directions_above(land.minimum[0])
     show.answer(
         f"For {app.name}, the best water level cuts the noise in **{above:,} of "
-        f"{len(analysis.energy):,}** directions, which pay **{land.kl_share_above():.0%}** of the KL."
+        f"{len(analysis.energy):,}** directions, which pay **{land.kl_share_above():.0%}** of "
+        "the KL."
     )
     show.warnings(doubts(analysis))
 with picture:

@@ -49,7 +49,8 @@ GLOSSARY = {
     ),
     "in doubt": Entry(
         "in doubt",
-        "A certificate is **in doubt** if a check saw one of its assumptions fail. Do not quote it.",
+        "A certificate is **in doubt** if a check saw one of its assumptions fail. Do not "
+        "quote it.",
     ),
     "direction": Entry(
         "[Dd]irections?",

@@ -130,8 +130,8 @@ def _shifted_test(case: _Case) -> _Outcome:
         f"{told}, where chance is 50%, so the test rows come from another distribution. A "
         "certificate that mixes the two holds for neither, and each other one holds only for "
         "rows like those that it read.",
-        "For the error on rows like the test rows, quote the held-out bound. For the other certificates, "
-        "leave the test file out, or analyze it by itself.",
+        "For the error on rows like the test rows, quote the held-out bound. For the other "
+        "certificates, leave the test file out, or analyze it by itself.",
         evidence,
     )
 
@@ -148,8 +148,8 @@ def _contradicted(case: _Case) -> _Outcome:
     if not refuted:
         return (), Finding("No certificate lies clearly below its own held-out error.", "", {})
     claims = "; ".join(
-        f"the {case.certificates[key].title} claims {rounded_up(case.certificates[key].bound)}, and its classifier errs on at "
-        f"least {least:.3f}"
+        f"the {case.certificates[key].title} claims {rounded_up(case.certificates[key].bound)}, "
+        f"and its classifier errs on at least {least:.3f}"
         for key, least in refuted.items()
     )
     return tuple(refuted), Finding(

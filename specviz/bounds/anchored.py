@@ -36,8 +36,9 @@ class Anchored(Certificate):
 
     def method(self) -> str:
         return (
-            f"Clopper-Pearson limits, at δ/2 each, on a second probe's error ({self.anchor_error:.4f}) "
-            f"and on its disagreement with the probe ({self.disagreement:.4f})"
+            "Clopper-Pearson limits, at δ/2 each, on a second probe's error "
+            f"({self.anchor_error:.4f}) and on its disagreement with the probe "
+            f"({self.disagreement:.4f})"
         )
 
     def details(self) -> dict[str, Any]:

@@ -89,9 +89,8 @@ def _bounds(analysis: Analysis) -> Iterator[str]:
         remark += " Trained on the bound." if certificate.trained_on_bound else ""
         if (error := certificate.quote.own_error) is not None:
             remark += f" Its test error is {error:.4f}."
-        proved.append(
-            f"{start}{capital(certificate.title)}. {certificate.covers}{remark} {analysis.scope(kind)}".rstrip()
-        )
+        covers = f"{certificate.covers}{remark} {analysis.scope(kind)}".rstrip()
+        proved.append(f"{start}{capital(certificate.title)}. {covers}")
     if proved:
         yield (
             f"\nCertificates (proved; each holds with probability "

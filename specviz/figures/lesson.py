@@ -68,7 +68,14 @@ def plane(found: Plane) -> Figure:
     traces = [
         outline("prior", found.prior_outline),
         outline("posterior", found.posterior_outline),
-        points(*found.drawn.T, "drawn probes", style.BLUE, size=5, showlegend=False),
+        points(
+            found.drawn[:, 0],
+            found.drawn[:, 1],
+            "drawn probes",
+            style.BLUE,
+            size=5,
+            showlegend=False,
+        ),
         line(ends[:, 0], ends[:, 1], "drawn probes", style.BLUE, line=thin, **right),
     ]
     for code, (colour, symbol) in enumerate(((style.ORANGE, "circle"), (style.GREEN, "x"))):
@@ -123,7 +130,7 @@ def bound_by_kl(nats: Floats, bounds: Floats, loss: float, now: tuple[float, flo
 
 
 def chains(named: dict[str, Chain], colours: style.Colours = None) -> Figure:
-    """Each link for each case. d_eff and KL are drawn against their largest, the bound against 1."""
+    """Each link for each case. d_eff and KL are scaled to their largest, and the bound to 1."""
     links = {
         "Directions in use, d_eff": [(each.d_eff, f"{each.d_eff:.1f}") for each in named.values()],
         "KL, in nats": [(each.kl, f"{each.kl:,.0f}") for each in named.values()],

@@ -237,7 +237,7 @@ def shown_ranks(count: int, most: int = _MOST_POINTS) -> Ints:
 
 
 def run_names(ranks: Ints) -> list[str]:
-    """As in "7" or "8–11", for the runs of directions that end at `ranks`."""
+    """A rank or a range of ranks for each run of directions that ends at one of `ranks`."""
     starts = np.concatenate([[1], ranks[:-1] + 1])
     return [str(b) if a == b else f"{a}–{b}" for a, b in zip(starts, ranks, strict=True)]
 

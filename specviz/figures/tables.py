@@ -49,7 +49,7 @@ def certificates(analysis: Analysis) -> Table:
             "error at most": analysis.certificates[kind].quote,
             "what it covers": BOUNDS[kind].covers
             + " It is trained on this bound." * analysis.certificates[kind].trained_on_bound,
-            "quote it when": BOUNDS[kind].quote_when,
+            "quote it when": analysis.certificates[kind].quote_when,
         }
         for kind in by_need(analysis.certificates)
     )

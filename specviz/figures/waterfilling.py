@@ -167,7 +167,7 @@ def _fixed_traces(land: Landscape, curves: dict[str, Floats]) -> list[Spec]:
 def _dots(x: list[float], y: list[float], colours: list[str], number: str) -> Spec:
     marker = {"color": colours, "size": 12, "line": {"color": "black", "width": 1}}
     look = {"marker": marker, "line": {}, "showlegend": False, "hovertemplate": None}
-    return points(x, y, "now", "", hoverinfo="skip", **look, **_on(number))
+    return points(x, y, "now", "", hoverinfo="skip") | look | _on(number)
 
 
 def _controls(start: int) -> Spec:

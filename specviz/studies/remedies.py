@@ -82,8 +82,8 @@ class Remedies(Displayed):
             return f"The {title} is in doubt. Settle that first: no remedy mends it."
         if not (helping := self.helping(kind)):
             return (
-                f"Nothing helps: none of the {len(self.tried)} changes tried gives a better {title} "
-                "without harming the probe. What is left is more or cleaner labels, "
+                f"Nothing helps: none of the {len(self.tried)} changes tried gives a better "
+                f"{title} without harming the probe. What is left is more or cleaner labels, "
                 "or another encoder."
             )
         best = helping[0]

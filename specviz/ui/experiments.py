@@ -70,8 +70,8 @@ def clouds() -> None:
     nu = _choose("Squeeze it", [0, 0.3, 1, 3, 10, 30, 100, 1000], 3, "squeeze", right)
     found = lesson.plane(scale, nu)
     _say(
-        f"The noisy probe errs on **{found.error:.0%}** of the rows, for **{found.kl:.1f} nats** of "
-        "KL. Each dot in the posterior is a probe, and so one line between the two classes."
+        f"The noisy probe errs on **{found.error:.0%}** of the rows, for **{found.kl:.1f} nats** "
+        "of KL. Each dot in the posterior is a probe, and so one line between the two classes."
     )
     show.chart(pictures.plane(found), "clouds")
 
