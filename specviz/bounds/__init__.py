@@ -25,8 +25,8 @@ CERTIFICATES = {key: bound for key, bound in BOUNDS.items() if issubclass(bound,
 
 def by_need(kinds: Iterable[str]) -> list[str]:
     """Certificates from the one that needs most rows to those that need only the train rows."""
-    needs = LABELLED_TEST, UNLABELLED_TEST, TRAIN
-    return sorted(list(kinds)[::-1], key=lambda kind: needs.index(BOUNDS[kind].reads[-1]))
+    needs = TRAIN, UNLABELLED_TEST, LABELLED_TEST
+    return sorted(kinds, key=lambda kind: needs.index(BOUNDS[kind].reads[-1]))[::-1]
 
 
 def titled(kinds: Iterable[str]) -> str:

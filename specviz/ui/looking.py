@@ -27,8 +27,8 @@ _IN_A_CELL, _OF_A_CLASS = 12, 4
 def rank_control(count: int) -> int:
     label = "Direction to look at (or click a dot)"
     first = min(FIRST_RANK, count)
-    look = {"help": explain("direction"), "width": 260} | linked(_RANK)
-    return int(st.number_input(label, 1, count, first, **look))
+    meaning = explain("direction")
+    return int(st.number_input(label, 1, count, first, help=meaning, width=260, **linked(_RANK)))
 
 
 def choose_rank(rank: int) -> None:
