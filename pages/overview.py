@@ -55,9 +55,10 @@ picking = (
 )
 show.caption(
     "Each solid bar is a certificate, and shorter is better. Hatched and empty bars are no "
-    f"guarantee.{picking} There are {counted.train:,} train, {counted.prior:,} prior and "
-    f"{counted.test:,} test {analysis.unit}, in {analysis.k:,} classes. The {analysis.subject}: "
-    f"{escape.markdown(analysis.origin)}."
+    f"guarantee.{picking} There are {analysis.k:,} classes, with {counted.train:,} train "
+    f"{analysis.unit}, {counted.prior:,} prior {analysis.unit} and {counted.test:,} test "
+    f"{analysis.unit}. The {analysis.subject} ({escape.markdown(analysis.origin)}) is set in the "
+    "sidebar."
 )
 
 with st.container(horizontal=True):

@@ -39,7 +39,10 @@ with container:
         show.chart(shift.beside_noise(study, app.colours), "shift-and-noise")
     else:
         show.chart(shift.against_shift(study, app.colours), "shift")
-show.table(tables.shift(study), "shift")
+measures = tables.shift(study)
+sizes = [column for column in measures.columns if "d_eff" in column]
+show.table(measures.drop(columns=sizes), "shift")
+show.table(measures[["feature set", *sizes]], "shift-d_eff")
 show.caption(
     f"Unshifted values are means over {DRAWS} parts of the source of the target's size, "
     "each held against the rest of the source. These measures use no centring or truncation, "

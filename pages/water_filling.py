@@ -36,7 +36,7 @@ show.caption(
     "Each vessel holds the noise that the prior puts into the scores along one direction, on a "
     "log scale. Lowering the level takes noise away, so the noisy probe errs less, but the "
     "posterior moves from the prior, which costs KL. The lowest plot shows the bound for every "
-    "level and every scale of the weights; the paper allows only the part beyond its line."
+    "level and every scale of the weights; the paper allows only the part above its line."
 )
 show.caption(
     f"The picture is for β = {beta:g} and uses {len(analysis.sample.labels):,} train "

@@ -158,7 +158,7 @@ GLOSSARY = {
         "directions miss.",
     ),
     "sampling noise": Entry(
-        "sampling noise",
+        "[Ss]ampling noise",
         "**Sampling noise** is the difference that two samples of the same images show by chance.",
     ),
 }

@@ -57,7 +57,7 @@ def error_against_cost(
     labels = style.labels_beside(names.tolist(), prices, errors, top - bottom, _HEIGHT)
     return figure(
         traces,
-        axis(COSTS[cost], range=[-0.03 * right, 1.25 * right]),
+        axis(COSTS[cost], range=[-0.03 * right, 1.55 * right]),
         axis("held-out error of the tuned probe", range=[bottom, top]),
         annotations=labels,
         margin={"t": 24},

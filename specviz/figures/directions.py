@@ -28,7 +28,9 @@ def class_spreads(direction: Direction) -> Figure:
         axis("place along the direction", range=[first.min() - room, last.max() + room]),
         style.named_ticks(names, range=[len(names) - 0.5, -0.5]),
         barmode="overlay",
-        height=125 + 22 * len(names),
+        margin={"t": 24},
+        height=95 + 24 * len(names),
+        showlegend=False,
     )
 
 

@@ -89,18 +89,22 @@ def plane(found: Plane) -> Figure:
         axis("weight on feature 2", scaleanchor="x"),
         xaxis2=axis("feature 1", domain=[0.56, 1], anchor="y2", range=[-2, 2]),
         yaxis2=axis("feature 2", anchor="x2", range=[-1.5, 1.5]),
+        margin={"l": 58, "r": 4},
         height=290,
     )
 
 
-def filling(found: Filling) -> Figure:
+def filling(found: Filling, is_even: bool) -> Figure:
     floor, marked = -4.3, np.array([1, 5, 10, 15, 20])
+    kept = found.even_noise if is_even else found.posterior_noise
+    *glasses, level = vessels(found.prior_noise, kept, found.level, floor)
     return figure(
-        vessels(found.prior_noise, found.posterior_noise, found.level, floor),
+        glasses if is_even else [*glasses, level],
         axis("one vessel a direction", tickvals=marked - 1, ticktext=list(map(str, marked))),
         powers_of_ten("noise in the scores", range(-4, 1), range=[floor, 0.4]),
         barmode="overlay",
-        height=_HEIGHT,
+        margin={"l": 66},
+        height=_HEIGHT - 30,
     )
 
 
@@ -130,10 +134,11 @@ def bound_by_kl(nats: Floats, bounds: Floats, loss: float, now: tuple[float, flo
 
 
 def chains(named: dict[str, Chain], colours: style.Colours = None) -> Figure:
-    """Each link for each case. d_eff and KL are scaled to their largest, and the bound to 1."""
+    """Each link for each case. d_eff and KL are scaled to their largest, and the errors to 1."""
     links = {
         "Directions in use, d_eff": [(each.d_eff, f"{each.d_eff:.1f}") for each in named.values()],
         "KL, in nats": [(each.kl, f"{each.kl:,.0f}") for each in named.values()],
+        "Noisy train error": [(each.loss, f"{each.loss:.3f}") for each in named.values()],
         "Bound": [(each.bound, rounded_up(each.bound)) for each in named.values()],
     }
     sizes = np.array([[size for size, _ in link] for link in links.values()])
@@ -152,7 +157,7 @@ def chains(named: dict[str, Chain], colours: style.Colours = None) -> Figure:
         axis("", range=[tops[-1] + len(named) + 0.6, -0.6], visible=False),
         margin=MARGIN | {"b": 8},
         barmode="overlay",
-        height=270,
+        height=330,
         showlegend=True,
     )
 

@@ -12,7 +12,12 @@ def apart(spec: Spec) -> list[Spec]:
     if layout.get("xaxis", {}).get("domain", [0, 1]) in ([0, 1], (0, 1)):
         return [spec]
     pairs = dict.fromkeys(map(_axes_of, spec["data"]))
-    return [_panel(spec, *pair) for pair in pairs]
+    panels = [_panel(spec, *pair) for pair in pairs]
+    top = max(panel["layout"]["margin"]["t"] for panel in panels)
+    for own in (panel["layout"] for panel in panels):  # so that their plots are level
+        own["height"] += top - own["margin"]["t"]
+        own["margin"]["t"] = top
+    return panels
 
 
 def _axes_of(trace: Spec) -> tuple[str, str]:

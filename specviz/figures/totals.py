@@ -60,7 +60,7 @@ def some_bounds(
         traces.append(_marks(errors, "true error", "circle", "black"))
     return figure(
         traces,
-        axis("error rate", range=[0, 1], tickvals=np.linspace(0, 1, 6), tickformat="~g"),
+        axis("error rate", range=[0, 1.02], tickvals=np.linspace(0, 1, 6), tickformat="~g"),
         axis("", range=[depth - 10, 0], visible=False),
         shapes=[vacuous_zone(analysis.vacuous_at)],
         margin=MARGIN,

@@ -16,8 +16,8 @@ _LEVELS = -np.log10(NUS)
 _VESSELS, _FLOOR = 44, -8.4
 _SCALE_TICKS = [10.0**power for power in range(-8, 9)]
 # Pixels from the top of the plotting area. The controls lie between the first plot and the rest.
-_PLOTS = {"": (0, 250), "2": (440, 570), "3": (630, 760), "4": (820, 1000)}
-_CONTROLS, _DEPTH = 312, 1000
+_PLOTS = {"": (0, 340), "2": (505, 635), "3": (705, 835), "4": (905, 1085)}
+_CONTROLS, _DEPTH = 405, 1085
 _MARGIN = {"l": 66, "r": 14, "t": 76, "b": 62}
 
 

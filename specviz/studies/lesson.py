@@ -113,7 +113,8 @@ class Filling:
     prior_noise: Floats
     posterior_noise: Floats
     kl: float
-    even_kl: float  # of leaving the same noise by cutting every direction in proportion
+    even_noise: Floats  # the same total, from cutting every direction by the same share
+    even_kl: float
 
     @property
     def above(self) -> int:
@@ -126,7 +127,7 @@ def filling(level: float) -> Filling:
     prior, posterior = family.prior(0), family.posterior(0, 1 / level)
     even = prior * (values @ posterior) / (values @ prior)
     kl, even_kl = (float(variance_cost(prior, each).sum()) for each in (posterior, even))
-    return Filling(level, values * prior, values * posterior, kl, even_kl)
+    return Filling(level, values * prior, values * posterior, kl, values * even, even_kl)
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,10 @@ def bounds_from(loss: float, kl: ArrayLike, rows: int) -> Floats:
 
 @dataclass(frozen=True)
 class Chain:
-    """The lesson's three links."""
+    """The links from the spectrum to the noisy-probe bound."""
 
     d_eff: float
+    loss: float
     kl: float
     bound: float
     is_vacuous: bool
@@ -159,7 +161,9 @@ class Chain:
     def of(cls, analysis: Analysis) -> "Chain":
         found = analysis.randomized
         kl, is_vacuous = found.kl_mean + found.kl_variance, found.bound >= analysis.vacuous_at
-        return cls(analysis.spectrum.d_eff, kl, found.bound, is_vacuous)
+        return cls(
+            analysis.spectrum.d_eff, float(found.row_losses.mean()), kl, found.bound, is_vacuous
+        )
 
 
 @cached(LRUCache(64), key=lambda alpha, home, progress=None: (alpha, home), lock=Lock())

@@ -14,7 +14,7 @@ from specviz.data import demo
 from specviz.figures import lesson as pictures
 from specviz.figures.totals import PAPER, some_bounds
 from specviz.studies import lesson
-from specviz.ui import catalog, show
+from specviz.ui import catalog, looking, show
 from specviz.ui.links import linked
 from specviz.ui.waiting import wait_for
 from specviz.words import counted
@@ -53,9 +53,8 @@ def participation() -> None:
 
 
 def shaking() -> None:
-    margins = lesson.shaken(
-        st.slider("Strength of the noise", 0.0, 2.0, 1.0, 0.1, **linked("shake"))
-    )
+    strength = st.slider("Strength of the noise", 0.0, 2.0, 0.0, 0.1, **linked("shake"))
+    margins = lesson.shaken(strength)
     plain, top, rest = (np.mean(each < 0) for each in margins.values())
     _say(
         f"The probe errs on {plain:.1%} of the rows. With noise in the top 4 directions it errs on "
@@ -79,12 +78,19 @@ def clouds() -> None:
 def water_filling() -> None:
     levels = [1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001]
     found = lesson.filling(_choose("Water level", levels, 0.01, "level"))
-    _say(
-        f"The level cuts **{found.above} of {len(found.prior_noise)}** vessels and leaves "
-        f"{found.posterior_noise.sum():.1%} of the noise, for **{found.kl:.1f} nats**. Cutting all "
-        f"by the same share would cost **{found.even_kl:.1f}**."
-    )
-    show.chart(pictures.filling(found), "filling")
+    is_even = st.toggle("Cut every vessel by the same share instead", **linked("even"))
+    left = f"leaves {found.posterior_noise.sum():.1%} of the noise"
+    if is_even:
+        _say(
+            f"An even cut that also {left} costs **{found.even_kl:.1f} nats**, against "
+            f"{found.kl:.1f} for water-filling."
+        )
+    else:
+        _say(
+            f"The level cuts **{found.above} of {len(found.prior_noise)}** vessels and {left}, for "
+            f"**{found.kl:.1f} nats**."
+        )
+    show.chart(pictures.filling(found, is_even), "filling")
 
 
 def inversion() -> None:
@@ -103,14 +109,14 @@ def inversion() -> None:
 
 def chain() -> None:
     left, right = st.columns(2)
-    alpha = _choose("Steepness α", [0, 0.5, 1, 1.5, 2], 1, "steepness", left)
-    home = _choose("Classes differ along", [1, 10, 100], 1, "home", right)
+    alpha = _choose("Steepness α", [0, 0.5, 1, 1.5, 2], 0, "steepness", left)
+    home = _choose("Direction of the labels", [1, 10, 100], 1, "home", right)
     flat, found = (
         wait_for(("chain", each, home), partial(lesson.chain, each, home)) for each in (0, alpha)
     )
     _say(
         f"At α = {alpha:g}, d_eff is **{found.d_eff:.1f}**, the KL is **{found.kl:,.0f} nats** and "
-        f"the bound is {_bound(found)}. A flat spectrum gives {_bound(flat)}."
+        f"the bound is {_bound(found)}." + f" A flat spectrum gives {_bound(flat)}." * bool(alpha)
     )
     show.chart(pictures.chains({"flat, α = 0": flat, f"yours, α = {alpha:g}": found}), "chain")
 
@@ -127,6 +133,7 @@ def _demo(address: str, settings: Settings) -> Analysis:
 
 
 def real_images() -> None:
+    looking.classes(catalog.Source(demo.ENCODERS[demo.DEFAULT], demo.DEFAULT).open(), each=1)
     rows = _choose("Train rows", [100, 300, 1000, _ALL_ROWS], _ALL_ROWS, "train_rows")
     analysis = _demo(demo.DEFAULT, Settings(max_train=None if rows == _ALL_ROWS else rows))
     found = lesson.Chain.of(analysis)

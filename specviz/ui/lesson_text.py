@@ -71,7 +71,7 @@ $\lambda_j$ is the eigenvalue of direction $j$.
         "causes more mistakes?",
         ["Noise in the top 4 directions", "Noise in the other 60", "Both cause as many"],
         0,
-        "The rows hardly reach into the other 60 directions, so noise there is nearly harmless.",
+        "The rows hardly reach into the other 60 directions, so noise there does far less harm.",
         r"""
 $$
 \text{variance of a score} = \sum_j \lambda_j\,p_j
@@ -105,8 +105,8 @@ variance $s_j$. The first term pays for moving, and the others for squeezing.
     "4 Water": Step(
         "5. Water-filling",
         [
-            "Squeezing costs KL in every direction that we squeeze. But noise does harm only in "
-            "the few directions with large eigenvalues.",
+            "Squeezing costs KL in every direction that we squeeze. But noise does most of its "
+            "harm in the few directions with large eigenvalues.",
             "Picture each direction as a vessel, filled with the noise that it adds to the "
             f"scores. {explain('water level')} Vessels far under the level are left nearly as they "
             "are, and that costs nearly nothing.",
@@ -163,7 +163,8 @@ meets this.
         ["It falls", "It stays the same", "It rises"],
         0,
         "The probe has as many weights as before, but far fewer of them must be precise. Now move "
-        "the classes to direction 100: a steep spectrum helps only if the labels live at its top.",
+        "the classes to direction 100: a steep spectrum helps much only if the labels live near "
+        "its top.",
         "",
     ),
     "real": Step(
@@ -175,12 +176,12 @@ meets this.
             "bound** goes on to the probe itself, without noise, and is higher for it. Neither "
             "reads a test row. The **held-out bound** does, and is shown for comparison.",
         ],
-        "The probe has about as many weights as there are train rows, so counting proves nothing. "
-        "What does the chain prove?",
-        ["Nothing either", "An error well below guessing", "The exact error"],
+        "The probe has 3,840 weights, and you leave it only 300 train rows. Counting proves "
+        "nothing then. What does the chain prove?",
+        ["Nothing either", "An error below that of guessing", "The same as with all rows"],
         1,
-        "The certificate is not vacuous, though it is well above the held-out error. Try fewer "
-        "rows, and see how many it needs.",
+        "The bound rises, but is still not vacuous with over ten weights for each row. With 100 "
+        "rows it is.",
         "",
     ),
     "summary": Step(
@@ -188,15 +189,17 @@ meets this.
         [
             "Linear probing works because a good encoder puts its variance, **and the labels**, "
             "into few directions.",
-            "1. Noise in all the other directions does no harm.\n"
+            "1. Noise in all the other directions does little harm.\n"
             "2. So the posterior can stay close to the prior there, and KL is small.\n"
-            "3. A small KL per row proves that the true error is near the train error.",
+            "3. A small KL per row proves that the noisy probe cannot do much worse on new rows "
+            "than on its train rows.",
         ],
-        "Another encoder has a smaller d_eff on the same images. Must its bound be smaller?",
+        "The encoder MAE-B has a far smaller d_eff on the same images. Is its bound smaller too?",
         ["Yes", "No"],
         1,
         "d_eff reads no label, so it cannot tell whether the top directions separate the classes. "
-        "The Spectrum page shows where the labels live.",
+        "The top direction of MAE-B is only what all its rows share. The Spectrum page shows "
+        "where the labels live.",
         "",
     ),
     "8 Where it breaks": Step(
@@ -223,7 +226,7 @@ that summary's formula.
 """,
     ),
     "5 Margins": Step(
-        "Extra: back to the probe itself",
+        "11. Back to the probe itself (extra)",
         [
             "You will use the probe without its noise. To bound that one, we count the noisy "
             "probe as missing a row unless it wins by a safety margin, θ.",
@@ -244,7 +247,7 @@ $N$ is the distribution function of the standard normal distribution.
 """,
     ),
     "7 Confidence": Step(
-        "Extra: what confidence means",
+        "12. What confidence means (extra)",
         [
             "Repeat a whole experiment on new rows, and each time you get another certificate. On "
             "average, at most a share δ of them may fall below the true error.",

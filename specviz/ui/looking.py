@@ -53,8 +53,9 @@ def direction(feature_set: FeatureSet, found: Direction, rank: int, phi: float |
                 show.chart(class_spreads(found), f"direction-{rank}")
                 ends = f" These are the {MOST_CLASSES} classes nearest its ends."
                 show.caption(
-                    "Where the bars of two classes do not overlap, this direction alone tells them "
-                    f"apart.{ends * (len(found.spreads) > MOST_CLASSES)}"
+                    "A dot is a class's median. The thick bar holds half of its rows, and the thin "
+                    "one 90%. Where the bars of two classes do not overlap, this direction alone "
+                    f"tells them apart.{ends * (len(found.spreads) > MOST_CLASSES)}"
                 )
 
 

@@ -93,11 +93,15 @@ def table(rows: tables.Table, name: str) -> None:
 
 
 def pictures(addresses: Mapping[int, str], captions: Mapping[int, Sequence[str]]) -> None:
-    """A card for each row: its image, if there is one, over a bold title and further lines."""
+    """A card for each row: its image, if there is one, a bold title, any lines, and its name."""
 
     def card(row: int, title: str, *lines: str) -> str:
-        image = f'<img src="{addresses[row]}" alt="">' if row in addresses else ""
-        return f"<div>{image}{'<br>'.join([f'<b>{html(title)}</b>', *map(html, lines)])}</div>"
+        image, (*said, name) = "", lines
+        if row in addresses:
+            image = f'<img src="{addresses[row]}" alt="" title="{html(name)}">'
+            name = re.sub(r".*/", "…/", name)
+        caption = "<br>".join([f"<b>{html(title)}</b>", *map(html, [*said, name])])
+        return f"<div>{image}{caption}</div>"
 
     st.html(f'<div class="cards">{"".join(card(row, *own) for row, own in captions.items())}</div>')
 
