@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.measure import Options, report
 from benchmarks.server import SPECVIZ, serving
 from benchmarks.tab import Tab, new_tab
-from specviz.ui.navigation import PAGES
+from specviz.ui.navigation import PAGES, SECTIONS
 
 ROUNDS, TOURS, READING_SECONDS = 6, 2, 30
 
@@ -22,7 +22,8 @@ _BASELINE = (
     *("--browser.gatherUsageStats=false", "--server.port"),
 )
 _TIMED_PAGES = [title for stem, title in PAGES.items() if stem != "features"]  # it has no chart
-_LINK, _TOGGLE = "[data-testid=stTopNavLink]", "[data-testid=stSidebar] [data-testid=stWidgetLabel]"
+_LINK = "[data-testid=stTopNavLink], [data-testid=stTopNavDropdownLink]"
+_TOGGLE = "[data-testid=stSidebar] [data-testid=stWidgetLabel]"
 _SLIDER = ":is([role=slider], input[type=range])"
 _TARGETS = {"first chart": 3.0, "refit": 1.5, "redraw": 0.3, "switch": 0.3}
 
@@ -66,9 +67,9 @@ def _visit(tab: Tab, url: str, titles: Sequence[str], reads: bool) -> Iterator[t
     for tour in range(1 + TOURS):
         for title in [*titles[1:], titles[0]]:
             kind = "switch" if tour or title == titles[0] else first
-            yield f"{kind}, to {title}", _click(tab, _LINK, title)
+            yield f"{kind}, to {title}", _switch(tab, title)
 
-    _click(tab, _LINK, "Spectrum")
+    _switch(tab, "Spectrum")
     for _ in range(3):
         yield "redraw, slider to a new value", _slide(tab, "stMain", "ArrowLeft")
 
@@ -85,8 +86,20 @@ def _rest(tab: Tab) -> None:
     time.sleep(0.5)
 
 
+def _place(tab: Tab, selector: str, text: str) -> list[float]:
+    return list(tab.value(f"stopwatch.centreOf(...{json.dumps([selector, text])})"))
+
+
+def _switch(tab: Tab, title: str) -> float:
+    if section := next(name for name, pages in SECTIONS.items() if title in pages.values()):
+        x, y = _place(tab, "[data-testid=stTopNavSection]", section)
+        tab.mouse(x, y, "Moved", "Pressed", "Released")
+        _rest(tab)
+    return _click(tab, _LINK, title)
+
+
 def _click(tab: Tab, selector: str, text: str) -> float:
-    x, y = tab.value(f"stopwatch.centreOf(...{json.dumps([selector, text])})")
+    x, y = _place(tab, selector, text)
     tab.mouse(x, y, "Moved")
     _rest(tab)
     tab.value("stopwatch.startOn('click')")

@@ -6,39 +6,66 @@ import pytest
 import specviz
 from specviz import figures
 from specviz.analysis import pipeline
-from specviz.analysis.display import as_text, to_html
+from specviz.analysis.display import as_text, cell_text, to_html
 from specviz.analysis.statements import ASSUMPTIONS
 from specviz.bounds.base import Quote
 from specviz.data.load import from_arrays
 from specviz.figures import report, style, tables
 from specviz.figures.style import binned, shown_ranks
+from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import Family
-from tests.helpers import blobs
+from tests.helpers import blobs, bounds_of
+
+
+def bars_of(analysis):
+    return {bar.name: bar for bar in figures.bounds(analysis).data if bar.type == "bar"}
 
 
 def test_the_paper_formula_is_never_drawn_as_a_certificate(analysis):
-    paper, certificates = figures.bounds(analysis).data[:2]
-    assert paper.marker.pattern.shape and not certificates.marker.pattern.shape
-    assert list(paper.x) == [analysis.paper.bound]
-    assert list(certificates.x) == [c.bound for c in analysis.certificates.values()]
+    bars = bars_of(analysis)
+    assert bars.pop("paper formula").marker.pattern.shape
+    assert not any(bar.marker.pattern.shape for bar in bars.values())
+    assert {kind: bar.x[0] for kind, bar in bars.items()} == bounds_of(analysis)
 
 
-def test_each_frame_lowers_the_level_and_keeps_the_posterior_under_it(analysis):
+def test_the_bars_are_ordered_by_need_and_a_huge_paper_formula_does_not_squeeze_them():
+    analysis = specviz.analyze(*blobs(600), ablate=["no-l2"])
+    figure, bars = figures.bounds(analysis), bars_of(analysis)
+    assert analysis.paper.bound > 100 and figure.layout.xaxis.range[1] < 1.1
+    assert list(bars)[:4] == ["holdout", "anchored", "deployed_gap", "deployed"]
+    labels = " ".join(figure.data[len(bars)].text)
+    assert f"{analysis.holdout.bound / analysis.test_error:.1f} × the error" in labels
+    assert f"{analysis.paper.bound:,.3f}, off the scale" in labels
+
+
+def test_each_frame_lowers_the_level_and_cuts_the_same_vessels_down_to_it(analysis):
     frames = figures.water_filling(analysis).frames
-    levels = [frame.data[1].y[0] for frame in frames]
+    levels = [frame.data[2].y[0] for frame in frames]
     assert len(frames) == 50 and np.all(np.diff(levels) < 0)
-    assert all(max(f.data[0].y) <= level * 1.0001 for f, level in zip(frames, levels, strict=True))
+    rims = frames[0].data[1].base + frames[0].data[1].y
+    for frame, level in zip(frames, levels, strict=True):
+        kept, cut = frame.data[:2]
+        assert max(kept.base + kept.y) <= level + 1e-4
+        np.testing.assert_allclose(kept.base + kept.y + cut.y, rims, atol=1e-4)
+        assert f"cuts <b>{np.sum(rims > level)}</b> of 24" in frame.layout.title.text
 
 
-def test_the_animation_opens_with_its_slider_and_its_ring_on_the_minimum(analysis):
+def test_the_animation_opens_with_its_slider_and_its_dot_on_the_minimum(analysis):
     figure = figures.water_filling(analysis)
     slider, traces = figure.layout.sliders[0], {trace.name: trace for trace in figure.data}
     frame = figure.frames[int(slider.steps[slider.active].args[0][0])]
-    surface, star, ring = traces[None], traces["minimum"], frame.data[2]
+    surface, dot = traces[None], frame.data[-1]
     row, column = np.unravel_index(surface.z.argmin(), surface.z.shape)
-    lowest = pytest.approx((surface.x[column], surface.y[row]), abs=1e-5)
-    assert (star.x[0], star.y[0]) == lowest and (ring.x[0], ring.y[0]) == lowest
-    assert 10 ** ring.y[0] == pytest.approx(traces["water level"].y[0])
+    assert (dot.x[0], dot.y[0]) == pytest.approx((surface.x[column], surface.y[row]), abs=1e-5)
+    assert dot.x[0] == pytest.approx(traces["water level"].y[0])
+    assert [each for each in figure.frames if "the best" in each.layout.title.text] == [frame]
+
+
+def test_a_centred_spectrum_is_drawn_in_shares_of_the_centred_variance():
+    rows = blobs(600)[0] + 3
+    values = np.linalg.eigvalsh(np.cov(unit_length(rows.astype(float)).T))
+    curve = figures.spectra({"x": specviz.analyze(rows)}, centered=True).data[0]
+    assert curve.y[0] == pytest.approx(values[-1] / values.sum(), rel=1e-3)
 
 
 def test_the_histogram_holds_every_train_row(analysis):
@@ -103,6 +130,7 @@ def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
     assert all(markup not in body for markup in ("<b>mine", "<img src=x", "<script>x()"))
     assert features.digest in body and "&quot;seed&quot;: 7" in body and np.__version__ in body
     assert ASSUMPTIONS[1] in body and analysis.statement("deployed") in body
+    assert cell_text(analysis.score) in body
 
 
 def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
@@ -110,18 +138,16 @@ def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
     test = rows[2000:] + 0.3 * np.eye(24)[20], labels[2000:]
     features = from_arrays(rows[:2000], labels[:2000], test)
     analysis = specviz.analyze(features)
-    _, proved, doubted = figures.bounds(analysis).data[:3]
-    assert len(proved.x) == 4 and list(doubted.x) == [
-        analysis.deployed_gap.bound,
-        analysis.anchored.bound,
-    ]
-    assert doubted.marker.color == figures.waterfall(analysis, "anchored").data[1].marker.color
-    assert all("in doubt" in text for text in doubted.text)
+    empty = {kind for kind, bar in bars_of(analysis).items() if bar.marker.color == "rgba(0,0,0,0)"}
+    assert empty == {"deployed_gap", "anchored"}
+    assert figures.waterfall(analysis, "anchored").data[1].marker.color == "rgba(0,0,0,0)"
+    assert figures.bounds(analysis).to_json().count("in doubt") == 2
     table = tables.certificates(analysis)
     assert to_html(table).count("(in doubt)") == 2
-    assert tables.sortable(table)["bound: in doubt"].sum() == 2
+    assert tables.sortable(table)["error at most: in doubt"].sum() == 2
     page = report.analysis_report(features, analysis, analysis.settings)
-    assert "deployed_gap and anchored are in doubt" in page and "quote holdout" in page
+    assert "runner-up bound and the second-probe bound are in doubt" in page
+    assert "quote the held-out bound" in page
 
 
 def test_compared_sets_never_share_a_colour():

@@ -1,6 +1,6 @@
 """What a probe says about each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -36,9 +36,9 @@ class Predictions:
 class Classifier:
     """A weight matrix and how it does."""
 
-    weights: Floats  # (d, k), for rows after the analysis's transform
-    train: Predictions
-    test: Predictions
+    weights: Floats = field(repr=False)  # (d, k), for rows after the analysis's transform
+    train: Predictions = field(repr=False)
+    test: Predictions = field(repr=False)
     test_error: float | None  # None if the test rows have no labels
     true_error: float | None  # on fresh rows; known for synthetic data only
 

@@ -1,6 +1,6 @@
 """The linear probe: W minimises mean cross-entropy + |W|_F^2 / (2 C n), with no intercept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -20,7 +20,7 @@ MAX_ITERATIONS_UNPENALISED = 200
 
 @dataclass(frozen=True)
 class Probe:
-    weights: Floats  # (d, k)
+    weights: Floats = field(repr=False)  # (d, k)
     C: float
     objective: float
     iterations: int

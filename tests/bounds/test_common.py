@@ -81,8 +81,9 @@ def test_it_is_never_shown_lower_than_it_is(analysis, kind):
     changed = replace(analysis.certificates[kind], bound=0.35831)
     odd = replace(analysis, bounds=analysis.bounds | {kind: changed})
     assert "at most 0.3584." in odd.statement(kind)
-    assert figures.waterfall(odd, kind).data[-1].text == ("<b>0.3584</b>",)
-    assert any(text.startswith("0.359") for text in figures.bounds(odd).data[1].text)
+    title = changed.title.capitalize()
+    assert figures.waterfall(odd, kind).data[-1].text[-1] == f"<b>{title} 0.3584</b>"
+    assert f"<b>{title}</b> 0.359" in " ".join(figures.bounds(odd).data[len(BOUNDS)].text)
     for table in (
         tables.certificates(odd),
         tables.ablation_rows({"full": odd}),

@@ -6,6 +6,7 @@ import specviz
 from specviz.analysis import breakdown
 from specviz.analysis.display import to_html
 from specviz.bounds import drawn
+from specviz.bounds.base import LESS_NOISE, WEIGHTS
 from specviz.cli import main
 from specviz.figures import compare_tables, report, tables, totals
 from specviz.studies.budget import label_budget
@@ -57,8 +58,8 @@ def test_the_terms_lead_from_the_fitted_probe_through_the_kl(analysis):
     assert (levels["train error"], levels["noise"]) == (analysis.train_error, error)
     kl_mean, kl_variance = analysis.randomized.kl_mean, analysis.randomized.kl_variance
     nats = {
-        "kl_mean": kl_mean,
-        "kl_variance": kl_mean + kl_variance,
+        WEIGHTS: kl_mean,
+        LESS_NOISE: kl_mean + kl_variance,
         "luck of the draw": found.log_ratio,
     }
     for name, expected in nats.items():

@@ -69,7 +69,7 @@ def test_all_toggles_combine():
 
 
 def test_the_papers_five_rows():
-    rows = paper_table(BENCH, specviz.Settings())
+    rows = paper_table(BENCH, specviz.Settings()).analyses
     assert list(rows) == [
         "full method",
         "isotropic prior",

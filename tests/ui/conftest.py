@@ -32,8 +32,9 @@ def server(tmp_path_factory):
 def visitor(browser):
     contexts = []
 
-    def open_page(url, first_script="", **options):
-        contexts.append(browser.new_context(viewport={"width": 1280, "height": 900}, **options))
+    def open_page(url, first_script="", size=(1280, 900), **options):
+        viewport = {"width": size[0], "height": size[1]}
+        contexts.append(browser.new_context(viewport=viewport, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(90_000)
         page.add_init_script(first_script)

@@ -1,7 +1,10 @@
 """Steps through the dashboard, in Chromium and without a browser."""
 
+import re
+
 from streamlit.testing.v1 import AppTest
 
+from specviz.ui.navigation import SECTIONS
 from tests.helpers import ROOT
 
 IDLE = '[data-testid=stApp][data-test-script-state="notRunning"]'
@@ -14,7 +17,9 @@ def answer(page):
 
 def go_to(page, title):
     page.wait_for_selector(IDLE)
-    page.get_by_role("link", name=title, exact=True).click()
+    if section := next(name for name, pages in SECTIONS.items() if title in pages.values()):
+        page.get_by_role("button", name=section).click()
+    page.get_by_role("menuitem" if section else "link", name=title, exact=True).click()
 
 
 def visit(stem, **query):
@@ -30,7 +35,8 @@ def checked(app):
 
 
 def text_of(app):
-    return " ".join(each.value for each in app.markdown)
+    """What is said, without the notes of the glossary."""
+    return re.sub(r"</?span[^>]*>", "", " ".join(each.value for each in app.markdown))
 
 
 def press(app, label):

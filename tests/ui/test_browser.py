@@ -34,32 +34,32 @@ def upload(page, path):
 
 def test_the_animation_plays_pauses_and_scrubs(server, visitor):
     page = visitor(f"{server.url}/water_filling")  # a deep link to a fresh server
-    expect(page.get_by_role("link", name="Water-filling")).to_be_visible()
+    expect(page.get_by_role("link", name="Learn")).to_be_visible()
     level = (
         "document.querySelector('.js-plotly-plot')"
         "._fullData.find(t => t.name == 'water level').y[0]"
     )
     page.get_by_text("▶ Play").click()
-    page.wait_for_function(f"{level} > 0.01")
-    page.wait_for_function(f"{level} < 0.01")
+    page.wait_for_function(f"{level} > -2")
+    page.wait_for_function(f"{level} < -2")
     page.get_by_text("Pause").click()
     page.wait_for_timeout(1000)
     paused, caption = page.evaluate(level), page.locator(".gtitle").text_content()
     page.wait_for_timeout(800)
-    assert page.evaluate(level) == paused > 1e-8
+    assert page.evaluate(level) == paused > -8
 
     rail = page.locator(".slider-rail-touch-rect")
     rail.click(position={"x": rail.bounding_box()["width"] - 2, "y": 8}, force=True)
-    page.wait_for_function(f"{level} < 2e-8")
+    page.wait_for_function(f"{level} < -7.7")
     expect(page.locator(".gtitle")).not_to_have_text(caption)
 
 
 def test_a_toggle_refits_and_its_link_gives_the_same_page(server, visitor):
     page = visitor(f"{server.url}/ablations")
     expect(answer(page)).to_contain_text("The full method")
-    page.get_by_text("hard PCA", exact=True).click()
+    page.get_by_test_id("stCheckbox").get_by_text("hard PCA").click()
     expect(answer(page)).to_contain_text("With hard PCA")
-    before, after = re.search(r"from (\S+) to (\S+),", answer(page).inner_text()).groups()
+    before, after = re.search(r"from (\S+) to (\d\.\d+)", answer(page).inner_text()).groups()
     assert float(after) > float(before)
     expect(answer(visitor(page.url))).to_have_text(answer(page).inner_text())
 
@@ -91,17 +91,21 @@ def test_long_work_shows_progress_and_can_be_cancelled(server, visitor):
 def test_downloads_and_the_report_offline(server, visitor, tmp_path):
     page = visitor(server.url)
     download(page, page.get_by_role("button", name="Report")).save_as(tmp_path / "report.html")
-    page.locator(".js-plotly-plot").hover()
+    page.locator(".js-plotly-plot").first.hover()
     camera = page.locator('.modebar-btn[data-title^="Download"]').first
-    assert download(page, camera).path().read_text().startswith("<svg")
+    saved = download(page, camera)
+    assert saved.path().read_text().startswith("<svg")
+    assert saved.suggested_filename == "DINOv2-S-bounds.svg"
 
     page = visitor(f"{server.url}/complexity?figures=PNG")
     page.locator(".js-plotly-plot").first.hover()
     camera = page.locator('.modebar-btn[data-title^="Download"]').first
     assert download(page, camera).path().read_bytes().startswith(b"\x89PNG")
     go_to(page, "Ablations")
+    page.get_by_role("tab", name="Before and after").click()
+    expect(page.get_by_role("columnheader", name="before")).to_be_visible()
     table = download(page, page.get_by_role("button", name="CSV")).path().read_text("utf-8-sig")
-    assert table.startswith("under,term,before,after") and "\nprobe,dimensions d,384" in table
+    assert table.startswith("under,term,before,after") and "\nprobe,features d,384" in table
 
     page = visitor((tmp_path / "report.html").as_uri())
     expect(page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(8)
@@ -161,7 +165,7 @@ def test_a_class_server_keeps_uploads_apart_and_names_as_text(visitor, tmp_path)
         expect(page.get_by_role("tab")).to_have_text(["Library", "Upload"])
         go_to(page, "Complexity")
         expect(answer(page)).to_contain_text("On [secret](leak) **b** [your upload]")
-        expect(page.locator(".ytick").get_by_text("<a href='/leak'>x</a>")).to_be_visible()
+        expect(page.locator(".ytick").get_by_text("<a href='/leak'>x</a>")).to_have_count(2)
         assert page.locator(".js-plotly-plot svg a").count() == 0
         assert not [url for url in page.requested if "leak.png" in url]
 
@@ -196,7 +200,9 @@ def test_a_built_wheel_opens_the_demo_with_no_checkout_and_no_torch(visitor, tmp
     assert refused.returncode == 2 and "extract extra" in refused.stderr
     with serving(tmp_path, environment=environment) as installed:
         page = visitor(installed.url)
-        expect(page.locator(".js-plotly-plot .bars .point")).to_have_count(len(BOUNDS))
+        expect(page.locator(".js-plotly-plot").first.locator(".bars .point")).to_have_count(
+            len(BOUNDS)
+        )
         expect(answer(page)).to_contain_text("DINOv2-S")
 
 

@@ -11,7 +11,7 @@ from specviz import figures
 from specviz.data import library
 from specviz.data.load import from_arrays
 from specviz.ui.navigation import PAGES
-from specviz.ui.wire import Wired
+from specviz.ui.wire import wired
 from tests.helpers import blobs
 from tests.ui.driving import IDLE, SYNTHETIC, checked, go_to, visit
 
@@ -30,14 +30,16 @@ def first_chart(app):
 
 def test_what_is_sent_is_the_figure_with_its_template_written_in(analysis):
     figure = figures.complexity(analysis)
-    sent = json.loads(Wired(figure).to_json())
-    for trace, original in zip(sent["data"], figure.data, strict=True):
+    panels = [json.loads(panel.to_json()) for panel in wired(figure)]
+    traces = [trace for panel in panels for trace in panel["data"]]
+    assert len(panels) == 4
+    for trace, original in zip(traces, figure.data, strict=True):
         assert trace["x"] == list(original.x)
         np.testing.assert_allclose(trace["y"], original.y, rtol=1e-5)
-    axis, look = sent["layout"]["yaxis3"], figure.layout.template.layout.yaxis
-    assert "template" not in sent["layout"] and axis["gridcolor"] == look.gridcolor
-    assert axis["title"]["text"] == figure.layout.yaxis3.title.text
-    assert axis["title"]["font"] == {"size": 13, "color": look.title.font.color}
+    layout, look = panels[2]["layout"], figure.layout.template.layout.yaxis
+    assert "template" not in layout and layout["yaxis"]["gridcolor"] == look.gridcolor
+    assert layout["yaxis"]["title"]["text"] == figure.layout.yaxis3.title.text
+    assert layout["yaxis"]["title"]["font"] == {"size": 13, "color": look.title.font.color}
 
 
 def test_a_chart_follows_a_control_that_is_not_in_the_link():
@@ -89,7 +91,7 @@ def test_each_page_of_the_demo_draws_its_charts_once(server, visitor):
 def test_a_chart_follows_the_dark_theme_and_the_window_but_is_saved_dark_on_white(server, visitor):
     page = visitor(server.url, color_scheme="dark")
     ink = page.locator("h1").evaluate("title => getComputedStyle(title).color")
-    for text in (".xtick text", ".xtitle", ".legendtext", ".bartext"):
+    for text in (".xtick text", ".xtitle", ".legendtext", ".textpoint text"):
         expect(page.locator(text).first).to_have_css("fill", ink)
     picture = page.locator(".main-svg").first
     expect(picture).to_have_css("background-color", "rgba(0, 0, 0, 0)")
@@ -98,9 +100,9 @@ def test_a_chart_follows_the_dark_theme_and_the_window_but_is_saved_dark_on_whit
     page.set_viewport_size({"width": 1080, "height": 900})
     expect(picture).to_have_attribute("width", f"{width - 200:g}")
 
-    page.locator(".js-plotly-plot").hover()
+    page.locator(".js-plotly-plot").first.hover()
     with page.expect_download() as waiting:
-        page.locator('.modebar-btn[data-title^="Download"]').click()
+        page.locator('.modebar-btn[data-title^="Download"]').first.click()
     saved = ElementTree.parse(waiting.value.path())
     assert "fill: rgb(255, 255, 255)" in saved.find("{*}rect").get("style")
     assert all("fill: rgb(49, 51, 63)" in text.get("style") for text in saved.findall(".//{*}text"))

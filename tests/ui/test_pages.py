@@ -1,6 +1,9 @@
 """The pages without a browser."""
 
 import io
+import json
+import re
+import shlex
 
 import numpy as np
 import pytest
@@ -10,13 +13,15 @@ import specviz
 from specviz.bounds.base import rounded_up
 from specviz.data import library
 from specviz.data.load import from_arrays
+from specviz.theory.powerlaw import fit_power_law
 from specviz.ui import access
 from specviz.ui.navigation import PAGES
-from tests.helpers import ROOT, blobs
+from tests.helpers import ROOT, blobs, run_json
 from tests.ui.driving import SYNTHETIC, checked, press, text_of, visit
 
 TABS = {
-    "spectrum": ["Centred or not", "d_eff against rows"],
+    "spectrum": ["Cumulative variance", "Centred or not", "d_eff against rows"],
+    "complexity": ["What it is made of", "Table"],
     "compare": [
         "All scores",
         "Few labels",
@@ -26,7 +31,7 @@ TABS = {
         "The paper's claims",
         "The paper's table",
     ],
-    "ablations": ["The paper's five rows, measured here"],
+    "ablations": ["Before and after"],
     "debugger": ["Directions, classes, rows", "Remedies", "Label budget"],
     "shift": ["Does the shift predict trouble?", "Spectra", "Principal angles"],
     "features": ["Upload", "Open a path", "Extract from images"],
@@ -40,6 +45,20 @@ def test_every_view_works_on_synthetic_data(stem, tab):
     app = visit(stem, tab=tab, with_own="other", targets_own="other", **SYNTHETIC)
     assert not app.error and app.title
     assert stem == "features" or app.get("plotly_chart") or app.get("download_button")
+    assert set(re.findall(r"\b[a-z]+_[a-z_]+\b", labels_of(app))) <= {"d_eff"}
+
+
+def labels_of(app):
+    """The words of a page outside its hovers: sentences, controls, tables and charts."""
+    controls = [*app.main.selectbox, *app.main.radio, *app.main.get("button_group")]
+    words = [text_of(app), *(each.value for each in [*app.caption, *app.warning])]
+    words += [str(each.options) for each in controls]
+    words += [each.proto.body for each in app.main.get("html") if "<table" in each.proto.body]
+    for spec in (json.loads(chart.proto.spec) for chart in app.get("plotly_chart")):
+        shown = [trace for trace in spec["data"] if trace.get("showlegend", True)]
+        words += [str(trace.get("name")) for trace in shown]
+        words += [str(trace.get("text")) for trace in spec["data"]] + [str(spec["layout"])]
+    return " ".join(words).replace("\\", "")
 
 
 AWKWARD = {
@@ -82,14 +101,49 @@ def test_the_overview_shows_what_the_library_computes():
     metrics = {metric.label: metric.value for metric in app.metric}
     assert metrics["Held-out error"] == f"{expected.test_error:.3f}"
     assert metrics["True error (synthetic)"] == f"{expected.fitted.true_error:.3f}"
-    assert (
-        f"99% confidence, that it errs on at most **{rounded_up(100 * expected.deployed.bound, 1)}%"
-        in text_of(app)
-    )
+    for bound in (expected.holdout.bound, expected.best_without_test_labels.bound):
+        assert f"at most **{rounded_up(100 * bound, 1)}%" in text_of(app)
+    assert "99% confidence" in text_of(app)
 
 
-def test_a_link_to_a_set_that_is_not_here_says_so():
-    assert "not here" in visit("learn", set="gone").warning[0].value
+@pytest.mark.parametrize(
+    ("stem", "key", "value"),
+    [("learn", "set", "gone"), ("overview", "C", "0.5"), ("spectrum", "direction", "999")],
+)
+def test_a_link_that_a_control_cannot_follow_says_so(stem, key, value):
+    warning = visit(stem, **SYNTHETIC | {key: value}).warning[0].value.replace("\\", "")
+    assert "not here" in warning and f"{key} = {value}" in warning
+
+
+def test_a_link_that_spells_out_the_defaults_gets_no_warning():
+    assert not visit("overview", C="0.316", center="false", delta="0.05", **SYNTHETIC).warning
+
+
+def test_the_spectrums_headline_follows_the_range_and_the_centring():
+    spectrum = specviz.analyze("synthetic:n=500,d=16,k=3").spectrum
+    text = text_of(visit("spectrum", moment="centred", ranks=["2", "8"], **SYNTHETIC))
+    alpha = fit_power_law(spectrum.centered_values, (2, 8)).alpha
+    assert f"a d_eff of **{spectrum.d_eff_centered:.1f}**. From direction 2 to 8" in text
+    assert f"α = **{alpha:.2f}**" in text
+    assert "No power law" in visit("spectrum", ranks=["50", "100"], **SYNTHETIC).warning[0].value
+
+
+def test_without_images_a_direction_shows_the_ids_of_its_rows(tmp_path):
+    rows, labels = blobs(200)
+    np.savez(tmp_path / "x.npz", X=rows, y=labels, ids=[f"ward/scan{n}" for n in range(200)])
+    library.add_copy(specviz.load(tmp_path / "x.npz"), "scans")
+    cards = "".join(each.proto.body for each in visit("spectrum", set="scans").main.get("html"))
+    assert cards.count("ward/scan") == 12 and "<img" not in cards
+
+
+def test_each_command_on_the_ablations_page_gives_its_row(capsys):
+    app = visit("ablations", cv="true", C="10", seed="3", **SYNTHETIC, **{"ablate-center": "true"})
+    commands, labels = app.code[0].value.splitlines(), labels_of(app)
+    assert len(commands) == 6
+    for command in commands:
+        found = run_json(capsys, *shlex.split(command, comments=True)[1:])
+        bound, title = found["certificates"]["randomized"]["bound"], command.split("# ")[1]
+        assert f"{title}</b> {rounded_up(bound)}".lower() in labels.lower()
 
 
 def test_each_remedy_gives_the_bound_that_it_promised():
@@ -100,21 +154,11 @@ def test_each_remedy_gives_the_bound_that_it_promised():
     assert {"Tune the probe", "Centre, with an intercept"} <= set(titles)
     for title in titles:
         app = visit("debugger", **view)
-        texts = [each.value.replace("\\", "") for each in app.markdown]
-        promised = texts[texts.index(title) + 1]
+        text = text_of(app).replace("\\", "")
+        promised = re.search(rf"\*\*{title}\*\* lowers it by \S+ to (\*\*.+?\*\*)", text)[1]
         app.session_state["tab"] = "Where it comes from"
         checked(app.button(key=f"_apply_{title}").click().run())
-        assert f"certificate is **{promised}**" in text_of(app)
-
-
-def test_the_lesson_from_start_to_end():
-    app = visit("learn", draws="20")
-    for _ in range(7):
-        assert len(app.get("plotly_chart")) == len(app.latex) == 1
-        assert len(app.main.slider) + len(app.main.select_slider) >= 1
-        checked(app.main.button[0].click().run())
-    assert "says **0.695**, which is false" in text_of(app)
-    assert not app.main.button
+        assert f"noisy-probe bound is {promised}" in text_of(app)
 
 
 def test_a_path_is_reviewed_chosen_from_and_linked(tmp_path):

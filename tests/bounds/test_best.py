@@ -1,0 +1,35 @@
+"""The headline's bound without test labels, which is picked among several."""
+
+from dataclasses import replace
+
+import pytest
+
+import specviz
+from specviz.analysis.statements import headline
+from tests.helpers import blobs
+
+
+def test_picking_the_best_is_paid_for(analysis):
+    best = analysis.best_without_test_labels
+    candidates = analysis.deployed, analysis.deployed_gap, analysis.anchored
+    assert (best.kind, best.among) == ("anchored", 3)
+    assert best.bound > min(each.bound for each in candidates)
+    assert best.bound == pytest.approx(specviz.analyze(*blobs(), delta=0.05 / 3).anchored.bound)
+
+
+def test_it_reads_no_test_label():
+    rows, labels = blobs(900)
+    with_labels, without = (
+        specviz.analyze(rows[:700], labels[:700], test=(rows[700:], own))
+        for own in (labels[700:], None)
+    )
+    assert with_labels.best_without_test_labels == without.best_without_test_labels
+    assert "no labelled test rows" in headline(without, "x")
+
+
+def test_the_headline_calls_a_vacuous_bound_vacuous_and_no_other(analysis):
+    assert headline(specviz.analyze(*blobs(600, separation=0)), "x").count("vacuous") == 2
+    assert headline(specviz.analyze(*blobs(14, 2, 2)), "x").count("vacuous") == 2
+    assert "vacuous" not in headline(analysis, "x")
+    tie = replace(analysis.best_without_test_labels, bound=analysis.vacuous_at)
+    assert headline(replace(analysis, best_without_test_labels=tie), "x").count("vacuous") == 1
