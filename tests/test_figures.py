@@ -42,7 +42,7 @@ def test_each_frame_lowers_the_level_and_cuts_the_same_vessels_down_to_it(analys
     frames = figures.water_filling(analysis).frames
     levels = [frame.data[2].y[0] for frame in frames]
     assert len(frames) == 50 and np.all(np.diff(levels) < 0)
-    rims = frames[0].data[1].base + frames[0].data[1].y
+    rims = frames[0].data[1].base.astype(float) + frames[0].data[1].y
     for frame, level in zip(frames, levels, strict=True):
         kept, cut = frame.data[:2]
         assert max(kept.base + kept.y) <= level + 1e-4

@@ -85,7 +85,8 @@ def against_shift(study: ShiftStudy, colours: Colours = None) -> Figure:
             | {"xaxis": f"x{number}", "yaxis": f"y{number}", "legendgroup": target.name}
             for target, x, y in zip(study.targets, shifts, values, strict=True)
         ]
-        domain = [0.36 * index, 0.36 * index + 0.28]
-        axes[f"xaxis{number}"] = axis("misalignment", domain=domain, anchor=f"y{number}")
-        axes[f"yaxis{number}"] = axis(title, anchor=f"x{number}", rangemode="tozero")
-    return figure(traces, axes.pop("xaxis"), axes.pop("yaxis"), showlegend=True, **axes)
+        domain = [0.7 - 0.35 * index, 1 - 0.35 * index]
+        is_last = index == len(measures) - 1
+        axes[f"xaxis{number}"] = axis("misalignment" * is_last, anchor=f"y{number}")
+        axes[f"yaxis{number}"] = axis(title, anchor=f"x{number}", rangemode="tozero", domain=domain)
+    return figure(traces, axes.pop("xaxis"), axes.pop("yaxis"), showlegend=True, height=720, **axes)

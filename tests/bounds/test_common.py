@@ -17,6 +17,7 @@ from specviz.bounds import BOUNDS, CERTIFICATES
 from specviz.bounds.problem import LABELLED_TEST, TRAIN
 from specviz.figures import tables
 from specviz.studies import codec
+from specviz.studies.ablations import Ablations
 from specviz.theory.rows import unit_length
 from tests.helpers import ROOT, blobs
 
@@ -86,7 +87,7 @@ def test_it_is_never_shown_lower_than_it_is(analysis, kind):
     assert f"<b>{title}</b> 0.359" in " ".join(figures.bounds(odd).data[len(BOUNDS)].text)
     for table in (
         tables.certificates(odd),
-        tables.ablation_rows({"full": odd}),
+        tables.ablation_rows(Ablations({"full": odd})),
         tables.ablation_terms(odd, odd),
     ):
         assert "<td>0.3584" in to_html(table) and "0.3583" not in to_html(table)

@@ -9,6 +9,7 @@ from specviz.bounds import drawn
 from specviz.bounds.base import LESS_NOISE, WEIGHTS
 from specviz.cli import main
 from specviz.figures import compare_tables, report, tables, totals
+from specviz.studies.ablations import Ablations
 from specviz.studies.budget import label_budget
 from specviz.studies.workbench import Workbench
 from specviz.theory.rows import unit_length
@@ -100,7 +101,7 @@ def test_it_is_always_shown_with_its_own_probes_error(capsys):
     budget = label_budget(Workbench(features), analysis.settings)
     for table in (
         compare_tables.bounds(comparison),
-        tables.ablation_rows({"full": analysis}),
+        tables.ablation_rows(Ablations({"full": analysis})),
         tables.ablation_terms(analysis, analysis),
         tables.label_needs(budget, 0.5),
     ):

@@ -27,7 +27,7 @@ def test_no_word_of_the_glossary_is_used_before_the_paragraph_that_explains_it()
     used = set()
     for word, entry in GLOSSARY.items():
         spelt = re.compile(rf"(?<![\w-])(?:{entry.spelt})(?![\w-])")
-        if first := next(filter(spelt.search, texts), None):
+        if first := next((text for text in texts if spelt.search(text.replace("*", ""))), None):
             assert entry.sentence in first, (word, first)
             used.add(word)
     assert used >= {"eigenvalue", "KL", "nat", "margin", "certificate", "L", "Φ", "T"}
