@@ -9,7 +9,7 @@ from specviz.figures.directions import where_labels_live
 from specviz.glossary import explain
 from specviz.studies.directions import reported_direction
 from specviz.studies.label_spectrum import label_spectra
-from specviz.studies.workbench import spectra_of
+from specviz.studies.workbench import Workbench, spectra_of
 from specviz.theory.powerlaw import DEFAULT_RANKS, fit_power_law
 from specviz.theory.spectrum import numerical_rank
 from specviz.ui import escape, looking, shell, show
@@ -69,7 +69,7 @@ with picture:
 if in_use:
     with seen:
         direction = app.run(reported_direction, app.settings, rank, centered)
-        analysis = app.analysis_if_any()
+        analysis = app.run(shell.unless_refused(Workbench.analysis), app.settings)
         phi = phi_share(analysis, direction.vector) if analysis else None
         looking.direction(app.features(), direction, rank, phi)
 
@@ -79,8 +79,7 @@ tab, container = show.tab_of(
 )
 with container:
     if tab == "Where the labels live":
-        if any(app.features(source).is_labelled for source in sources):
-            labels = app.run_on(sources, label_spectra, app.settings)
+        if labels := app.run_on(sources, shell.unless_refused(label_spectra), app.settings):
             show.prose(labels.answer(escape.bold))
             show.chart(where_labels_live(labels, app.colours), "labels")
             show.caption(
@@ -89,7 +88,7 @@ with container:
                 "little, which the dotted lines show."
             )
         else:
-            st.info("These features have no labels.")
+            st.info("To see where the labels live, a set needs train rows of two classes.")
     elif tab == "Cumulative variance":
         show.chart(eigenvalues.cumulative_variance(spectra, centered, app.colours), "variance")
     elif tab == "Centred or not":

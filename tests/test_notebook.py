@@ -22,10 +22,6 @@ def test_it_is_stored_without_outputs_and_every_exercise_has_an_answer_that_chec
 @pytest.mark.slow
 def test_it_runs_from_top_to_bottom(tmp_path):
     ran = NotebookClient(notebook(), timeout=600).execute(cwd=tmp_path)
-    kinds = {
-        kind
-        for cell in ran.cells
-        for out in cell.get("outputs", ())
-        for kind in out.get("data", ())
-    }
+    outputs = [output for cell in ran.cells for output in cell.get("outputs", ())]
+    kinds = {kind for output in outputs for kind in output.get("data", ())}
     assert {"text/html", "application/vnd.plotly.v1+json"} <= kinds

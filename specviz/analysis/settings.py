@@ -80,7 +80,7 @@ class Settings:
 
     def _make_number(self, name: str, kind: type) -> None:
         value = getattr(self, name)
-        if value is None and getattr(Settings, name) is None:
+        if type(value) is int or (value is None and getattr(Settings, name) is None):
             return
         try:
             number = operator.index(value) if kind is int else float(value)

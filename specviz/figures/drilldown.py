@@ -5,7 +5,7 @@ import numpy as np
 from specviz.analysis.breakdown import class_losses
 from specviz.analysis.results import Analysis
 from specviz.errors import InputError
-from specviz.figures import style
+from specviz.figures import spacing, style
 from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, bars, binned, figure, line, rule
 
@@ -88,10 +88,11 @@ def confusion_matrix(analysis: Analysis) -> Figure:
     cells["customdata"] = (true * analysis.k + predicted).tolist()
     cells["text"] = [f"{count:,}" for count in found.confusion[true, predicted]]
     cells["hovertemplate"] = "%{y} taken for %{x}: %{text}<extra></extra>"
+    across = style.named_ticks(found.names, range=[-0.5, analysis.k - 0.5], tickangle=-60)
     return figure(
         [heat, cells],
-        style.named_ticks(found.names, range=[-0.5, analysis.k - 0.5]) | style.axis("taken for"),
+        across | style.axis("taken for"),
         style.named_ticks(found.names, range=[analysis.k - 0.5, -0.5]),
-        margin={"t": 24},
-        height=min(900, 230 + 22 * analysis.k),
+        margin={"t": 24, "b": 30 + spacing.beside(across["ticktext"])},
+        height=min(900, 230 + 26 * analysis.k),
     )

@@ -19,7 +19,7 @@ from specviz.words import capital
 PAPER = PaperEstimate.key
 # In pixels, from the top down. A bar lies under its label, so that it keeps the whole width.
 _HEADING, ROW, BAR, UNDER_LABEL = 25, 41, 13, 17
-MARGIN = {"l": 14, "r": 14, "t": 34, "b": 56}
+MARGIN = {"l": 16, "r": 16, "t": 50, "b": 60}
 
 
 def bounds(analysis: Analysis, true_error: float | None = None) -> Figure:
@@ -88,8 +88,8 @@ def _label(analysis: Analysis, kind: str) -> str:
         return label
     if certificate.bound >= analysis.vacuous_at:
         return f"{label}, vacuous"
-    whose = "its own" if certificate.own_probe else "the"
-    return f"{label}, {certificate.bound / error:.1f} × {whose} error" if error else label
+    whose = f"its error {error or 0:.3f}" if certificate.own_probe else "the error"
+    return f"{label}, {certificate.bound / error:.1f} × {whose}" if error else label
 
 
 def _bar(analysis: Analysis, kind: str, place: float) -> Spec:

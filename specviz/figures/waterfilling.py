@@ -18,7 +18,7 @@ _SCALE_TICKS = [10.0**power for power in range(-8, 9)]
 # Pixels from the top of the plotting area. The controls lie between the first plot and the rest.
 _PLOTS = {"": (0, 340), "2": (505, 635), "3": (705, 835), "4": (905, 1085)}
 _CONTROLS, _DEPTH = 405, 1085
-_MARGIN = {"l": 66, "r": 14, "t": 76, "b": 62}
+_MARGIN = {"l": 66, "r": 14, "t": 76, "b": 68}
 
 
 def water_filling(analysis: Analysis) -> Figure:

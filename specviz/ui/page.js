@@ -2,12 +2,17 @@
 if (!window.specviz) {
     window.specviz = true;
 
-    // Streamlit adds a second history entry when it writes a page's controls into the address.
+    // One history entry a page, with that page's controls. Streamlit would add further entries,
+    // and takes the controls out of the address just before it leaves.
+    let clickedAt = location.href;
+    addEventListener("click", () => { clickedAt = location.href; }, true);
     const push = history.pushState.bind(history);
-    history.pushState = (state, title, address) =>
-        new URL(address, location).pathname === location.pathname
-            ? history.replaceState(state, title, address)
-            : push(state, title, address);
+    const isHere = address => new URL(address, location).pathname === location.pathname;
+    history.pushState = (state, title, address) => {
+        if (isHere(address)) return history.replaceState(state, title, address);
+        if (isHere(clickedAt)) history.replaceState(state, title, clickedAt);
+        push(state, title, address);
+    };
 
     // A swipe over a chart scrolls the page. Plotly would zoom instead.
     addEventListener("touchstart", event => {

@@ -76,10 +76,6 @@ class App:
     def analysis(self, settings: Settings | None = None) -> Analysis:
         return self.run(Workbench.analysis, settings or self.settings)
 
-    def analysis_if_any(self) -> Analysis | None:
-        """None for a set that has a spectrum but can have no probe."""
-        return self.run(_analysis_if_any, self.settings)
-
     def with_others(
         self, label: str, key: str, suggested: Sequence[str], suits: Collection[str] = demo.ENCODERS
     ) -> list[catalog.Source]:
@@ -91,11 +87,17 @@ class App:
         return [self.source, *(self.sources[t] for t in picked if t != self.source.title)]
 
 
-def _analysis_if_any(bench: Workbench, settings: Settings, progress: Progress) -> Analysis | None:
-    try:
-        return bench.analysis(settings, progress)
-    except InputError:
-        return None
+def unless_refused(work: Callable[..., Result]) -> Callable[..., Result | None]:
+    """The same work, but None in place of a refusal, for a part that a page can do without."""
+
+    def attempt(*arguments: Any, progress: Progress) -> Result | None:
+        try:
+            return work(*arguments, progress=progress)
+        except InputError:
+            return None
+
+    attempt.__qualname__ += work.__qualname__  # running work is told apart by its name
+    return attempt
 
 
 def _wait(

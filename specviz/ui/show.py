@@ -37,7 +37,7 @@ def caption(text: str) -> None:
 
 
 def abreast(name: str, **more: Any) -> Any:
-    """A container whose children stand side by side, as many as there is room for."""
+    """A container whose children stand in two columns, where there is room for that."""
     return st.container(horizontal=True, key=f"abreast_{name}", **more)
 
 

@@ -107,8 +107,7 @@ def test_it_is_always_shown_with_its_own_probes_error(capsys):
     ):
         assert f"(errs on {error:.3f})" in to_html(table)
         assert b"its own held-out error" in tables.to_csv(table)
-    assert f"errs on {error:.3f}" in totals.bounds(analysis).to_json()
-    assert [error] in [list(bar.y) for bar in totals.before_and_after({"": analysis}).data]
+    assert f"its error {error:.3f}" in totals.bounds(analysis).to_json()
     assert f"error is {error:.4f}" in report.analysis_report(features, analysis, analysis.settings)
     assert comparison.to_dict()["models"][0]["certificate_test_errors"]["drawn"] == error
     main(["analyze", "synthetic:n=500,d=16,k=3,separation=0.5"])

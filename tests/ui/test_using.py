@@ -33,7 +33,7 @@ COVERED = """controls => controls.filter(control => {
 
 
 def settled(page):
-    page.wait_for_selector(".js-plotly-plot .trace, .cards img", state="attached")
+    page.wait_for_selector(".js-plotly-plot .trace, .stMain .stDownloadButton", state="attached")
     page.wait_for_selector(IDLE)
     page.wait_for_timeout(500)
     return page
