@@ -21,5 +21,5 @@ def second() -> None:
     show("Spectrum")
 
 
-pages = [st.Page(first, title="Overview"), st.Page(second, title="Spectrum")]
+pages = {"": [st.Page(first, title="Overview")], "Understand": [st.Page(second, title="Spectrum")]}
 st.navigation(pages, position="top").run()
