@@ -31,7 +31,8 @@ with answer:
     )
     show.warnings(doubts(analysis))
 with picture:
-    show.chart(animation(land), "water-filling")
+    still, frames = animation(land)
+    show.chart(still, "water-filling", frames=frames)
 show.caption(
     "Each vessel holds the noise that the prior puts into the scores along one direction, on a "
     "log scale. Lowering the level takes noise away, so the noisy probe errs less, but the "

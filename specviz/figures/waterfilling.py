@@ -23,7 +23,9 @@ _MARGIN = {"l": 66, "r": 14, "t": 76, "b": 68}
 
 def water_filling(analysis: Analysis) -> Figure:
     """The animation at the certificate's own beta."""
-    return animation(landscape_of(analysis, analysis.randomized.choice.beta))
+    still, frames = animation(landscape_of(analysis, analysis.randomized.choice.beta))
+    still.frames = frames
+    return still
 
 
 def vessels(prior: Floats, kept: Floats, level: float, floor: float) -> list[Spec]:
@@ -53,8 +55,11 @@ def powers_of_ten(title: str, powers: range, **more: object) -> Spec:
     return axis(title, tickvals=list(powers), ticktext=texts) | more
 
 
-def animation(land: Landscape) -> Figure:
-    """One frame for each level, with the weights' scale at its best for that level."""
+def animation(land: Landscape) -> tuple[Figure, list[Spec]]:
+    """The figure, and a frame for each level, with the weights' scale at its best for that level.
+
+    The frames are apart, since Plotly takes longer to validate them than a page may take in all.
+    """
     best, each = land.bound.argmin(axis=1), np.arange(len(NUS))
     curves = {
         WEIGHTS: land.kl_mean[best],
@@ -99,7 +104,7 @@ def animation(land: Landscape) -> Figure:
         barmode="overlay",
         **_controls(start),
     )
-    made.frames = [
+    return made, [
         {
             "name": str(at),
             "data": [
@@ -111,7 +116,6 @@ def animation(land: Landscape) -> Figure:
         }
         for at in each.tolist()
     ]
-    return made
 
 
 def _rank_axis(ranks: Ints, count: int) -> Spec:

@@ -9,7 +9,7 @@ import streamlit as st
 
 from specviz.analysis.display import to_html
 from specviz.figures import tables
-from specviz.figures.style import Figure
+from specviz.figures.style import Figure, Spec
 from specviz.ui import escape, tooltips
 from specviz.ui.links import linked
 from specviz.ui.sidebar import FORMAT_KEY
@@ -51,7 +51,12 @@ def warnings(texts: Iterable[str]) -> None:
         st.warning(escape.message(text))
 
 
-def chart(figure: Figure, name: str, on_click: Callable[[int], None] | None = None) -> None:
+def chart(
+    figure: Figure,
+    name: str,
+    on_click: Callable[[int], None] | None = None,
+    frames: Sequence[Spec] = (),
+) -> None:
     """`on_click` gets the `customdata` of the point that is clicked."""
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
     saved = {"format": kind, "filename": _file_name(name), "scale": 1 + (kind == "png")}
@@ -61,7 +66,7 @@ def chart(figure: Figure, name: str, on_click: Callable[[int], None] | None = No
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": saved,
     }
-    panels = wired(figure, **_CLICKABLE if on_click else {})
+    panels = wired(figure, frames, **_CLICKABLE if on_click else {})
     place = abreast(name) if len(panels) > 1 else st
     for index, panel in enumerate(panels):
         key = f"chart_{name}_{index}"

@@ -5,6 +5,7 @@ tell that nothing changed. It can tell only for plain lists under one `datarevis
 without a template. Streamlit's theme is a template, so page.css does its work instead.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,12 @@ class Wired(go.Figure):  # type: ignore[misc]
         return self._spec
 
 
-def wired(figure: Figure, **layout: Any) -> list[Wired]:
+def wired(figure: Figure, frames: Sequence[Spec] = (), **layout: Any) -> list[Wired]:
     """One for each of the figure's side-by-side plots."""
     own = _without_template(figure.layout.to_plotly_json()) | {"datarevision": 0} | layout
     spec = {"data": [trace.to_plotly_json() for trace in figure.data], "layout": own}
-    if figure.frames:
-        spec["frames"] = [frame.to_plotly_json() for frame in figure.frames]
+    if frames:
+        spec["frames"] = list(frames)
     return [Wired(panel) for panel in apart(_with_lists(spec))]
 
 

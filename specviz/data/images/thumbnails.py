@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from PIL import Image, ImageOps
@@ -22,11 +23,18 @@ def thumbnails(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, str]:
     if feature_set.ids is None or feature_set.folder is None or not images:
         return {}
     try:
-        container = open_container(feature_set.folder / Path(str(images.get("path"))))
+        path = feature_set.folder / Path(str(images.get("path")))
+        container = _opened(path, path.stat().st_mtime_ns)
     except (InputError, OSError):
         return {}
     scale = feature_set.provenance.get("pixel_range")
     return thumbnails_of(container, {row: str(feature_set.ids[row]) for row in rows}, scale)
+
+
+@lru_cache(maxsize=2)
+def _opened(path: Path, modified: int) -> Container:
+    """Kept, since opening an IDX file unpacks all of it."""
+    return open_container(path)
 
 
 def thumbnails_of(
