@@ -34,17 +34,18 @@ GLOSSARY = {
         "**Held-out** rows, or test rows, are kept out of the fit, so the error on them estimates "
         "the true error.",
     ),
-    "bound": Entry("bounds?", "A **bound** is a number that the true error does not exceed."),
+    "bound": Entry("bounds?", "A **bound** is a claimed upper limit on the true error."),
     "vacuous": Entry(
         "(?:non-)?vacuous",
-        "A bound is **vacuous** if it promises no more than always naming the commonest class.",
+        "A bound is **vacuous** if it is no lower than the error of guessing the commonest class.",
     ),
     "certificate": Entry(
-        "[Cc]ertificates?", "A **certificate** is a bound that is proved, for your own rows."
+        "[Cc]ertificates?",
+        "A **certificate** is a proved bound. It comes from your rows, and holds for new ones.",
     ),
     "confidence": Entry(
         "confidence|δ",
-        "An unlucky sample of rows can fool any proof. **δ** is the chance of that, and "
+        "An unlucky sample of rows can fool any proof. The chance of that is at most **δ**, and "
         "1 − δ is the **confidence**.",
     ),
     "in doubt": Entry(
@@ -54,12 +55,14 @@ GLOSSARY = {
     ),
     "direction": Entry(
         "[Dd]irections?",
-        "The rows form a cloud of points. Its **directions** are its principal axes, as in PCA, "
-        "numbered from the widest down.",
+        "The rows are points in a space. Its **directions** are the axes along which they reach "
+        "farthest from zero, numbered from the widest down. This is PCA, but as a rule without "
+        "subtracting the mean row, which is then often direction 1.",
     ),
     "eigenvalue": Entry(
         "[Ee]igenvalues?",
-        "A direction's **eigenvalue** is the variance of the rows along it.",
+        "A direction's **eigenvalue** is the rows' mean squared reach along it: their variance, "
+        "measured from zero.",
     ),
     "spectrum": Entry(
         "spectr(?:um|a)", "The **spectrum** is the list of all eigenvalues, the largest first."
@@ -129,14 +132,13 @@ GLOSSARY = {
     ),
     "paper formula": Entry(
         "paper formula",
-        "The **paper formula** is the bound as the paper prints it. It is no guarantee, since it "
-        "can fall below the true error.",
+        "The **paper formula** is the bound as the paper prints it. It is no guarantee.",
     ),
-    "L": Entry("L(?= is)", "**L** is the share of train rows whose margin is below the mean one."),
+    "L": Entry("L(?= is)", "**L** is the share of train rows with a margin below average."),
     "Φ": Entry(
         "Φ",
-        "The complexity **Φ** adds up each direction's squared weight over its eigenvalue, and "
-        "divides by d_eff and the number of classes.",
+        "The complexity **Φ** is the paper's price for the weights. It is large where a probe puts "
+        "much weight on directions with small eigenvalues.",
     ),
     "T": Entry("T(?= is| =)", "**T** is the paper's price, in nats, for cutting the noise."),
     "S": Entry(

@@ -147,7 +147,7 @@ def test_the_library_and_the_command_import_nothing_heavy():
 def test_a_certificate_in_doubt_is_printed_apart_and_after_its_reason(capsys):
     assert main(["analyze", "demo:dinov2-small", "--test", "demo:shift/noise"]) == 0
     text = capsys.readouterr().out
-    assert text.startswith("Warning: The certificates deployed_gap and anchored are in doubt")
+    assert text.startswith("Warning: The runner-up bound and the second-probe bound are in doubt")
     proved, doubted = text.partition("Certificates (proved")[2].split("In doubt (no guarantee")
     assert "anchored" not in proved and "anchored" in doubted
     assert "passed    Near-copies" in text and "FAILED    Test rows from elsewhere" in text

@@ -112,7 +112,7 @@ def step_back(found: StepBack) -> Figure:
     wrong = line([-3, 0, 0, 6], [1, 1, 0, 0], "the probe errs", style.GREY, fill="tozeroy")
     traces = [
         wrong | {"fillcolor": style.faded(style.GREY, 0.2)},
-        line(found.margins, found.loss, "chance of a miss", TERMS["noise"]),
+        line(found.margins, found.loss, "chance of being unsafe", TERMS["noise"]),
         line(found.margins, found.loss * found.factor, "that chance, scaled up", TERMS["deployed"]),
     ]
     x = "a row's margin, in units of the noise"

@@ -95,7 +95,7 @@ def water_filling() -> None:
 
 def inversion() -> None:
     first, second, third = st.columns(3)
-    loss = first.slider("Train error", 0.0, 0.8, 0.05, 0.01, **linked("loss"))
+    loss = first.slider("Noisy train error", 0.0, 0.8, 0.05, 0.01, **linked("loss"))
     kl = _choose("KL", _NATS, 200, "nats", second)
     rows = _choose("Rows", [250 * 2**power for power in range(8)], 2000, "rows", third)
     bound, nats = lesson.bounds_from(loss, [kl], rows)[0], np.geomspace(5, 10_000, 80)
@@ -110,7 +110,7 @@ def inversion() -> None:
 def chain() -> None:
     left, right = st.columns(2)
     alpha = _choose("Steepness α", [0, 0.5, 1, 1.5, 2], 0, "steepness", left)
-    home = _choose("Direction of the labels", [1, 10, 100], 1, "home", right)
+    home = _choose("Direction of the classes", [1, 10, 100], 1, "home", right)
     flat, found = (
         wait_for(("chain", each, home), partial(lesson.chain, each, home)) for each in (0, alpha)
     )
@@ -179,9 +179,7 @@ def counterexample() -> None:
 
 def step_back() -> None:
     found = lesson.step_back(st.slider("Safety margin θ", 0.0, 2.5, 0.0, 0.25, **linked("theta")))
-    _say(
-        f"Scaled up by **{found.factor:.2f}**, the chance of a miss covers all the probe's errors."
-    )
+    _say(f"Scaled up by **{found.factor:.2f}**, the chance of being unsafe covers every mistake.")
     show.chart(pictures.step_back(found), "step-back")
 
 

@@ -64,14 +64,15 @@ $\lambda_j$ is the eigenvalue of direction $j$.
             + explain("margin"),
             "A probe that only memorised its rows is fragile, so we test ours by shaking it. "
             + explain("noise"),
-            "A score is weights times features. So noise moves a score only as far as the row "
-            "reaches in that direction.",
+            "A class has one weight for each feature, so its weights point somewhere in the same "
+            "space as the rows. We can therefore shake them along any direction that we like.",
         ],
         "The spectrum is steep, and each shaken direction gets equally strong noise. Which noise "
         "causes more mistakes?",
         ["Noise in the top 4 directions", "Noise in the other 60", "Both cause as many"],
         0,
-        "The rows hardly reach into the other 60 directions, so noise there does far less harm.",
+        "A score is weights times features, so noise moves it only as far as the row reaches in "
+        "that direction. The rows hardly reach into the other 60.",
         r"""
 $$
 \text{variance of a score} = \sum_j \lambda_j\,p_j
@@ -86,8 +87,8 @@ $\lambda_j$ is the eigenvalue of direction $j$, and $p_j$ the variance of the no
             "A probe is a point in the space of all weights, so a noisy probe is a cloud of "
             f"points. {explain('prior', 'posterior')}",
             explain("KL", "nat"),
-            "A cloud that has taken little from the labels cannot have memorised them. So KL "
-            "will take the place of the number of weights.",
+            "Moving the cloud away from zero costs KL. A cloud that has taken little from the "
+            "labels cannot have memorised them, so KL will replace the number of weights.",
         ],
         "You squeeze the posterior, so that it has less noise. What happens?",
         ["Fewer mistakes and less KL", "Fewer mistakes and more KL", "More mistakes and more KL"],
@@ -105,20 +106,17 @@ variance $s_j$. The first term pays for moving, and the others for squeezing.
     "4 Water": Step(
         "5. Water-filling",
         [
-            "Squeezing costs KL in every direction that we squeeze. But noise does most of its "
-            "harm in the few directions with large eigenvalues.",
-            "Picture each direction as a vessel, filled with the noise that it adds to the "
-            f"scores. {explain('water level')} Vessels far under the level are left nearly as they "
-            "are, and that costs nearly nothing.",
+            "Squeezing costs KL in every direction that we squeeze, so where should we do it?",
+            "Picture each direction as a vessel, filled with the noise that it adds to the scores. "
+            "That is its eigenvalue times the variance of the noise in the weights. "
+            + explain("water level"),
         ],
-        "You must take away most of the noise. Which way costs less KL?",
-        [
-            "Cut every vessel by the same share",
-            "Cut the tall ones to one level",
-            "Both cost as much",
-        ],
-        1,
-        "You pay only for the few tall vessels. This is why few directions mean little KL.",
+        "Leave the level at 0.01. You could remove as much noise by cutting every vessel by the "
+        "same share. How much KL would that cost?",
+        ["Less", "About the same", "Over twice as much"],
+        2,
+        "Water-filling pays only for the few tall vessels, and leaves the others nearly as they "
+        "are. With few directions, squeezing is cheap.",
         r"""
 $$
 \lambda_j\,p_j = \frac{1}{1/(\lambda_j s_j) + 1/\text{level}}
@@ -133,7 +131,7 @@ $p_j$ in the posterior. The cut is smooth, so a vessel near the level loses a pa
         [
             "A theorem called PAC-Bayes turns three numbers into a bound on the noisy probe's true "
             "error: its train error, its KL and the number of rows. The number of weights is not "
-            "among them.",
+            "among them. The bound is that train error plus a gap, which the other two set.",
             f"{explain('certificate', 'confidence')} In this lesson δ is 0.05.",
         ],
         "You double both the KL and the number of rows. What happens to the bound?",
@@ -152,19 +150,21 @@ meets this.
     "chain": Step(
         "7. The whole chain",
         [
-            "Now join the links. With **few directions**, little noise must be cut, so there is "
-            "**little KL**, and so the **bound is small**.",
-            "Here a probe is really fitted and certified, on made-up rows with 512 features and "
-            "two classes. The classes differ along one direction. You set how steep the spectrum "
-            "is, and which direction that is.",
+            "Now join the links. With **few directions**, nearly all the harmful noise sits in a "
+            "few vessels, so little squeezing is needed. If the classes differ along those wide "
+            "directions, small weights give large margins, so little moving is needed either.",
+            "The noisy probe then has a low train error for **little KL**, and so a **small "
+            "bound**.",
+            "Here a probe is really fitted and certified, on made-up rows with 512 features. Its "
+            "two classes differ along one direction, which you choose.",
         ],
-        "The classes differ along direction 1. You make the spectrum steeper and keep all 512 "
-        "features. What happens to the bound?",
-        ["It falls", "It stays the same", "It rises"],
-        0,
-        "The probe has as many weights as before, but far fewer of them must be precise. Now move "
-        "the classes to direction 100: a steep spectrum helps much only if the labels live near "
-        "its top.",
+        "You raise the steepness α from 0 to 2. The classes differ along direction 1, or else "
+        "along direction 100. What happens to the bound?",
+        ["It falls in both cases", "It falls for 1 and rises for 100", "It stays the same"],
+        1,
+        "A steep spectrum makes direction 1 wide and direction 100 narrow. Along a narrow "
+        "direction, only a large weight would lift the margins above the noise, and that costs "
+        "too much KL.",
         "",
     ),
     "real": Step(
@@ -172,16 +172,18 @@ meets this.
         [
             "These are real features: pictures of clothes in ten classes, from Fashion-MNIST, "
             f"through the encoder DINOv2. {explain('held-out')}",
+            "The prior is fitted to the directions, so we measure them on other rows than the "
+            "train rows, without reading their labels.",
             "The **noisy-probe bound** is the certificate that you have just built. The **margin "
-            "bound** goes on to the probe itself, without noise, and is higher for it. Neither "
-            "reads a test row. The **held-out bound** does, and is shown for comparison.",
+            "bound** covers the probe itself, without noise, which costs extra (step 11). The "
+            "**held-out bound** just counts mistakes on test rows, and is shown for comparison.",
         ],
         "The probe has 3,840 weights, and you leave it only 300 train rows. Counting proves "
         "nothing then. What does the chain prove?",
         ["Nothing either", "An error below that of guessing", "The same as with all rows"],
         1,
-        "The bound rises, but is still not vacuous with over ten weights for each row. With 100 "
-        "rows it is.",
+        "With 300 rows the bound still beats guessing, although there are over ten weights for "
+        "each row. With 100 rows it no longer does.",
         "",
     ),
     "summary": Step(
@@ -189,58 +191,62 @@ meets this.
         [
             "Linear probing works because a good encoder puts its variance, **and the labels**, "
             "into few directions.",
-            "1. Noise in all the other directions does little harm.\n"
-            "2. So the posterior can stay close to the prior there, and KL is small.\n"
-            "3. A small KL per row proves that the noisy probe cannot do much worse on new rows "
-            "than on its train rows.",
+            "1. The other directions need no weight, and noise in them does little harm.\n"
+            "2. So the posterior can stay close to the prior there. The noisy probe gets a low "
+            "train error for little KL.\n"
+            "3. A small KL per row proves that it cannot do much worse on new rows.\n"
+            "4. The margin bound carries that proof over to the probe without noise.",
         ],
         "The encoder MAE-B has a far smaller d_eff on the same images. Is its bound smaller too?",
         ["Yes", "No"],
         1,
         "d_eff reads no label, so it cannot tell whether the top directions separate the classes. "
-        "The top direction of MAE-B is only what all its rows share. The Spectrum page shows "
-        "where the labels live.",
+        "Almost all of MAE-B's spectrum lies in its mean row, which tells no classes apart. The "
+        "Spectrum page shows which directions do.",
         "",
     ),
     "8 Where it breaks": Step(
         "10. The flaw in the paper's formula",
         [
-            "The paper tells the same story, but with a formula of its own. "
+            "The paper “Why Linear Probing Works” tells this story with a formula of its own. "
             + explain("paper formula"),
             f"It has three main parts. {explain('L', 'Φ', 'T')}",
-            "To test it, we give random rows random labels. No probe can learn those, so we know "
-            "the true error exactly: with 100 classes it is 0.99.",
+            "To test it, we give random rows random labels, which no probe can learn.",
         ],
-        "With random labels, what must a valid bound say?",
-        ["At least the error of guessing", "About one half", "About the train error"],
+        "There are 100 classes. What must a valid bound say?",
+        ["At least 0.99", "About one half", "About the train error"],
         0,
-        "With many classes the paper formula says less, because it averages the KL of the classes "
-        "where it must add it up. That is why we never call it a certificate.",
+        "Any probe errs on 99% of new rows, yet the paper formula promises a lower error. Each "
+        "class has weights of its own, which cost KL. The formula averages these costs where it "
+        "must add them up. That is why we never call it a certificate.",
         r"""
 $$
 L + \sqrt{\frac{d_\text{eff}\,\Phi + T + \ln(2k\sqrt n/\delta)}{2(n-1)}}
 $$
 
-There are $k$ classes and $n$ train rows. We know the paper only through a summary, and this is
+There are $k$ classes and $n$ train rows. $\Phi$ adds up each direction's squared weights over its
+eigenvalue, and divides by $k\,d_\text{eff}$. We know the paper only through a summary, and this is
 that summary's formula.
 """,
     ),
     "5 Margins": Step(
         "11. Back to the probe itself (extra)",
         [
-            "You will use the probe without its noise. To bound that one, we count the noisy "
-            "probe as missing a row unless it wins by a safety margin, θ.",
-            "Wherever the probe itself errs, the noisy one misses at least half of the time. So "
-            "the chance of a miss, scaled up by a factor of at most 2, covers every real mistake.",
+            "You will use the probe without its noise. To bound that one, call a row *unsafe* if "
+            "its noisy margin is below a safety margin θ, counted in standard deviations of the "
+            "noise. PAC-Bayes bounds the chance of an unsafe row, just as it did the error.",
+            "Noise lowers a margin as often as it raises it. So at θ = 0, a mistake of the probe "
+            "itself is unsafe at least half of the time. Its true error is therefore at most that "
+            "chance times a factor of 2.",
         ],
         "You ask for a larger safety margin θ. What happens to the factor?",
         ["It falls towards 1", "It stays at 2", "It rises"],
         0,
-        "A real mistake is now almost always a miss. The price is that rows with a small positive "
-        "margin are charged too. The margin bound takes the best θ.",
+        "A mistake is now almost always unsafe. The price is that right answers with a small "
+        "margin count as unsafe too. The margin bound takes the best θ.",
         r"""
 $$
-\text{error of the probe} \le \text{chance of a miss} \,/\, N(\theta)
+\text{error of the probe} \le \text{chance of an unsafe row} \,/\, N(\theta)
 $$
 
 $N$ is the distribution function of the standard normal distribution.

@@ -41,5 +41,6 @@ def test_a_toy_bound_appears_on_the_overview_in_the_json_and_in_the_report(tmp_p
     assert entry["statement"].replace("'", "&#x27;") in (tmp_path / "report.html").read_text(
         "utf-8"
     )
-    bars = json.loads(python("-c", OPEN_THE_OVERVIEW))["data"][1]
-    assert "Hoeffding" in bars["y"][0] and bars["x"][0] == pytest.approx(entry["bound"])
+    chart = python("-c", OPEN_THE_OVERVIEW)
+    (bar,) = [trace for trace in json.loads(chart)["data"] if trace.get("name") == "hoeffding"]
+    assert "Hoeffding" in chart and bar["x"] == pytest.approx([entry["bound"]])

@@ -148,7 +148,7 @@ def test_the_scores_can_be_cancelled_before_any_row_is_read():
 
 
 def verdicts(*benches):
-    return {claim.text: claim.verdict for claim in check_claims(benches, SETTINGS)}
+    return {claim.text: claim.verdict for claim in check_claims(benches, SETTINGS).claims}
 
 
 ORDER, FLAT, BEST = (

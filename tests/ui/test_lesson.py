@@ -56,7 +56,7 @@ TRIALS = {
         {"squeeze": 100},
         lambda a, b: b[0] < a[0] and b[1] > a[1],
     ),
-    "4 Water": ("one level", {}, {"even": "true"}, lambda a, b: b[0] > 2 * a[1]),
+    "4 Water": ("Over twice", {}, {"even": "true"}, lambda a, b: b[0] > 2 * a[1]),
     "6 kl inversion": (
         "the same",
         {},
@@ -64,7 +64,7 @@ TRIALS = {
         lambda a, b: abs(a[0] - b[0]) < 0.02,
     ),
     "chain": (
-        "It falls",
+        "It falls for 1",
         {},
         {"steepness": 2},
         lambda a, b: all(b[i] < a[i] / 4 for i in range(3)),
@@ -72,7 +72,7 @@ TRIALS = {
     "real": ("below that of guessing", {}, {"train_rows": 300}, lambda a, b: a[2] < b[2] < 0.8),
     "summary": ("No", {}, {"other": "MAE-B"}, lambda a, b: b[0] < b[2] / 4 and b[1] > b[3]),
     "8 Where it breaks": (
-        "At least the error of guessing",
+        "At least 0.99",
         {},
         {"noise_seed": 1},
         lambda a, b: a[1] == 0.695 and b[1] < b[0] == 0.99 <= b[2],
@@ -95,8 +95,8 @@ def test_trying_a_step_shows_its_right_answer(key):
 
 
 def test_what_the_answers_add_is_true_too():
-    *_, steep, flat = outcome("chain", steepness=2, home=100)
-    assert steep > flat
+    _, kl, steep, flat = outcome("chain", steepness=2, home=100)
+    assert steep > flat and kl > 4 * outcome("chain", steepness=2)[1]
     assert "(vacuous)" in text_of(visit("learn", step="real", train_rows="100"))
     real = text_of(visit("learn", step="real")).partition("**Try it.**")[2]
     assert "3,840 weights" in real and "vacuous" not in real
