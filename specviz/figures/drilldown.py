@@ -69,7 +69,7 @@ def confusion_matrix(analysis: Analysis) -> Figure:
     heat = {
         "type": "heatmap",
         "z": style.compact(found.confusion / np.maximum(found.counts, 1)[:, None]),
-        "text": found.confusion.tolist(),
+        "text": [[count or "" for count in row] for row in found.confusion.tolist()],
         "texttemplate": "%{text}" if analysis.k <= MOST_CLASSES else "",
         # See-through, so that the counts can be read in either theme.
         "colorscale": [
