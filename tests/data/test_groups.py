@@ -30,6 +30,8 @@ def test_a_column_a_file_and_an_array_give_the_same_groups(tmp_path, capsys):
     assert codes(tmp_path / "with.csv", groups="patient") == expected
     for name in ("groups.npy", "groups.csv"):
         assert codes(tmp_path / "without.csv", groups=tmp_path / name) == expected
+        with pytest.raises(specviz.InputError, match="cannot be none"):
+            specviz.load(tmp_path / "without.csv", groups=tmp_path / name, groups_key="none")
     printed = run_json(capsys, "analyze", tmp_path / "with.csv", "--groups", "Patient")
     direct = specviz.analyze(ROWS, LABELS, groups=GROUPS).to_dict()
     assert (printed["d"], printed["n_groups"]) == (4, {"prior": 8, "train": 24, "test": 8})

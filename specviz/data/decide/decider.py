@@ -37,6 +37,8 @@ def decide(
         decider.add_rows(given_as)
     if "groups" in listings:
         entries, name = decider.listings["groups"].entries, listings["groups"].name
+        if choices.groups_key == NONE:
+            raise InputError(f"{name} is given as the groups, so --groups-key cannot be {NONE}.")
         key = (
             decider.find("groups", choices.groups_key)[0]
             if choices.groups_key
