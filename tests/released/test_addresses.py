@@ -91,6 +91,51 @@ LINKS = {
         "noise_seed": 3,
     },
 }
+# Added by the second release.
+LINKS |= {
+    "overview?tune=true&balanced=true&repeats=keep&device=cpu": {
+        "tune": True,
+        "balanced": True,
+        "repeats": "keep",
+        "device": "cpu",
+    },
+    "overview?intercept=true&classes=true&true=1&taken_for=2": {
+        "intercept": True,
+        "classes": True,
+        "true": "1",
+        "taken_for": "2",
+    },
+    "features?tab=Library&provenance=true": {"provenance": True},
+    "features?tab=Open a path": {"tab": "Open a path"},
+    "features?tab=Extract from images": {"tab": "Extract from images"},
+    "spectrum?direction=3&tab=Cumulative variance": {"direction": 3, "tab": "Cumulative variance"},
+    "spectrum?tab=Centred or not": {"tab": "Centred or not"},
+    "complexity?direction=3&tab=What it is made of": {"direction": 3, "tab": "What it is made of"},
+    "complexity?tab=Table": {"tab": "Table"},
+    "ablations?tab=Before and after": {"tab": "Before and after"},
+    "compare?tab=By S&bounds=true": {"bounds": True},
+    "compare?tab=All scores&judge=paper's probe": {"judge": "paper's probe"},
+    "compare?tab=Few labels": {"tab": "Few labels"},
+    "compare?tab=In order&order=by name": {"tab": "In order", "order": "by name"},
+    "compare?set=Raw pixels&with=ResNet-18&cost=width&tab=Two encoders"
+    "&one=Raw pixels&other=ResNet-18": {
+        "cost": "width",
+        "tab": "Two encoders",
+        "one": "Raw pixels",
+        "other": "ResNet-18",
+    },
+    "debugger?certificate=drawn": {"certificate": "drawn"},
+    "shift?set=DINOv2-S&targets=DINOv2-S, blur&tab=Spectra": {"tab": "Spectra"},
+    "shift?set=DINOv2-S&targets=DINOv2-S, blur&tab=Does the shift predict trouble?": {
+        "tab": "Does the shift predict trouble?"
+    },
+    "learn?step=noise&shake=1": {"step": "noise", "shake": 1},
+    "learn?step=5. Water-filling&even=true": {"step": "4 Water", "even": True},
+    "learn?step=6 kl inversion&nats=50&rows=500": {"nats": 50, "rows": 500},
+    "learn?step=chain&steepness=1&home=10": {"step": "chain", "steepness": 1, "home": 10},
+    "learn?step=real&train_rows=100": {"step": "real", "train_rows": 100},
+    "learn?step=summary": {"step": "summary"},
+}
 
 
 def test_every_released_page_is_still_there():
