@@ -1,6 +1,7 @@
 """Spectra, linear probes and proved generalization bounds for the features of any encoder."""
 
 from specviz.analysis.export import load_probe
+from specviz.analysis.probes import fit_probe
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.api import (
@@ -8,7 +9,6 @@ from specviz.api import (
     analyze,
     claims,
     compare,
-    fit_probe,
     label_budget,
     label_spectrum,
     remedies,

@@ -1,28 +1,21 @@
 """The functions that `import specviz` offers."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from specviz.analysis.export import SavedProbe
-from specviz.analysis.prepare import check_labels
-from specviz.analysis.reader import Reader, Transform
+from specviz.analysis.probes import FittedProbe
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.arrays import Array
-from specviz.brief import Brief
 from specviz.data import library
 from specviz.data.featureset import FeatureSet
 from specviz.data.groups import group_names, with_groups
 from specviz.data.head import read_head
 from specviz.data.listing import is_location, sets_in
 from specviz.data.load import from_arrays, load
-from specviz.data.scan import row_lengths
-from specviz.data.scratch import ScratchFile
 from specviz.errors import InputError
 from specviz.progress import Progress, silent
 from specviz.studies import budget, comparison
@@ -33,9 +26,6 @@ from specviz.studies.claims import Claims, check_claims
 from specviz.studies.label_spectrum import LabelSpectra, label_spectra
 from specviz.studies.shift import ShiftStudy, study_shift
 from specviz.studies.workbench import Workbench
-from specviz.theory import probe
-from specviz.theory.backend import NUMPY, Backend, choose_backend, took_over
-from specviz.theory.rows import Rows
 
 
 def analyze(
@@ -148,66 +138,6 @@ def shift(
     sets += _several(targets if is_several else [targets], groups, "target")
     benches = [Workbench(each) for each in named_apart(sets, [each.name for each in sets])]
     return study_shift(benches, Settings(**settings), progress)
-
-
-@dataclass(frozen=True)
-class FittedProbe(probe.Probe, Brief):
-    classes: tuple[str, ...]  # the class of each column of `weights`
-
-    def __str__(self) -> str:
-        stop = "converged" if self.converged else "stopped without converging"
-        return f"{self._applied} It has C = {self.C:g}, and {stop} at iteration {self.iterations}."
-
-    def predict(self, features: Any) -> Array:
-        """The class name of each row."""
-        return self._applied.predict(features)
-
-    def score(self, features: Any, labels: Any) -> float:
-        """The accuracy on the labelled rows."""
-        return self._applied.score(features, labels)
-
-    @property
-    def _applied(self) -> SavedProbe:
-        return SavedProbe(self.weights, self.classes, Transform(), {})
-
-
-def fit_probe(
-    features: Any,
-    labels: Any,
-    C: float = probe.DEFAULT_C,
-    *,
-    tolerance: float = 3e-6,
-    device: str = "auto",
-) -> FittedProbe:
-    """Fit the probe on all labelled rows, scaled to unit length. `weights` is (d, k).
-
-    `tolerance` is roughly how far above its minimum the objective may stop, relative.
-    """
-    settings = Settings(C=C, device=device)
-    if settings.cross_validate:
-        raise InputError('fit_probe takes a number for C; analyze(..., C="cv").probe.C gives one.')
-    feature_set = from_arrays(features, labels)
-    check_labels(feature_set)
-    used, classes = np.flatnonzero(feature_set.labels >= 0), feature_set.classes
-    shape = len(used), feature_set.d
-    reader = Reader(feature_set, row_lengths(feature_set))
-
-    def fitted_on(backend: Backend) -> probe.Probe:
-        fits = backend.has_room_for(4 * shape[0] * shape[1])
-        rows = Rows(reader.blocks(used), shape, backend, None if fits else ScratchFile)
-        with backend.full_precision():
-            problem = rows, feature_set.labels[used], len(classes), settings.C
-            return probe.fit(*problem, tolerance=tolerance)
-
-    backend = choose_backend(settings.device, shape[0] * shape[1] * len(classes))
-    try:
-        fitted = fitted_on(backend)
-    except RuntimeError as error:
-        if device != "auto" or backend is NUMPY:
-            raise
-        warnings.warn(took_over(backend, error), stacklevel=2)
-        fitted = fitted_on(NUMPY)
-    return FittedProbe(**vars(fitted), classes=classes)
 
 
 def _job(

@@ -4,22 +4,19 @@ import io
 import json
 import os
 import warnings
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from specviz.analysis.probes import SavedProbe
 from specviz.analysis.reader import Transform
 from specviz.analysis.results import Analysis, strict
 from specviz.analysis.statements import doubt
-from specviz.arrays import Array, Floats, row_slices
 from specviz.bounds.anchored import Anchored
 from specviz.bounds.randomized import Randomized
-from specviz.brief import Brief
-from specviz.data.labels import encode_labels, label_names
 from specviz.data.readers import read_entries
-from specviz.data.readers.torch_files import as_matrix
 from specviz.errors import InputError
 
 _RECIPE = (
@@ -58,51 +55,6 @@ def certified_weights(analysis: Analysis) -> bytes:
     file = io.BytesIO()
     np.savez(file, **arrays)
     return file.getvalue()
-
-
-@dataclass(frozen=True)
-class SavedProbe(Brief):
-    weights: Floats  # for transformed rows
-    classes: tuple[str, ...]
-    transform: Transform
-    statements: dict[str, str]  # of the certificates that cover exactly these weights
-
-    def __str__(self) -> str:
-        probe = f"A probe from {self.width:,} features to {len(self.classes):,} classes."
-        return "\n".join([probe, *self.statements.values()])
-
-    @property
-    def width(self) -> int:
-        """Of the raw features."""
-        projection = self.transform.projection
-        return len(self.weights) - self.transform.appends if projection is None else len(projection)
-
-    def predict(self, features: Any) -> Array:
-        """The class name of each raw row."""
-        rows = np.atleast_2d(as_matrix(features))
-        if rows.ndim != 2 or rows.shape[1] != self.width or rows.dtype.kind not in "fiub":
-            raise InputError(
-                f"The probe takes rows of {self.width} numbers, not {rows.dtype} of shape "
-                f"{rows.shape}."
-            )
-        top = np.empty(len(rows), int)
-        for run in row_slices(len(rows), max(self.width, len(self.classes))):
-            block = rows[run].astype(float)
-            if len(broken := np.flatnonzero(~np.isfinite(block).all(axis=1))):
-                raise InputError(f"Row {run.start + broken[0]} holds NaN or an infinite value.")
-            top[run] = (self.transform.apply_to_raw(block) @ self.weights).argmax(axis=1)
-        return np.asarray(np.array(self.classes)[top])
-
-    def score(self, features: Any, labels: Any) -> float:
-        """The accuracy on the labelled rows. Labels are read as `analyze` reads them."""
-        predicted, names = self.predict(features), label_names(np.atleast_1d(as_matrix(labels)))
-        if len(names) != len(predicted):
-            raise InputError(f"There are {len(predicted):,} rows, but {len(names):,} labels.")
-        labelled = encode_labels(names, self.classes)[0] >= 0
-        if not np.isin(names, self.classes).any():
-            known = ", ".join(self.classes[:5])
-            raise InputError(f"No label is one of the probe's classes, such as {known}.")
-        return float(np.mean(predicted[labelled] == names[labelled]))
 
 
 def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> SavedProbe:
