@@ -53,7 +53,7 @@ def analyze(
         return bench.spectrum(chosen, progress)
     analysis = bench.uncached(chosen, progress)
     # Arrays have no other place where a lost class would be seen.
-    lost = [note for note in bench.feature_set.notes if "--minus-one" in note]
+    lost = [each.message for each in bench.feature_set.caveats if each.cause == "minus_one"]
     return replace(analysis, warnings=(*lost, *analysis.warnings))
 
 

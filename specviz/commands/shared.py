@@ -48,7 +48,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
-    groups = "the patient, video or image behind each row"
+    groups = "the patient, video or image behind each row, or none"
     parser.add_argument("--groups", metavar="COLUMN|FILE", help=groups)
     add_choices(parser)
 

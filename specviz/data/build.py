@@ -7,13 +7,13 @@ import numpy as np
 
 from specviz.arrays import Array, Ints, Matrix
 from specviz.data.decision import Choices, Decision, Join, Part
-from specviz.data.featureset import FeatureSet, Role
-from specviz.data.groups import group_names, with_groups
+from specviz.data.featureset import Caveat, FeatureSet, Role
+from specviz.data.groups import group_names, looks_like_groups, with_groups, with_possible_groups
 from specviz.data.labels import common_spellings, encode_labels, label_names, text_of
 from specviz.data.limits import check_shape
 from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
-from specviz.data.names import is_untitled, roles_of_splits, split_in, title_of
+from specviz.data.names import is_untitled, roles_of_splits, split_in, title_of, without_split
 from specviz.data.readers.entry import Entries
 from specviz.data.views import Stacked, pool, reversed_axes
 from specviz.errors import InputError
@@ -47,10 +47,16 @@ def build(
 ) -> FeatureSet:
     blocks = [_block(part, decision.parts[0], listings[part.given_as]) for part in decision.parts]
     stored, notes = listings["path"].stored, decision.sentences()
+    caveats = [*_stored_caveats(listings), *decision.caveats]
     groups: dict[tuple[int, ...], Array] = {}
     for join in decision.joins:
         listing = listings[join.given_as]
-        values = _values(join, listing, choices, notes)
+        values = _values(join, listing, choices)
+        if join.what == "split" and (unknown := _unknown_split(join, listing, choices)):
+            notes.append(unknown.message)
+            caveats.append(unknown)
+        if join.places is not None and join.what != "groups" and np.any(join.places < 0):
+            caveats.append(_unmatched(join))
         if join.what == "groups":
             groups[join.parts] = values
             continue
@@ -70,8 +76,77 @@ def build(
         built = with_groups(
             built, np.concatenate([own for _, own in sorted((groups | rest).items())])
         )
-    built = replace(built, notes=(*(stored.notes if stored else ()), *notes, *built.notes))
+    earlier = with_possible_groups(stored, {}).notes if stored else ()
+    built = replace(
+        built,
+        notes=(*earlier, *notes, *built.notes),
+        caveats=tuple(dict.fromkeys([*caveats, *built.caveats])),
+        columns=_columns(decision.parts[0], listings["path"]),
+    )
+    if not groups:
+        built = with_possible_groups(built, _possible_groups(decision, listings, choices))
     return replace(built, provenance=stored.provenance, folder=stored.folder) if stored else built
+
+
+def _columns(part: Part, listing: Listing) -> tuple[str, ...] | None:
+    if listing.stored:
+        return listing.stored.columns
+    if len(part.features) == 1 or all(map(is_untitled, part.features)):
+        return None
+    return tuple(title_of(key).replace("\u2215", "/") for key in part.features)
+
+
+def _stored_caveats(listings: Mapping[str, Listing]) -> list[Caveat]:
+    """Those about a stored set's labels end when it is given others."""
+    found = []
+    for given_as, labels in (("path", "labels"), ("test", "test_labels")):
+        if given_as in listings and (stored := listings[given_as].stored):
+            outdated = ("minus_one", "unmatched_rows") if labels in listings else ()
+            found += [caveat for caveat in stored.caveats if caveat.cause not in outdated]
+    return found
+
+
+def _unmatched(join: Join) -> Caveat:
+    count = np.sum(np.asarray(join.places) < 0)
+    outcome = "they count as train rows"
+    if join.what == "labels":
+        outcome = "they count as unlabelled, and no certificate covers rows like them"
+    return Caveat("unmatched_rows", f"{join.source} has no line for {count:,} rows, so {outcome}.")
+
+
+def _possible_groups(
+    decision: Decision, listings: Mapping[str, Listing], choices: Choices
+) -> dict[str, Array]:
+    """Columns of one title in several files or splits make one."""
+    starts = np.cumsum([0, *(part.rows for part in decision.parts)])
+    pieces = [
+        (
+            join.key.replace("\u2215", "/"),
+            join.parts[0],
+            _values(join, listings[join.given_as], choices),
+        )
+        for join in decision.possible_groups
+    ]
+    for at, part in enumerate(decision.parts):
+        if stored := listings[part.given_as].stored:
+            pieces += [(title, at, names) for title, names in stored.possible_groups.items()]
+    titles: dict[tuple[str, ...], str] = {}
+    columns: dict[str, Array] = {}
+    repeating = set()
+    for own_title, at, names in pieces:
+        title = titles.setdefault(without_split(own_title), own_title)
+        column = np.full(starts[-1], "", names.dtype)
+        column[starts[at] : starts[at] + len(names)] = names
+        columns[title] = (
+            np.where(columns[title] == "", column, columns[title]) if title in columns else column
+        )
+        if looks_like_groups(title, names):
+            repeating.add(title)
+    return {
+        title: names
+        for title, names in columns.items()
+        if title in repeating or looks_like_groups(title, names)
+    }
 
 
 def _block(part: Part, first: Part, listing: Listing) -> Block:
@@ -105,13 +180,14 @@ def _features(part: Part, first: Part, entries: Entries) -> Matrix:
     return np.column_stack([column.values for column in columns])
 
 
-def _values(join: Join, listing: Listing, choices: Choices, notes: list[str]) -> Array:
+def _values(join: Join, listing: Listing, choices: Choices) -> Array:
     """As text, in the order of the rows."""
     raw = listing.entries[join.key].values
     if join.what == "groups":
         values = group_names(raw)
     elif join.what == "split":
-        values = _splits(join, raw, choices, notes)
+        distinct, inverse = np.unique(as_ids(raw), return_inverse=True)
+        values = np.array([split_in(value) for value in distinct])[inverse]
     elif listing.stored:
         values = raw
     else:
@@ -120,18 +196,18 @@ def _values(join: Join, listing: Listing, choices: Choices, notes: list[str]) ->
     return values if join.places is None else np.append(values, "")[join.places]
 
 
-def _splits(join: Join, raw: Array, choices: Choices, notes: list[str]) -> Array:
-    distinct, inverse = np.unique(as_ids(raw), return_inverse=True)
-    splits = np.array([split_in(value) for value in distinct])
-    if len(unknown := distinct[(splits == "") & (distinct != "")]):
-        fault = (
-            f"In {join.source}, {join.key!r} has {str(unknown[0])!r}, which names no split that is "
-            "known (train, val, test or prior)"
-        )
-        if choices.split_key is not None:
-            raise InputError(f"{fault}.")
-        notes.append(f"{fault}, so such rows count as train rows.")
-    return np.asarray(splits[inverse])
+def _unknown_split(join: Join, listing: Listing, choices: Choices) -> Caveat | None:
+    given = sorted(set(as_ids(listing.entries[join.key].values)) - {""})
+    unknown = [value for value in given if not split_in(value)]
+    if not unknown:
+        return None
+    fault = (
+        f"In {join.source}, {join.key!r} has {unknown[0]!r}, which names no split that is known "
+        "(train, val, test or prior)"
+    )
+    if choices.split_key is not None:
+        raise InputError(f"{fault}.")
+    return Caveat("unknown_split", f"{fault}, so such rows count as train rows.")
 
 
 def combine(
@@ -163,12 +239,15 @@ def combine(
         ids = np.concatenate(
             [np.full(len(b.names), "") if b.ids is None else b.ids for b in blocks]
         )
-    notes = []
+    notes, caveats = [], []
     if classes == ("0", "1") and (count := np.sum((names == "-1") & (roles == Role.FREE))):
         notes.append(MINUS_ONE.format(count))
+        caveats.append(Caveat("minus_one", notes[-1]))
     elif classes and (count := np.sum((labels < 0) & (roles != Role.PRIOR))):
         notes.append(f"{count:,} rows are unlabelled, since their label is missing, NaN or −1.")
-    return FeatureSet(name, features, labels, classes, roles, ids, {}, tuple(notes))
+    return FeatureSet(
+        name, features, labels, classes, roles, ids, {}, tuple(notes), caveats=tuple(caveats)
+    )
 
 
 def _without_hidden_labels(block: Block, minus_one: str | None) -> Array:

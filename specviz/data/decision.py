@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from specviz.arrays import Ints
+from specviz.data.featureset import Caveat
 from specviz.data.views import POOLINGS
 from specviz.errors import InputError
 
@@ -23,7 +24,7 @@ class Choices:
     features_key: str | None = _choice("Features", "their array, or columns as 'a,b,c' or 'a to z'")
     labels_key: str | None = _choice("Labels", "their array or column, or 'none'")
     ids_key: str | None = _choice("Row ids", "the one that names the feature rows, or 'none'")
-    groups_key: str | None = _choice("Groups", "the one that tells each row's patient or video")
+    groups_key: str | None = _choice("Groups", "the one that tells each row's patient, or 'none'")
     split_key: str | None = _choice("Split", "the one that says train or test, or 'none'")
     pooling: str | None = _choice("Pooling", "how tokens or maps become one vector", *POOLINGS)
     channels: str | None = _choice(
@@ -98,6 +99,8 @@ class Decision:
     joins: tuple[Join, ...]
     remarks: tuple[str, ...]  # such as how pieces are joined
     unused: tuple[Unused, ...]
+    possible_groups: tuple[Join, ...] = ()  # how each identifier would join, if it were named
+    caveats: tuple[Caveat, ...] = ()
 
     def sentences(self) -> list[str]:
         found = [self._about(index) for index in range(len(self.parts))]

@@ -24,6 +24,14 @@ class Role(IntEnum):
     TEST = 2
 
 
+@dataclass(frozen=True)
+class Caveat:
+    """Something about how the rows were read that bears on what a guarantee covers."""
+
+    cause: str  # minus_one, unmatched_rows, unknown_split or unused_split
+    message: str
+
+
 @dataclass(frozen=True, eq=False)
 class FeatureSet(Brief):
     """Feature rows with their labels and origin. The rows are as stored, not yet unit length."""
@@ -38,6 +46,10 @@ class FeatureSet(Brief):
     notes: tuple[str, ...] = ()  # what the reader took, assumed or left out
     folder: Path | None = None  # where it is stored, for finding images that are kept beside it
     groups: Array | None = None  # (n,) the patient or video behind each row; "" if it stands alone
+    columns: tuple[str, ...] | None = None  # (d,) the features' titles, if a table gave them any
+    caveats: tuple[Caveat, ...] = ()
+    # By title, the groups that each repeated identifier would give, while none are named.
+    possible_groups: dict[str, Array] = field(default_factory=dict)
 
     def __str__(self) -> str:
         labels = f"in {len(self.classes):,} classes" if self.is_labelled else "without labels"

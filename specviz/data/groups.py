@@ -1,17 +1,31 @@
 """Groups: rows that share a patient, a video or a source image, and so are not independent."""
 
+import re
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from specviz.arrays import Array
+from specviz.data.decision import NONE
 from specviz.data.featureset import FeatureSet, Role
-from specviz.data.labels import plain_number, text_of
+from specviz.data.labels import MISSING, plain_number, text_of
+from specviz.data.matching import as_ids
+from specviz.data.names import Identifies, identifies
 from specviz.errors import InputError
 
 _ROLE_NAMES = {Role.FREE: "train", Role.PRIOR: "prior", Role.TEST: "test"}
+# The less a title says, the more values a column needs to be told from a list of kinds.
+_FEWEST_VALUES = {
+    Identifies.A_SOURCE: 2,
+    Identifies.SOMETHING: 8,
+    Identifies.THE_ROW: 8,
+    Identifies.UNSAID: 20,
+}
+_CODE = re.compile(r"[^\W\d_]+[ _#-]?\d[\w-]*|(?=.*[a-f])[\da-f-]{8,}|[A-Z]+(-\w+){2,}")
 
 
 def group_names(raw: Any) -> Array:
@@ -26,6 +40,86 @@ def group_names(raw: Any) -> Array:
         raise InputError(f"The groups have shape {values.shape}; give one group for each row.")
     texts = (normalize("NFKC", text_of(value)).casefold() for value in values.tolist())
     return np.array([plain_number(text) for text in texts], dtype=str)
+
+
+def looks_like_groups(title: str, values: Array) -> bool:
+    """Whether the column looks like an identifier and repeats, as `patient` does and `site` not."""
+    meaning = identifies(title)
+    if meaning is Identifies.AN_ATTRIBUTE or values.ndim != 1:
+        return False
+    if values.dtype.kind in "fiub" and meaning is Identifies.UNSAID:
+        return False
+    if values.dtype.kind == "f" and np.any(np.modf(values)[0] > 0):
+        return False
+    if values.dtype == object and any(isinstance(cell, list | np.ndarray) for cell in values):
+        return False
+    names = [name for name in as_ids(values) if name.casefold() not in MISSING]
+    distinct = set(names)
+    if not _FEWEST_VALUES[meaning] <= len(distinct) < len(names):
+        return False
+    if meaning is Identifies.UNSAID:
+        return all(map(_CODE.fullmatch, distinct))
+    return meaning is not Identifies.THE_ROW or not _counts_afresh(names)
+
+
+def _counts_afresh(names: list[str]) -> bool:
+    """Whether they are the row numbers of tables that were put below each other."""
+    if names[0] not in ("0", "1") or not all(map(str.isdecimal, names)):
+        return False
+    steps = pairwise(map(int, names))
+    return all(after == before + 1 or before > after == int(names[0]) for before, after in steps)
+
+
+def with_possible_groups(feature_set: FeatureSet, possible: dict[str, Array]) -> FeatureSet:
+    """The set with just these `possible_groups`, and with the note that points them out."""
+    outdated = _hint(feature_set.possible_groups)
+    notes = tuple(note for note in feature_set.notes if note != outdated)
+    if possible:
+        notes = (*notes, _hint(possible))
+    return replace(feature_set, possible_groups=possible, notes=notes)
+
+
+def _hint(titles: Collection[str]) -> str:
+    return (
+        f"Some rows share their {' or '.join(map(repr, titles))}. If such rows belong together, no "
+        "certificate holds until you name it as the groups (--groups). If they are independent, "
+        f"say so (--groups {NONE})."
+    )
+
+
+def possible_group(feature_set: FeatureSet, name: str) -> str | None:
+    """The key of `possible_groups` that the user means, in whatever letter case."""
+    titles = feature_set.possible_groups
+    if name in titles:
+        return name
+    return next((title for title in titles if title.casefold() == name.casefold()), None)
+
+
+def named_groups(feature_set: FeatureSet, name: str) -> FeatureSet:
+    """The set with one of its `possible_groups` as its groups; "none" says that it has none."""
+    if name == NONE:
+        return _without_groups(feature_set)
+    title = possible_group(feature_set, name)
+    if title is None:
+        offered = ", ".join(map(repr, feature_set.possible_groups))
+        advice = f" Its groups could be {offered}." if offered else ""
+        raise InputError(f"{name} is neither a file nor a column of {feature_set.name}.{advice}")
+    grouped = with_groups(feature_set, feature_set.possible_groups[title])
+    return replace(grouped, notes=(*grouped.notes, f"Groups: {title!r}, as named afterwards."))
+
+
+def _without_groups(feature_set: FeatureSet) -> FeatureSet:
+    if feature_set.groups is not None:
+        raise InputError(
+            f"{feature_set.name} has groups, so its rows cannot be taken as independent. Leave "
+            f"out the choice of {NONE} for the groups, or read its files again without them."
+        )
+    if not feature_set.possible_groups:
+        return feature_set
+    titles = " or ".join(map(repr, feature_set.possible_groups))
+    note = f"As asked, rows count as independent even if they share their {titles}."
+    cleared = with_possible_groups(feature_set, {})
+    return replace(cleared, notes=(*cleared.notes, note))
 
 
 def with_groups(feature_set: FeatureSet, names: Array) -> FeatureSet:
@@ -46,7 +140,7 @@ def with_groups(feature_set: FeatureSet, names: Array) -> FeatureSet:
             f"In {name}, {len(missing):,} rows have no group (the first is row {missing[0]}, "
             "counting from 0). Give a row that stands alone a group of its own."
         )
-    grouped = replace(feature_set, groups=names)
+    grouped = replace(with_possible_groups(feature_set, {}), groups=names)
     first = grouped.group_codes
     if len(spanning := np.flatnonzero(roles != roles[first])):
         row, count = spanning[0], len(set(first[spanning]))

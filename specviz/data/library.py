@@ -64,9 +64,13 @@ def _add_once(name: str, is_same: Callable[[Path], bool], add: Callable[[], str]
 
 def add_copy(feature_set: FeatureSet, name: str) -> str:
     def is_same(folder: Path) -> bool:
-        return store.is_stored_folder(folder) and load(folder).digest == feature_set.digest
+        return store.is_stored_folder(folder) and _identity(load(folder)) == _identity(feature_set)
 
     return _add_once(name, is_same, lambda: _copy(feature_set, name))
+
+
+def _identity(found: FeatureSet) -> tuple[Any, ...]:
+    return found.digest, found.columns, found.caveats, list(found.possible_groups)
 
 
 def _copy(feature_set: FeatureSet, name: str) -> str:

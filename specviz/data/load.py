@@ -11,10 +11,11 @@ from specviz.brief import Brief
 from specviz.data.build import Block, build, combine
 from specviz.data.decide import decide
 from specviz.data.decide.axes import how_to_pool
-from specviz.data.decision import Choices, Decision
+from specviz.data.decision import NONE, Choices, Decision
 from specviz.data.featureset import FeatureSet, Role
+from specviz.data.groups import named_groups, possible_group
 from specviz.data.labels import decode_labels, label_names
-from specviz.data.listing import Location, is_location, list_source, name_of
+from specviz.data.listing import Listing, Location, is_location, list_source, name_of
 from specviz.data.readers.entry import Entry
 from specviz.data.readers.torch_files import as_matrix
 from specviz.data.views import pool
@@ -86,8 +87,8 @@ def load(
     """Open a feature file, a folder or list of them, `demo:NAME` or `synthetic:alpha=1,...`.
 
     `labels`, `test` and `prior` name further files. `groups` names the column that tells which
-    rows belong together, or else a file that does. The result's `notes` say what was taken and
-    what was not. The other keywords, which are the fields of `Choices`, choose otherwise.
+    rows belong together, or else a file that does, or is "none". The result's `notes` say what was
+    taken and what was not. The other keywords, the fields of `Choices`, choose otherwise.
     """
     files = {"labels": labels, "test": test, "test_labels": test_labels, "prior": prior}
     keys = {"features_key": features_key, "labels_key": labels_key, "pooling": pooling}
@@ -106,6 +107,7 @@ def inspect(path: Any, **options: Any) -> Reading:
         options["groups_key"] = os.fspath(files.pop("groups"))
     choices = Choices(**options)
     listings = {name: list_source(file) for name, file in {"path": path, **files}.items()}
+    listings = {name: _grouped(each, choices.groups_key) for name, each in listings.items()}
     decision, listings = decide(listings, choices)
     main = listings["path"]
     if main.stored and not files:
@@ -113,9 +115,16 @@ def inspect(path: Any, **options: Any) -> Reading:
     else:
         name = main.name if main.stored or hasattr(path, "iloc") else name_of(path)
         found = build(name, decision, listings, choices)
-    if choices.groups_key is not None and found.groups is None:
-        raise InputError(f"{choices.groups_key} is neither a file nor a column of {found.name}.")
+    if choices.groups_key == NONE or (choices.groups_key is not None and found.groups is None):
+        found = named_groups(found, choices.groups_key)
     return Reading(decision, found)
+
+
+def _grouped(listing: Listing, name: str | None) -> Listing:
+    """A stored set has no columns left but its possible groups."""
+    if listing.stored and name not in (None, NONE) and possible_group(listing.stored, str(name)):
+        return list_source(named_groups(listing.stored, str(name)))
+    return listing
 
 
 def from_arrays(

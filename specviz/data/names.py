@@ -39,6 +39,23 @@ _OTHER = _set(
 )
 _CLASS_NAMES = _set("classes classnames classname labelnames targetnames categories")
 _GROUPS = _set("group groups patient patients subject subjects video videos")
+# What several rows may come from. Such a title means the same with any of _NUMBERING after it.
+_SOURCES = _set(
+    "patient subject subj participant person individual donor speaker user customer author writer "
+    "animal mouse video clip recording slide wsi lesion specimen mrn pid"
+)
+# The same, but as often a word for a few kinds of row, as with case and control.
+_SOURCES_OR_KINDS = _set(
+    "group case study series scan exam session encounter admission sample track sequence episode "
+    "scene document doc family household"
+)
+_IDENTIFYING = _set("id ids uid uuid guid")
+_NUMBERING = _IDENTIFYING | _set("no nr num number name code key index idx hash barcode")
+_ATTRIBUTES = _set(
+    "sex gender age site center centre hospital scanner device fold split batch shard label class "
+    "category target type stage grade diagnosis dx race ethnicity country region language date "
+    "time year token position frame slice view"
+)
 _FILLER = _set("arr list all data")
 _SPLITS = {
     "train": ("train", "training", "trn", "trainval"),
@@ -133,6 +150,44 @@ def may_name_classes(key: str) -> bool:
 
 def names_groups(key: str) -> bool:
     return not _GROUPS.isdisjoint(plain_words(key))
+
+
+class Identifies(Enum):
+    """What a title says of a column that repeats."""
+
+    A_SOURCE = auto()  # patient, SubjectID
+    SOMETHING = auto()  # case, order_id
+    THE_ROW = auto()  # id, filename, index
+    AN_ATTRIBUTE = auto()  # sex, site_id, patient_age
+    UNSAID = auto()
+
+
+def identifies(key: str) -> Identifies:
+    # "patient2", "patientid" and "SOPInstanceUID" end in a word of their own.
+    spaced = re.sub(r"(?i)(?<=[a-z]{3})(?=u?id$)|(?<=[a-z])(?=\d)", " ", key)
+    words, glued = plain_words(key), plain_words(spaced)
+    if glued and glued[0].removesuffix("s") in _SOURCES | _SOURCES_OR_KINDS:
+        words = glued
+    named = [word for word in words if word not in _NUMBERING]
+    last = {named[-1], named[-1].removesuffix("s")} if named else set()
+    if last & _SOURCES and (len(named) == 1 or words[-1] in _NUMBERING):
+        return Identifies.A_SOURCE
+    if _ATTRIBUTES.intersection(named) or kind_of(key) in (Kind.LABELS, Kind.SPLIT):
+        return Identifies.AN_ATTRIBUTE
+    if last & _SOURCES or (last & _SOURCES_OR_KINDS and len(named) == 1):
+        return Identifies.SOMETHING
+    if all(word in _IDS or word.isdigit() for word in named) and kind_of(key) is Kind.IDS:
+        return Identifies.THE_ROW
+    if words and (words[-1] in _IDENTIFYING | _IDS - {"name", "names"} or words[0] == "id"):
+        return Identifies.SOMETHING
+    if last & _SOURCES_OR_KINDS and words[-1] in _NUMBERING:
+        return Identifies.SOMETHING
+    return Identifies.UNSAID
+
+
+def without_split(key: str) -> tuple[str, ...]:
+    """What train_patient and test_patient have in common."""
+    return tuple(word for word in words_of(key) if word not in SPLIT_OF)
 
 
 def titles_groups(cell: str) -> bool:

@@ -9,13 +9,14 @@ import numpy as np
 
 from specviz.arrays import Array, Matrix, row_slices
 from specviz.data.atomic import atomic_file, write_json
-from specviz.data.featureset import FeatureSet
+from specviz.data.featureset import Caveat, FeatureSet
 from specviz.errors import InputError
 
 FORMAT = "specviz-features"
 VERSION = 2  # it adds groups; a set without them is still written as version 1
 MANIFEST = "manifest.json"
 NPZ_MANIFEST = "specviz_manifest"
+_POSSIBLE = "possible_groups_{}"
 
 
 def is_stored_folder(path: Path) -> bool:
@@ -32,9 +33,15 @@ def save(feature_set: FeatureSet, path: Path) -> None:
         "classes": feature_set.classes,
         "provenance": feature_set.provenance,
         "notes": feature_set.notes,
+        "columns": feature_set.columns,
+        "caveats": [vars(caveat) for caveat in feature_set.caveats],
+        "possible_groups": list(feature_set.possible_groups),
     }
     columns: dict[str, Any] = {"labels": feature_set.labels, "roles": feature_set.roles}
-    for key, texts in (("ids", feature_set.ids), ("groups", feature_set.groups)):
+    named = {"ids": feature_set.ids, "groups": feature_set.groups}
+    for place, names in enumerate(feature_set.possible_groups.values()):
+        named[_POSSIBLE.format(place)] = names
+    for key, texts in named.items():
         if texts is not None:
             columns[key] = np.char.encode(texts.astype(str), "utf-8", "surrogateescape")
     if path.suffix.lower() == ".npz":
@@ -75,6 +82,13 @@ def assemble(
         labels, roles, classes = columns["labels"], columns["roles"], tuple(manifest["classes"])
         texts = {"ids": columns["ids"]} if "ids" in columns else {}
         texts |= {"groups": columns["groups"]} if manifest["version"] > 1 else {}
+        titles = manifest.get("possible_groups", ())
+        possible = {str(title): _POSSIBLE.format(place) for place, title in enumerate(titles)}
+        texts |= {key: columns[key] for key in possible.values()}
+        feature_titles = tuple(map(str, manifest.get("columns") or ())) or None
+        caveats = tuple(
+            Caveat(str(each["cause"]), str(each["message"])) for each in manifest.get("caveats", ())
+        )
         whole = (
             features.shape == (manifest["rows"], manifest["width"])
             and features.dtype.kind in "fiu"
@@ -84,6 +98,7 @@ def assemble(
                 each.shape == labels.shape and each.dtype.kind == "S" for each in texts.values()
             )
             and -1 <= labels.min() <= labels.max() < len(classes)
+            and (feature_titles is None or len(feature_titles) == manifest["width"])
             and np.isin(roles, (0, 1, 2)).all()
         )
         provenance, notes = dict(manifest["provenance"]), tuple(map(str, manifest["notes"]))
@@ -92,12 +107,21 @@ def assemble(
         whole = False
     if not whole:
         raise InputError(f"{name} is damaged: its arrays do not match its manifest.")
-    ids, groups = (
-        np.char.decode(texts[key], "utf-8", "surrogateescape") if key in texts else None
-        for key in ("ids", "groups")
+    texts = {key: np.char.decode(own, "utf-8", "surrogateescape") for key, own in texts.items()}
+    return FeatureSet(
+        name,
+        features,
+        labels,
+        tuple(map(str, classes)),
+        roles,
+        texts.get("ids"),
+        provenance,
+        notes,
+        groups=texts.get("groups"),
+        columns=feature_titles,
+        caveats=caveats,
+        possible_groups={title: texts[key] for title, key in possible.items()},
     )
-    classes = tuple(map(str, classes))
-    return FeatureSet(name, features, labels, classes, roles, ids, provenance, notes, groups=groups)
 
 
 def _stream_npy(file: IO[bytes], features: Matrix) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from specviz.data.groups import looks_like_groups
 from specviz.data.labels import natural_key
 from specviz.data.names import Kind, is_untitled, kind_of, numbered_stem, parent_of, title_of
 from specviz.data.readers.entry import Entries, Entry
@@ -61,6 +62,10 @@ def doubtful_label(entries: Entries, keys: list[str]) -> str | None:
     return None
 
 
+def could_be_groups(key: str, entry: Entry) -> bool:
+    return entry.is_vector and entry.is_readable and looks_like_groups(key, entry.values)
+
+
 def _sets_in(table: Entries, has_labels: bool) -> list[list[str]]:
     numeric = [key for key, entry in table.items() if entry.dtype.kind in "fiu"]
     by_stem = defaultdict(list)
@@ -76,6 +81,7 @@ def _sets_in(table: Entries, has_labels: bool) -> list[list[str]]:
     ]
     in_series, free = {key for keys in series for key in keys}, (Kind.FEATURES, Kind.UNKNOWN)
     loose = {key for key in numeric if key not in in_series and kind_of(title_of(key)) in free}
+    loose = {key for key in loose if not could_be_groups(key, table[key])}
     if len(in_series) < len(loose) or not series:
         series = [[key for key in table if key in in_series or key in loose]]
     has_labels = has_labels or any(kind_of(title_of(key)) is Kind.LABELS for key in table)

@@ -1,22 +1,25 @@
 """One pass over the listings, which gives each entry a use or a reason for having none."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from specviz.data.decide import pick
 from specviz.data.decide.axes import how_to_pool
-from specviz.data.decide.columns import doubtful_label, set_title
+from specviz.data.decide.columns import could_be_groups, doubtful_label, set_title
 from specviz.data.decide.joins import Ids, Pairing, id_columns, pair_up
 from specviz.data.decide.pieces import gather
 from specviz.data.decision import NONE, Choices, Decision, Join, Part, Unused
+from specviz.data.featureset import Caveat
 from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
 from specviz.data.names import (
+    Identifies,
     Kind,
+    identifies,
     is_untitled,
     kind_of,
     may_name_classes,
-    names_groups,
     parent_of,
     split_of,
     title_of,
@@ -58,6 +61,7 @@ class _Decider:
         self.parts: list[Part] = []
         self.joins: list[Join] = []
         self._ids: list[list[Ids]] = []  # for each part, the columns that could name its rows
+        self._near: list[tuple[tuple[int, ...], str, Entries]] = []  # what may serve which parts
 
     def find(self, given_as: str, key: str | None, required: bool = True) -> list[str]:
         """The entry that the user names, with its twins in the other splits."""
@@ -169,6 +173,7 @@ class _Decider:
                 )
         self.parts.append(replace(part, ids=next((each.key for each in ids if each.is_sure), None)))
         self._ids.append(ids)
+        self._near.append(((index,), part.given_as, beside))
         for what in ("labels", "groups", "split"):
             if (key := own[what]) is not None:
                 self.join(what, (index,), part.given_as, key)
@@ -200,6 +205,7 @@ class _Decider:
         self, given_as: str, parts: tuple[int, ...], found_beside: Mapping[str, list[str]]
     ) -> None:
         listing, choices = self.listings[given_as], self.choices
+        self._near.append((parts, given_as, listing.entries))
         others = {
             what: self.find(given_as, key, required=what == "groups" or given_as == "labels")
             for what, key in (("groups", choices.groups_key), ("split", choices.split_key))
@@ -221,43 +227,85 @@ class _Decider:
             raise InputError(
                 f"{key!r} in {source} has shape {entry.shape}; give one value for each row."
             )
-        is_beside = given_as == first.given_as and parent_of(key) == parent_of(first.title)
-        is_apart = (
-            given_as != first.given_as or entry.file != listing.entries[first.features[0]].file
-        )
-        pairing = Pairing("joined by position, since neither has ids" * is_apart)
-        if not is_beside:
-            table = {
-                k: e
-                for k, e in listing.entries.items()
-                if k != key and parent_of(k) == parent_of(key)
-            }
-            ours = self._ids_of(parts, set(table) if given_as == first.given_as else set())
-            pairing = pair_up(
-                ours, id_columns(table, entry.length), entry.values, self.choices.join, what, source
-            )
+        pairing = self._pairing(what, parts, given_as, key)
         if pairing.places is None:
-            self._check_lengths(
-                what, parts, entry, pairing, f"{key!r} of {source}" if is_apart else repr(key)
-            )
+            theirs = f"{key!r} of {source}" if self._is_apart(first, given_as, key) else repr(key)
+            self._check_lengths(what, parts, entry, pairing, theirs)
         if pairing.ours and len(parts) == 1 and what == "labels":
             self.parts[parts[0]] = replace(self.parts[parts[0]], ids=pairing.ours)
         names = pick.pick_class_names(listing.entries, key, source) if what == "labels" else None
-        by = "id" if pairing.ours else "position"
-        self.joins.append(
-            Join(
-                what,
-                parts,
-                given_as,
-                source,
-                key,
-                by,
-                pairing.how,
-                pairing.theirs,
-                names,
-                pairing.places,
+        self.joins.append(self._joined(what, parts, given_as, key, pairing, names))
+
+    def _joined(
+        self,
+        what: str,
+        parts: tuple[int, ...],
+        given_as: str,
+        key: str,
+        pairing: Pairing,
+        class_names: str | None = None,
+    ) -> Join:
+        source, by = self.listings[given_as].name, "id" if pairing.ours else "position"
+        how, theirs, places = pairing.how, pairing.theirs, pairing.places
+        return Join(what, parts, given_as, source, key, by, how, theirs, class_names, places)
+
+    def _is_apart(self, part: Part, given_as: str, key: str) -> bool:
+        """Whether the entry lies in another file than the part's features."""
+        entries = self.listings[given_as].entries
+        return given_as != part.given_as or entries[key].file != entries[part.features[0]].file
+
+    def _pairing(self, what: str, parts: tuple[int, ...], given_as: str, key: str) -> Pairing:
+        listing, first = self.listings[given_as], self.parts[parts[0]]
+        if given_as == first.given_as and parent_of(key) == parent_of(first.title):
+            is_apart = self._is_apart(first, given_as, key)
+            return Pairing("joined by position, since neither has ids" if is_apart else "")
+        entry = listing.entries[key]
+        table = {
+            k: e for k, e in listing.entries.items() if k != key and parent_of(k) == parent_of(key)
+        }
+        ours = self._ids_of(parts, set(table) if given_as == first.given_as else set())
+        theirs = id_columns(table, entry.length)
+        return pair_up(ours, theirs, entry.values, self.choices.join, what, listing.name)
+
+    def _possible_groups(self) -> list[Join]:
+        """Identifiers that have no other use than to name rows. Their values are judged later."""
+        if any(join.what == "groups" for join in self.joins):
+            return []
+        taken = {
+            (join.given_as, key) for join in self.joins for key in (join.key, join.class_names)
+        }
+        found = []
+        for parts, given_as, entries in self._near:
+            if self.listings[given_as].stored:
+                continue
+            rows = sum(self.parts[at].rows for at in parts)
+            for key, entry in entries.items():
+                if (given_as, key) in taken or not entry.is_vector:
+                    continue
+                # A patient may have one row here and another in the test file.
+                may_span = identifies(key) in (Identifies.A_SOURCE, Identifies.SOMETHING)
+                if not may_span and not could_be_groups(key, entry):
+                    continue
+                with suppress(InputError):  # then it says nothing about these rows
+                    pairing = self._pairing("groups", parts, given_as, key)
+                    if entry.is_readable and (pairing.places is not None or entry.length == rows):
+                        found.append(self._joined("groups", parts, given_as, key, pairing))
+        return found
+
+    def _unused_splits(self) -> list[Caveat]:
+        if self.choices.split_key == NONE or any(join.what == "split" for join in self.joins):
+            return []
+        return [
+            Caveat(
+                "unused_split",
+                f"{key!r} of {self.listings[given_as].name} is not used, so the test rows are not "
+                "the ones that it names. To split the rows by it, choose it (--split-key).",
             )
-        )
+            for given_as in ("path", "labels")
+            if given_as in self.listings and "test" not in self.listings
+            for key, entry in self.listings[given_as].entries.items()
+            if kind_of(key) is Kind.SPLIT and pick.repeats(entry)
+        ]
 
     def _ids_of(self, parts: tuple[int, ...], without: set[str]) -> list[Ids]:
         own = [[ids for ids in self._ids[at] if ids.key not in without] for at in parts]
@@ -304,32 +352,26 @@ class _Decider:
         used |= {
             (j.given_as, key) for j in self.joins for key in (j.key, j.their_ids, j.class_names)
         }
-        has_groups = any(join.what == "groups" for join in self.joins)
         remarks, unused = [], []
         for given_as, listing in self.listings.items():
             for key, entry in listing.entries.items():
                 if (given_as, key) in used:
                     remarks.append(entry.note)
                 else:
-                    unused.append(
-                        Unused(listing.name, key, _why_unused(key, entry, given_as, has_groups))
-                    )
+                    unused.append(Unused(listing.name, key, _why_unused(key, entry, given_as)))
             unused += [Unused(listing.name, *item) for item in listing.passed_over.items()]
         return Decision(
             tuple(parts),
             tuple(self.joins),
             tuple(filter(None, dict.fromkeys(remarks))),
             tuple(unused),
+            tuple(self._possible_groups()),
+            tuple(self._unused_splits()),
         )
 
 
-def _why_unused(key: str, entry: Entry, given_as: str, has_groups: bool) -> str:
+def _why_unused(key: str, entry: Entry, given_as: str) -> str:
     kind = kind_of(key)
-    if names_groups(key) and not has_groups and entry.is_vector:
-        return (
-            "if rows that share it belong together, no certificate holds until you name it as the "
-            "groups (--groups)"
-        )
     if kind is Kind.LABELS:
         return "prior rows need no labels" if given_as == "prior" else "not the chosen labels"
     if kind is Kind.SPLIT:
