@@ -1,6 +1,5 @@
 """The functions that `import specviz` offers."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,12 +9,8 @@ import numpy as np
 from specviz.analysis.probes import FittedProbe
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
-from specviz.data import library
-from specviz.data.featureset import FeatureSet
-from specviz.data.groups import group_names, with_groups
+from specviz.data.arguments import is_pair, named_set, one_set, several_sets, take_choices
 from specviz.data.head import read_head
-from specviz.data.listing import is_location, sets_in
-from specviz.data.load import from_arrays, load
 from specviz.errors import InputError
 from specviz.progress import Progress, silent
 from specviz.studies import budget, comparison
@@ -42,11 +37,12 @@ def analyze(
 ) -> Analysis | Spectrum:
     """Spectrum, probe, paper formula and certificates; for unlabelled rows, the spectrum alone.
 
-    `features` is an (n, d) array or tensor, a `FeatureSet`, or anything that `load` opens. With
+    `features` is an (n, d) array or tensor, a DataFrame, or anything that `load` opens. With
     an array, `test=(features, labels)` and `prior=features` replace those shares of the split.
     `groups` tells for each row, and then for each test row, which patient or video it is from.
     `head` is a linear classifier of your own to certify: a fitted scikit-learn model, an
-    `nn.Linear`, `(weight, bias)` or a file. The other keywords are the fields of `Settings`.
+    `nn.Linear`, `(weight, bias)` or a file. The other keywords are the fields of `Settings`, and
+    the choices that `load` takes.
     """
     bench, chosen = _job(features, labels, test, prior, pooling, groups, head, **settings)
     if not bench.feature_set.is_labelled:
@@ -97,9 +93,9 @@ def compare(
     labelled rows the scores may read. `groups` serves all the sets. `quick` leaves out the
     resampled rival scores.
     """
-    benches = [Workbench(each) for each in _several(feature_sets, groups)]
+    benches, chosen = _benches(feature_sets, groups, **settings)
     scored = 0 if quick else None
-    return comparison.compare(benches, Settings(**settings), labels, scored, progress)
+    return comparison.compare(benches, chosen, labels, scored, progress)
 
 
 def claims(
@@ -110,8 +106,7 @@ def claims(
     **settings: Any,
 ) -> Claims:
     """Put each of the paper's empirical claims to the sets, which are given as for `compare`."""
-    benches = [Workbench(each) for each in _several(feature_sets, groups)]
-    return check_claims(benches, Settings(**settings), progress)
+    return check_claims(*_benches(feature_sets, groups, **settings), progress)
 
 
 def label_spectrum(
@@ -122,8 +117,7 @@ def label_spectrum(
     **settings: Any,
 ) -> LabelSpectra:
     """How much of the labels the top directions explain, for sets given as for `compare`."""
-    benches = [Workbench(each) for each in _several(feature_sets, groups)]
-    return label_spectra(benches, Settings(**settings), progress)
+    return label_spectra(*_benches(feature_sets, groups, **settings), progress)
 
 
 def shift(
@@ -133,9 +127,10 @@ def shift(
 
     The source is one set, and the targets are one or several, as `compare` takes them.
     """
-    is_several = isinstance(targets, list | tuple | Mapping) and not _is_pair(targets)
-    sets = [_one_of_several(source, "source", groups)]
-    sets += _several(targets if is_several else [targets], groups, "target")
+    is_several = isinstance(targets, list | tuple | Mapping) and not is_pair(targets)
+    reading = take_choices(settings) | {"groups": groups}
+    sets = [named_set(source, "source", **reading)]
+    sets += named_apart(*several_sets(targets if is_several else [targets], "target", **reading))
     benches = [Workbench(each) for each in named_apart(sets, [each.name for each in sets])]
     return study_shift(benches, Settings(**settings), progress)
 
@@ -150,60 +145,14 @@ def _job(
     head: Any = None,
     **settings: Any,
 ) -> tuple[Workbench, Settings]:
-    if not isinstance(features, FeatureSet | str | os.PathLike):
-        reading = {key: settings.pop(key, None) for key in ("channels", "minus_one")}
-        features = from_arrays(features, labels, test, prior, pooling, **reading)
-    elif any(more is not None for more in (labels, test, prior, pooling)):
-        raise InputError("For files, give labels, test, prior and pooling to specviz.load.")
-    feature_set = _opened(features, groups)
+    reading = take_choices(settings) | {"pooling": pooling, "groups": groups}
+    feature_set = one_set(features, labels, test, prior, **reading)
     if isinstance(head, FittedProbe):
         head = {"weight": head.weights.T, "classes": np.array(head.classes)}
     own = None if head is None else read_head(head, feature_set)
     return Workbench(feature_set), Settings(head=own, **settings)
 
 
-def _several(sources: Any, groups: Any, noun: str = "set") -> list[FeatureSet]:
-    if is_location(sources) and len(inside := sets_in(sources)) > 1:
-        sources = inside
-    if isinstance(sources, str | os.PathLike | FeatureSet) or hasattr(sources, "shape"):
-        raise InputError(f"Give the {noun}s in a list, or by name in a dict.")
-    if isinstance(sources, Mapping):
-        origins, given = [str(name) for name in sources], list(sources.values())
-    else:
-        given = [each for source in sources for each in sets_in(source)]
-        origins = [
-            os.fspath(each) if isinstance(each, str | os.PathLike) else f"{noun} {place}"
-            for place, each in enumerate(given, 1)
-        ]
-    if not given:
-        raise InputError("There is nothing to compare.")
-    sets = [_one_of_several(*pair, groups) for pair in zip(given, origins, strict=True)]
-    if isinstance(sources, Mapping):
-        sets = [replace(each, name=name) for each, name in zip(sets, origins, strict=True)]
-    return named_apart(sets, origins)
-
-
-def _one_of_several(source: Any, name: str, groups: Any) -> FeatureSet:
-    if not isinstance(source, FeatureSet | str | os.PathLike):
-        try:
-            source = replace(from_arrays(*(source if _is_pair(source) else [source])), name=name)
-        except InputError as error:
-            raise InputError(f"In {name}: {error}") from None
-    return _opened(source, groups)
-
-
-def _is_pair(source: Any) -> bool:
-    """Whether it is `(features, labels)`, and not two sets."""
-    if not isinstance(source, tuple | list) or len(source) != 2 or isinstance(source[0], tuple):
-        return False
-    first, second = source
-    has_shapes = hasattr(first, "shape") and (isinstance(source, tuple) or np.ndim(second) < 2)
-    return has_shapes or (isinstance(first, list) and isinstance(source, tuple))
-
-
-def _opened(source: Any, groups: Any) -> FeatureSet:
-    source = library.resolved(source)
-    if isinstance(groups, str | os.PathLike):
-        return load(source, groups=groups)
-    opened = source if isinstance(source, FeatureSet) else load(source)
-    return opened if groups is None else with_groups(opened, group_names(groups))
+def _benches(sources: Any, groups: Any, **settings: Any) -> tuple[list[Workbench], Settings]:
+    sets, origins = several_sets(sources, "set", groups=groups, **take_choices(settings))
+    return [Workbench(each) for each in named_apart(sets, origins)], Settings(**settings)

@@ -47,6 +47,8 @@ def build(
 ) -> FeatureSet:
     blocks = [_block(part, decision.parts[0], listings[part.given_as]) for part in decision.parts]
     stored, notes = listings["path"].stored, decision.sentences()
+    if all(each.in_memory and len(each.entries) == 1 for each in listings.values()):
+        notes = []  # of bare arrays, nothing was decided
     caveats = [*_stored_caveats(listings), *decision.caveats]
     groups: dict[tuple[int, ...], Array] = {}
     for join in decision.joins:

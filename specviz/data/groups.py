@@ -1,6 +1,7 @@
 """Groups: rows that share a patient, a video or a source image, and so are not independent."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
@@ -63,7 +64,12 @@ def looks_like_groups(title: str, values: Array) -> bool:
 
 
 def _counts_afresh(names: list[str]) -> bool:
-    """Whether they are the row numbers of tables that were put below each other."""
+    """Whether they are the row numbers of tables that were put below each other.
+
+    If all the tables are equally long, they may as well be views of the same images.
+    """
+    if len(set(Counter(names).values())) == 1:
+        return False
     if names[0] not in ("0", "1") or not all(map(str.isdecimal, names)):
         return False
     steps = pairwise(map(int, names))

@@ -15,7 +15,6 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.labels import decode_labels, natural_key
 from specviz.data.names import UNTITLED, Kind, is_hidden, kind_of, names_groups
 from specviz.data.readers import read_entries
-from specviz.data.readers.columns import table_entries
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.formats import NoArrays, format_of
 from specviz.errors import InputError
@@ -35,22 +34,20 @@ class Listing:
     passed_over: dict[str, str] = field(default_factory=dict)  # file -> why
     is_folder: bool = False
     stored: FeatureSet | None = None  # a set in specviz's own form, which says what its arrays are
+    in_memory: bool = False
+    said: dict[str, str] = field(default_factory=dict)  # choices that hold for this source alone
+    is_all_features: bool = False  # a table that was given as the features, without its labels
 
 
 def list_source(source: Any) -> Listing:
-    """A file, a folder, a list of files, an address, a `FeatureSet` or a DataFrame."""
-    if hasattr(source, "iloc"):
-        columns = {str(title): column.to_numpy() for title, column in source.items()}
-        return Listing("the table", table_entries(columns, "the table"))
+    """A file, a folder, a list of files, an address or a `FeatureSet`."""
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
     if isinstance(source, list | tuple) and source and all(map(is_location, source)):
         paths = [Path(each).expanduser() for each in source]
         return Listing(name_of(source, True), _of_files(paths, [Path(p.name) for p in paths]))
     if not isinstance(source, FeatureSet) and not is_location(source):
-        raise InputError(
-            f"This opens files, and got a {type(source).__name__}. Give arrays to analyze."
-        )
+        raise InputError(f"Expected a file or a list of files, and got a {type(source).__name__}.")
     if stored := source if isinstance(source, FeatureSet) else _open_own(source):
         return _of_stored(stored)
     if (inside := sets_in(source)) != [source]:

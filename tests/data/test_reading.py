@@ -380,8 +380,7 @@ def test_labels_from_python_are_never_ignored():
         assert specviz.analyze(*arguments).score == pytest.approx(expected)
     with pytest.raises(InputError, match="no array 'kind'"):
         specviz.analyze(frame, "kind")
-    with pytest.raises(InputError, match="'label' is the labels"):
-        specviz.analyze(WIDE.assign(label=Y), Y)
+    assert specviz.analyze(WIDE.assign(label=Y), Y).score == pytest.approx(expected)
     with pytest.raises(InputError, match="transposed"):
         specviz.analyze(X.T, Y)
     assert specviz.analyze(X.astype(ml_dtypes.bfloat16), NAMES).score == pytest.approx(

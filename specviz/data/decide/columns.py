@@ -7,7 +7,16 @@ import numpy as np
 
 from specviz.data.groups import looks_like_groups
 from specviz.data.labels import natural_key
-from specviz.data.names import Kind, is_untitled, kind_of, numbered_stem, parent_of, title_of
+from specviz.data.names import (
+    Identifies,
+    Kind,
+    identifies,
+    is_untitled,
+    kind_of,
+    numbered_stem,
+    parent_of,
+    title_of,
+)
 from specviz.data.readers.entry import Entries, Entry
 
 
@@ -20,6 +29,19 @@ def column_sets(entries: Entries, claimed: Collection[str], has_labels: bool) ->
     return [
         keys for table in tables.values() for keys in _sets_in(table, has_labels) if len(keys) > 1
     ]
+
+
+def all_features(entries: Entries, claimed: Collection[str]) -> list[str]:
+    """In the table's order, its columns of numbers, but for row ids, groups and the split."""
+    in_sets = {key for keys in column_sets(entries, claimed, True) for key in keys}
+
+    def is_feature(key: str, entry: Entry) -> bool:
+        if key in claimed or not entry.is_column or not entry.is_numeric:
+            return False
+        names_rows = identifies(key) is Identifies.THE_ROW and entry.is_whole
+        return not (names_rows or kind_of(key) is Kind.SPLIT or could_be_groups(key, entry))
+
+    return [key for key, entry in entries.items() if key in in_sets or is_feature(key, entry)]
 
 
 def set_title(keys: list[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from specviz.data.decide import pick
 from specviz.data.decide.axes import how_to_pool
-from specviz.data.decide.columns import could_be_groups, doubtful_label, set_title
+from specviz.data.decide.columns import all_features, could_be_groups, doubtful_label, set_title
 from specviz.data.decide.joins import Ids, Pairing, id_columns, pair_up
 from specviz.data.decide.pieces import gather
 from specviz.data.decision import NONE, Choices, Decision, Join, Part, Unused
@@ -23,6 +23,7 @@ from specviz.data.names import (
     parent_of,
     split_of,
     title_of,
+    without_split,
 )
 from specviz.data.readers.entry import Entries, Entry, describe
 from specviz.errors import InputError
@@ -76,7 +77,7 @@ class _Decider:
     def add_rows(self, given_as: str) -> None:
         listing, label_file = self.listings[given_as], _LABELS_OF[given_as]
         entries, first = listing.entries, len(self.parts)
-        choices = self.choices
+        choices = replace(self.choices, **listing.said)
         if listing.stored:
             choices = replace(_OWN_FORM, groups_key="groups" if "groups" in entries else None)
         is_labelled_apart = label_file in self.listings
@@ -132,6 +133,11 @@ class _Decider:
                 or len(listing.entries) == len(self.listings["path"].entries)
             ):
                 return {set_title(titles): titles}
+        has_matrix = any(entry.is_matrix for entry in listing.entries.values())
+        if listing.is_all_features and choices.features_key is None and not has_matrix:
+            keys = all_features(listing.entries, claimed)
+            if len(keys) > 1:
+                return {set_title(keys): keys}
         return pick.pick_features(
             listing.entries,
             choices.features_key,
@@ -204,10 +210,15 @@ class _Decider:
     def _add_label_file(
         self, given_as: str, parts: tuple[int, ...], found_beside: Mapping[str, list[str]]
     ) -> None:
-        listing, choices = self.listings[given_as], self.choices
+        listing = self.listings[given_as]
+        choices = replace(self.choices, **listing.said)
+        # Labels in memory are no table, so a column that is missing is not missing from them.
+        holds_groups = not listing.in_memory
         self._near.append((parts, given_as, listing.entries))
         others = {
-            what: self.find(given_as, key, required=what == "groups" or given_as == "labels")
+            what: self.find(
+                given_as, key, holds_groups if what == "groups" else given_as == "labels"
+            )
             for what, key in (("groups", choices.groups_key), ("split", choices.split_key))
             if not found_beside[what] and what not in self.listings
         }
@@ -230,7 +241,7 @@ class _Decider:
         pairing = self._pairing(what, parts, given_as, key)
         if pairing.places is None:
             theirs = f"{key!r} of {source}" if self._is_apart(first, given_as, key) else repr(key)
-            self._check_lengths(what, parts, entry, pairing, theirs)
+            self._check_lengths(what, parts, listing, key, pairing, theirs)
         if pairing.ours and len(parts) == 1 and what == "labels":
             self.parts[parts[0]] = replace(self.parts[parts[0]], ids=pairing.ours)
         names = pick.pick_class_names(listing.entries, key, source) if what == "labels" else None
@@ -274,21 +285,27 @@ class _Decider:
         taken = {
             (join.given_as, key) for join in self.joins for key in (join.key, join.class_names)
         }
+        free = [
+            (parts, given_as, key, entry)
+            for parts, given_as, entries in self._near
+            for key, entry in entries.items()
+            if entry.is_vector and (given_as, key) not in taken
+            if not self.listings[given_as].stored
+        ]
+        # A patient may have one row here and another in the test file.
+        spanning = (Identifies.A_SOURCE, Identifies.SOMETHING)
+        titles = {
+            without_split(key)
+            for _, _, key, entry in free
+            if identifies(key) in spanning or could_be_groups(key, entry)
+        }
         found = []
-        for parts, given_as, entries in self._near:
-            if self.listings[given_as].stored:
-                continue
-            rows = sum(self.parts[at].rows for at in parts)
-            for key, entry in entries.items():
-                if (given_as, key) in taken or not entry.is_vector:
-                    continue
-                # A patient may have one row here and another in the test file.
-                may_span = identifies(key) in (Identifies.A_SOURCE, Identifies.SOMETHING)
-                if not may_span and not could_be_groups(key, entry):
-                    continue
+        for parts, given_as, key, entry in free:
+            if without_split(key) in titles and entry.is_readable:
                 with suppress(InputError):  # then it says nothing about these rows
                     pairing = self._pairing("groups", parts, given_as, key)
-                    if entry.is_readable and (pairing.places is not None or entry.length == rows):
+                    rows = sum(self.parts[at].rows for at in parts)
+                    if pairing.places is not None or entry.length == rows:
                         found.append(self._joined("groups", parts, given_as, key, pairing))
         return found
 
@@ -319,24 +336,33 @@ class _Decider:
         return [] if own[0][0].counts else [replace(own[0][0], names=names)]
 
     def _check_lengths(
-        self, what: str, parts: tuple[int, ...], entry: Entry, pairing: Pairing, theirs: str
+        self,
+        what: str,
+        parts: tuple[int, ...],
+        listing: Listing,
+        key: str,
+        pairing: Pairing,
+        theirs: str,
     ) -> None:
         part, rows = self.parts[parts[0]], sum(self.parts[at].rows for at in parts)
+        entry = listing.entries[key]
         if len(parts) > 1 and what != "groups" and not pairing.ours:
             raise InputError(
                 f"{part.source} holds several splits, so one file can serve it only by ids."
             )
         if entry.length == rows or (what == "groups" and "groups" in self.listings):
             return  # a groups file may leave out the prior rows, which only the built set knows
+        advice = ""
         if len(part.features) == 1 and part.shape[1:] == (entry.length,) and not part.ids:
-            self.parts[parts[0]] = replace(part, transposed=True)
-            return
-        header = " If its first line is a title, call it label." * (
-            entry.length == rows + 1 and what == "labels"
-        )
+            if not self.listings[part.given_as].in_memory:
+                self.parts[parts[0]] = replace(part, transposed=True)
+                return
+            advice = " Are the features transposed?"  # the probe would not fit the user's array
+        elif entry.length == rows + 1 and what == "labels" and not listing.in_memory:
+            advice = " If its first line is a title, call it label."
         raise InputError(
             f"The lengths do not match: {part.title!r} in {part.source} has {rows:,} rows, but "
-            f"{theirs} has {entry.length:,} {what}.{header}"
+            f"{theirs} has {entry.length:,} {what}.{advice}"
         )
 
     def decision(self) -> Decision:

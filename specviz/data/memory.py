@@ -1,0 +1,101 @@
+"""Arrays, tensors, lists and pandas objects as entries, like those that the readers list."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from specviz.arrays import Array
+from specviz.data.names import UNTITLED
+from specviz.data.readers.columns import as_key, table_entries
+from specviz.data.readers.entry import Entries, Entry
+from specviz.data.readers.torch_files import as_matrix
+from specviz.errors import InputError
+
+
+def is_pandas(value: Any) -> bool:
+    return isinstance(value, pd.DataFrame | pd.Series)
+
+
+def frame_entries(frame: pd.DataFrame, name: str) -> Entries:
+    titles = [str(title) for title in frame.columns]
+    for title, count in Counter(titles).most_common(1):
+        if count > 1:
+            raise InputError(f"There are two columns titled {title!r} in {name}; rename one.")
+    columns = {str(title): _cells(column) for title, column in frame.items()}
+    return index_entries(frame.index) | table_entries(columns, name)
+
+
+def with_distinct_titles(frame: pd.DataFrame) -> pd.DataFrame:
+    """Titles that repeat say nothing, so the columns then go by their places."""
+    if frame.columns.is_unique:
+        return frame
+    return frame.set_axis([UNTITLED.format(at + 1) for at in range(frame.shape[1])], axis=1)
+
+
+def index_entries(index: "pd.Index[Any]") -> Entries:
+    """Each level under its name. They are no columns, so that none becomes a feature."""
+    if index.name is None and index.equals(pd.RangeIndex(len(index))):
+        return {}
+    entries = {}
+    for level, name in enumerate(index.names):
+        untitled = "index" if index.nlevels == 1 else f"index {level}"
+        values = _cells(pd.Series(index.get_level_values(level)))
+        entries[untitled if name is None else as_key(str(name))] = Entry.of(values)
+    return entries
+
+
+def matrix_entry(rows: Any, name: str) -> Entry:
+    rows = as_matrix(rows)
+    if np.ma.is_masked(rows):
+        row = np.argwhere(np.atleast_1d(rows.mask))[0, 0]
+        raise InputError(f"Row {row} of {name} has masked features. Fill them, or drop such rows.")
+    if hasattr(rows, "toarray"):
+        rows = rows.toarray()
+    elif np.ma.isMaskedArray(rows) or not isinstance(getattr(rows, "dtype", None), np.dtype):
+        try:
+            rows = np.asarray(rows)
+        except ValueError:
+            raise InputError(f"The rows of {name} differ in length.") from None
+    entry = Entry.of(rows)
+    if entry.shape[:1] == (0,):
+        raise InputError(f"{name.capitalize()} has no rows.")
+    if not entry.is_matrix:
+        raise InputError(
+            f"{name.capitalize()} has shape {entry.shape} and type {entry.dtype}; features are "
+            "numbers of shape (rows, width), with a width of at least 2."
+        )
+    return entry
+
+
+def as_values(given: Any) -> Array:
+    """Labels or groups as an array, with None or NaN where one is masked or missing."""
+    if isinstance(given, pd.DataFrame) and given.shape[1]:
+        return np.column_stack([_cells(column) for _, column in given.items()])
+    if isinstance(given, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return _cells(pd.Series(given))
+    if np.ma.is_masked(given):
+        values: Array = np.array(given.data, dtype=object)
+        values[given.mask] = None
+        return values
+    given = list(given) if isinstance(given, Iterator) else as_matrix(given)
+    try:
+        return np.asarray(given.toarray() if hasattr(given, "toarray") else given)
+    except ValueError:
+        return np.array(given, dtype=object)
+
+
+def _cells(column: "pd.Series[Any]") -> Array:
+    """Nullable, Arrow-backed and categorical columns too, in a type of NumPy's."""
+    if column.dtype.kind not in "fiub":
+        column = column.astype(object).infer_objects()
+    kind, dtype = column.dtype.kind, getattr(column.dtype, "numpy_dtype", None)
+    if kind == "f":
+        return column.to_numpy(dtype, na_value=np.nan)
+    if kind in "iub" and not column.hasnans:
+        return column.to_numpy(dtype)
+    if kind in "iu":
+        return column.to_numpy(float, na_value=np.nan)
+    return np.where(column.isna(), np.array(None), column.to_numpy(object))
