@@ -60,5 +60,5 @@ def _unclear(what: str, fault: str, can_match: bool) -> InputError:
     by_index = ' To match them by index, give join="id".' if can_match else ""
     return InputError(
         f"The index of the {what} {fault}.{by_index} If the {what} are in the order of the rows "
-        'as they stand, give join="position".'
+        "as they stand, give them without an index, by .to_numpy()."
     )

@@ -276,6 +276,8 @@ class _Decider:
         }
         ours = self._ids_of(parts, set(table) if given_as == first.given_as else set())
         theirs = id_columns(table, entry.length)
+        if listing.in_memory and not (ours and theirs):
+            return Pairing("in the order of the rows")  # an index has been aligned already
         return pair_up(ours, theirs, entry.values, self.choices.join, what, listing.name)
 
     def _possible_groups(self) -> list[Join]:
