@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specviz.arrays import Array, Ints, Matrix
+from specviz.data.caveats import caveats_of, unknown_split
 from specviz.data.decision import Choices, Decision, Join, Part
 from specviz.data.featureset import Caveat, FeatureSet, Role
 from specviz.data.groups import group_names, looks_like_groups, with_groups, with_possible_groups
@@ -13,7 +14,14 @@ from specviz.data.labels import common_spellings, encode_labels, label_names, te
 from specviz.data.limits import check_shape
 from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
-from specviz.data.names import is_untitled, roles_of_splits, split_in, title_of, without_split
+from specviz.data.names import (
+    as_titled,
+    is_untitled,
+    roles_of_splits,
+    split_in,
+    title_of,
+    without_split,
+)
 from specviz.data.readers.entry import Entries
 from specviz.data.views import Stacked, pool, reversed_axes
 from specviz.errors import InputError
@@ -49,16 +57,18 @@ def build(
     stored, notes = listings["path"].stored, decision.sentences()
     if all(each.in_memory and len(each.entries) == 1 for each in listings.values()):
         notes = []  # of bare arrays, nothing was decided
-    caveats = [*_stored_caveats(listings), *decision.caveats]
+    caveats = list(caveats_of(decision, listings, choices))
     groups: dict[tuple[int, ...], Array] = {}
     for join in decision.joins:
         listing = listings[join.given_as]
-        values = _values(join, listing, choices)
-        if join.what == "split" and (unknown := _unknown_split(join, listing, choices)):
-            notes.append(unknown.message)
-            caveats.append(unknown)
-        if join.places is not None and join.what != "groups" and np.any(join.places < 0):
-            caveats.append(_unmatched(join))
+        values, caveat = _values(join, listing, replace(choices, **listing.said)), None
+        if join.what == "split":
+            caveat = unknown_split(join, listing, choices)
+        elif "spellings" in listing.said:
+            caveat = _doubtful_spelling(join, values)
+        if caveat:
+            notes.append(caveat.message)
+            caveats.append(caveat)
         if join.what == "groups":
             groups[join.parts] = values
             continue
@@ -95,25 +105,7 @@ def _columns(part: Part, listing: Listing) -> tuple[str, ...] | None:
         return listing.stored.columns
     if len(part.features) == 1 or all(map(is_untitled, part.features)):
         return None
-    return tuple(title_of(key).replace("\u2215", "/") for key in part.features)
-
-
-def _stored_caveats(listings: Mapping[str, Listing]) -> list[Caveat]:
-    """Those about a stored set's labels end when it is given others."""
-    found = []
-    for given_as, labels in (("path", "labels"), ("test", "test_labels")):
-        if given_as in listings and (stored := listings[given_as].stored):
-            outdated = ("minus_one", "unmatched_rows") if labels in listings else ()
-            found += [caveat for caveat in stored.caveats if caveat.cause not in outdated]
-    return found
-
-
-def _unmatched(join: Join) -> Caveat:
-    count = np.sum(np.asarray(join.places) < 0)
-    outcome = "they count as train rows"
-    if join.what == "labels":
-        outcome = "they count as unlabelled, and no certificate covers rows like them"
-    return Caveat("unmatched_rows", f"{join.source} has no line for {count:,} rows, so {outcome}.")
+    return tuple(as_titled(title_of(key)) for key in part.features)
 
 
 def _possible_groups(
@@ -121,34 +113,25 @@ def _possible_groups(
 ) -> dict[str, Array]:
     """Columns of one title in several files or splits make one."""
     starts = np.cumsum([0, *(part.rows for part in decision.parts)])
-    pieces = [
-        (
-            join.key.replace("\u2215", "/"),
-            join.parts[0],
-            _values(join, listings[join.given_as], choices),
-        )
-        for join in decision.possible_groups
-    ]
+    pieces, known = [], set()
+    for join in decision.possible_groups:
+        names = _values(join, listings[join.given_as], choices)
+        pieces.append((join.key, join.parts[0], names))
     for at, part in enumerate(decision.parts):
         if stored := listings[part.given_as].stored:
             pieces += [(title, at, names) for title, names in stored.possible_groups.items()]
+            known |= set(stored.possible_groups)
     titles: dict[tuple[str, ...], str] = {}
     columns: dict[str, Array] = {}
-    repeating = set()
-    for own_title, at, names in pieces:
-        title = titles.setdefault(without_split(own_title), own_title)
+    for key, at, names in pieces:
+        title = titles.setdefault(without_split(as_titled(key)), as_titled(key))
         column = np.full(starts[-1], "", names.dtype)
         column[starts[at] : starts[at] + len(names)] = names
-        columns[title] = (
-            np.where(columns[title] == "", column, columns[title]) if title in columns else column
-        )
-        if looks_like_groups(title, names):
-            repeating.add(title)
-    return {
-        title: names
-        for title, names in columns.items()
-        if title in repeating or looks_like_groups(title, names)
-    }
+        so_far = columns.get(title, column)
+        columns[title] = np.where(so_far == "", column, so_far)
+        if looks_like_groups(key, names) or looks_like_groups(key, columns[title]):
+            known.add(title)
+    return {title: names for title, names in columns.items() if title in known}
 
 
 def _block(part: Part, first: Part, listing: Listing) -> Block:
@@ -198,18 +181,12 @@ def _values(join: Join, listing: Listing, choices: Choices) -> Array:
     return values if join.places is None else np.append(values, "")[join.places]
 
 
-def _unknown_split(join: Join, listing: Listing, choices: Choices) -> Caveat | None:
-    given = sorted(set(as_ids(listing.entries[join.key].values)) - {""})
-    unknown = [value for value in given if not split_in(value)]
-    if not unknown:
-        return None
-    fault = (
-        f"In {join.source}, {join.key!r} has {unknown[0]!r}, which names no split that is known "
-        "(train, val, test or prior)"
-    )
-    if choices.split_key is not None:
-        raise InputError(f"{fault}.")
-    return Caveat("unknown_split", f"{fault}, so such rows count as train rows.")
+def _doubtful_spelling(join: Join, names: Array) -> Caveat | None:
+    try:
+        common_spellings(names, None, join.source)
+    except InputError as doubt:
+        return Caveat("spellings", f"{doubt} Until then they count as two classes.")
+    return None
 
 
 def combine(

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from specviz.arrays import Ints
-from specviz.data.featureset import Caveat
 from specviz.data.views import POOLINGS
 from specviz.errors import InputError
 
@@ -100,7 +99,6 @@ class Decision:
     remarks: tuple[str, ...]  # such as how pieces are joined
     unused: tuple[Unused, ...]
     possible_groups: tuple[Join, ...] = ()  # how each identifier would join, if it were named
-    caveats: tuple[Caveat, ...] = ()
 
     def sentences(self) -> list[str]:
         found = [self._about(index) for index in range(len(self.parts))]

@@ -28,7 +28,7 @@ class Role(IntEnum):
 class Caveat:
     """Something about how the rows were read that bears on what a guarantee covers."""
 
-    cause: str  # minus_one, unmatched_rows, unknown_split or unused_split
+    cause: str  # such as minus_one or unused_split
     message: str
 
 

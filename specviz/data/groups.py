@@ -39,8 +39,9 @@ def group_names(raw: Any) -> Array:
         values = values.reshape(-1)
     if values.ndim != 1:
         raise InputError(f"The groups have shape {values.shape}; give one group for each row.")
-    texts = (normalize("NFKC", text_of(value)).casefold() for value in values.tolist())
-    return np.array([plain_number(text) for text in texts], dtype=str)
+    texts = list(map(str if values.dtype.kind in "iu" else text_of, values.tolist()))
+    names = {text: plain_number(normalize("NFKC", text).casefold()) for text in set(texts)}
+    return np.array([names[text] for text in texts], dtype=str)
 
 
 def looks_like_groups(title: str, values: Array) -> bool:

@@ -1,7 +1,7 @@
 """Opening a feature set, whatever it is stored as: list, decide, build."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from specviz.brief import Brief
 from specviz.data.build import build
 from specviz.data.decide import decide
 from specviz.data.decision import NONE, Choices, Decision
-from specviz.data.featureset import FeatureSet, Role
+from specviz.data.featureset import Caveat, FeatureSet, Role
 from specviz.data.groups import group_names, named_groups, possible_group, with_groups
 from specviz.data.indexes import Order, aligned
 from specviz.data.labels import decode_labels
@@ -138,8 +138,9 @@ def _read(path: Any, name: str, **options: Any) -> Reading:
     if are_values(sources.get("groups"), path):
         given = sources.pop("groups")
         groups = aligned(given, "groups", orders_of(sources, given), choices.join)
-    listings = list_sources(sources, groups, choices.join)
-    listings = {key: _grouped(each, choices.groups_key) for key, each in listings.items()}
+    listings = list_sources(sources, groups, choices)
+    if "groups" not in listings:
+        listings = {key: _grouped(each, choices.groups_key) for key, each in listings.items()}
     decision, listings = decide(listings, choices)
     main = listings["path"]
     if main.stored and len(listings) == 1:
@@ -159,6 +160,12 @@ def _read(path: Any, name: str, **options: Any) -> Reading:
 
 def _grouped(listing: Listing, name: str | None) -> Listing:
     """A stored set has no columns left but its possible groups."""
-    if listing.stored and name not in (None, NONE) and possible_group(listing.stored, str(name)):
-        return list_source(named_groups(listing.stored, str(name)))
-    return listing
+    stored = listing.stored
+    if stored is None or name is None or name in (NONE, "groups"):
+        return listing
+    if possible_group(stored, name):
+        return list_source(named_groups(stored, name))
+    if stored.groups is None:
+        return listing
+    message = f"{stored.name} keeps the groups that it was stored with, which may not be {name!r}."
+    return list_source(replace(stored, caveats=(*stored.caveats, Caveat("stored_groups", message))))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from specviz.arrays import Array
-from specviz.data.names import UNTITLED
+from specviz.data.names import INDEX, UNTITLED, Identifies, as_titled, identifies
 from specviz.data.readers.columns import as_key, table_entries
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.torch_files import as_matrix
@@ -25,7 +25,8 @@ def frame_entries(frame: pd.DataFrame, name: str) -> Entries:
         if count > 1:
             raise InputError(f"There are two columns titled {title!r} in {name}; rename one.")
     columns = {str(title): _cells(column) for title, column in frame.items()}
-    return index_entries(frame.index) | table_entries(columns, name)
+    levels = {k: e for k, e in index_entries(frame.index).items() if as_titled(k) not in columns}
+    return levels | table_entries(columns, name)
 
 
 def with_distinct_titles(frame: pd.DataFrame) -> pd.DataFrame:
@@ -42,8 +43,10 @@ def index_entries(index: "pd.Index[Any]") -> Entries:
     entries = {}
     for level, name in enumerate(index.names):
         untitled = "index" if index.nlevels == 1 else f"index {level}"
-        values = _cells(pd.Series(index.get_level_values(level)))
-        entries[untitled if name is None else as_key(str(name))] = Entry.of(values)
+        key = untitled if name is None else as_key(str(name))
+        if identifies(key) is Identifies.UNSAID:
+            key += INDEX
+        entries[key] = Entry.of(_cells(pd.Series(index.get_level_values(level))))
     return entries
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from specviz.data.featureset import Role
 
 UNTITLED = "column {}"
+INDEX = " (index)"  # after a pandas index whose title does not say that it names rows
 
 
 class Kind(Enum):
@@ -42,15 +43,17 @@ _GROUPS = _set("group groups patient patients subject subjects video videos")
 # What several rows may come from. Such a title means the same with any of _NUMBERING after it.
 _SOURCES = _set(
     "patient subject subj participant person individual donor speaker user customer author writer "
-    "animal mouse video clip recording slide wsi lesion specimen mrn pid"
+    "animal mouse video clip recording slide wsi lesion specimen mrn pid ptid subjectkey"
 )
 # The same, but as often a word for a few kinds of row, as with case and control.
 _SOURCES_OR_KINDS = _set(
     "group case study series scan exam session encounter admission sample track sequence episode "
-    "scene document doc family household"
+    "scene document doc family household client student rid eid"
 )
 _IDENTIFYING = _set("id ids uid uuid guid")
-_NUMBERING = _IDENTIFYING | _set("no nr num number name code key index idx hash barcode")
+_NUMBERING = _IDENTIFYING | _set("no nr nbr num number name code key index idx hash barcode")
+_PLACES = _set("image img file filename filepath fname path url")
+_COUNTING = _set("n num number count total")
 _ATTRIBUTES = _set(
     "sex gender age site center centre hospital scanner device fold split batch shard label class "
     "category target type stage grade diagnosis dx race ethnicity country region language date "
@@ -105,6 +108,11 @@ def parent_of(key: str) -> str:
 
 def title_of(key: str) -> str:
     return key.rpartition("/")[2]
+
+
+def as_titled(key: str) -> str:
+    """As the user wrote it, without what the readers put in."""
+    return key.replace("\u2215", "/").removesuffix(INDEX)
 
 
 def is_untitled(key: str) -> bool:
@@ -170,15 +178,20 @@ def identifies(key: str) -> Identifies:
         words = glued
     named = [word for word in words if word not in _NUMBERING]
     last = {named[-1], named[-1].removesuffix("s")} if named else set()
+    if len(words) > 1 and words[0] in _COUNTING:
+        return Identifies.AN_ATTRIBUTE
     if last & _SOURCES and (len(named) == 1 or words[-1] in _NUMBERING):
         return Identifies.A_SOURCE
     if _ATTRIBUTES.intersection(named) or kind_of(key) in (Kind.LABELS, Kind.SPLIT):
         return Identifies.AN_ATTRIBUTE
     if last & _SOURCES or (last & _SOURCES_OR_KINDS and len(named) == 1):
         return Identifies.SOMETHING
-    if all(word in _IDS or word.isdigit() for word in named) and kind_of(key) is Kind.IDS:
+    if (
+        all(word in _IDS | {"level"} or word.isdigit() for word in named)
+        and kind_of(key) is Kind.IDS
+    ):
         return Identifies.THE_ROW
-    if words and (words[-1] in _IDENTIFYING | _IDS - {"name", "names"} or words[0] == "id"):
+    if key.endswith(INDEX) or "id" in words[:1] or (_IDENTIFYING | _PLACES) & set(words[-1:]):
         return Identifies.SOMETHING
     if last & _SOURCES_OR_KINDS and words[-1] in _NUMBERING:
         return Identifies.SOMETHING

@@ -9,6 +9,7 @@ import pandas as pd
 
 from specviz.arrays import Array
 from specviz.data import memory
+from specviz.data.decision import Choices
 from specviz.data.featureset import FeatureSet
 from specviz.data.groups import group_names
 from specviz.data.indexes import Order, aligned
@@ -45,7 +46,7 @@ def are_values(given: Any, rows: Any) -> bool:
     return not all(os.path.exists(os.path.expanduser(each)) for each in given)
 
 
-def list_sources(sources: Mapping[str, Any], groups: Any, join: str | None) -> dict[str, Listing]:
+def list_sources(sources: Mapping[str, Any], groups: Any, choices: Choices) -> dict[str, Listing]:
     """`groups` are the rows' groups if they came as values, so that their column is no feature."""
     listings, of_groups = {}, []
     for given_as, (name, labels_as) in _ROWS.items():
@@ -58,7 +59,7 @@ def list_sources(sources: Mapping[str, Any], groups: Any, join: str | None) -> d
         if isinstance(rows, pd.DataFrame) and names_a_column(labels, rows):
             said, labels = {"labels_key": str(labels)}, None
         if are_values(labels, rows):
-            own = _of_labels(labels, rows, labels_as.replace("_", " "), join)
+            own = _of_labels(labels, rows, labels_as.replace("_", " "), choices)
             if isinstance(rows, pd.DataFrame):
                 titles = _columns_equal_to(own.entries["labels"].values, rows)
                 said = {"labels_key": str(titles[0])} if titles else {}
@@ -107,12 +108,15 @@ def _of_frame(
     return Listing(name, entries, in_memory=True, said=said, is_all_features=is_x)
 
 
-def _of_labels(labels: Any, rows: Any, what: str, join: str | None) -> Listing:
+def _of_labels(labels: Any, rows: Any, what: str, choices: Choices) -> Listing:
     if memory.is_pandas(rows):
-        labels = aligned(labels, what, [Order("the features' index", [rows.index])], join)
+        labels = aligned(labels, what, [Order("the features' index", [rows.index])], choices.join)
     entries = memory.index_entries(labels.index) if memory.is_pandas(labels) else {}
     entries["labels"] = Entry.of(memory.as_values(labels))
-    return Listing(f"the {what}", entries, in_memory=True, said={"labels_key": "labels"})
+    said = {"labels_key": "labels"}
+    if choices.spellings is None:
+        said["spellings"] = "keep"  # the probe must give back the caller's own labels
+    return Listing(f"the {what}", entries, in_memory=True, said=said)
 
 
 def _columns_equal_to(values: Array, frame: pd.DataFrame) -> list[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from specviz.arrays import Array, Matrix, row_slices
 from specviz.data.atomic import atomic_file, write_json
 from specviz.data.featureset import Caveat, FeatureSet
+from specviz.data.groups import group_names, looks_like_groups
 from specviz.errors import InputError
 
 FORMAT = "specviz-features"
@@ -108,6 +109,11 @@ def assemble(
     if not whole:
         raise InputError(f"{name} is damaged: its arrays do not match its manifest.")
     texts = {key: np.char.decode(own, "utf-8", "surrogateescape") for key, own in texts.items()}
+    possible_groups = {title: texts[key] for title, key in possible.items()}
+    # Earlier releases took a column such as patient_id for the rows' ids, and said no more of it.
+    is_unjudged = "possible_groups" not in manifest and "groups" not in texts and "ids" in texts
+    if is_unjudged and looks_like_groups("ids", texts["ids"]):
+        possible_groups = {"ids": group_names(texts["ids"])}
     return FeatureSet(
         name,
         features,
@@ -120,7 +126,7 @@ def assemble(
         groups=texts.get("groups"),
         columns=feature_titles,
         caveats=caveats,
-        possible_groups={title: texts[key] for title, key in possible.items()},
+        possible_groups=possible_groups,
     )
 
 

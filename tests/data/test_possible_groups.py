@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,6 +67,8 @@ def test_an_identifier_that_repeats_looks_like_groups(title):
         "year",
         "video_12",
         "lipid",
+        "n_patients",
+        "body mass index",
         "frame_idx",
     ],
 )
@@ -148,6 +152,38 @@ def test_what_bears_on_a_guarantee_is_a_caveat_and_is_stored(tmp_path):
     assert causes(path, labels=labels) == ["unused_split", "unmatched_rows"]
     assert causes(path, labels=saved(about, labels), split_key="split") == []
     assert causes(path, labels=labels, split_key="none") == []
+
+
+def test_a_numbered_patient_is_neither_a_feature_nor_a_rival_of_the_labels(tmp_path):
+    table = TABLE.rename(columns={"label": "outcome"})
+    table.insert(2, "patient", GROUPS)
+    found = load(saved(table, tmp_path / "t.csv"))
+    assert (found.d, found.classes, list(found.possible_groups)) == (4, ("0", "1"), ["patient"])
+
+
+@pytest.mark.parametrize("title", ["patient", "who", None])
+def test_they_are_found_in_the_index_of_a_parquet_file(title, tmp_path):
+    TABLE.set_axis(pd.Index(GROUPS, name=title)).to_parquet(tmp_path / "t.parquet")
+    (name,) = load(tmp_path / "t.parquet").possible_groups
+    assert name == (title or "__index_level_0__")
+    assert len(set(load(tmp_path / "t.parquet", groups=name).groups)) == 40
+
+
+def test_repeated_ids_of_an_earlier_release_are_possible_groups(tmp_path):
+    path = saved(TABLE.assign(patient_id=CODES), tmp_path / "t.csv")
+    store.save(load(path, groups="none"), tmp_path / "set")
+    assert not load(tmp_path / "set").possible_groups
+    manifest = json.loads((tmp_path / "set" / store.MANIFEST).read_text())
+    earlier = {
+        k: v for k, v in manifest.items() if k not in ("columns", "caveats", "possible_groups")
+    }
+    (tmp_path / "set" / store.MANIFEST).write_text(json.dumps(earlier))
+    assert load(tmp_path / "set", groups="ids").digest == load(path, groups="patient_id").digest
+
+
+def test_a_set_that_has_groups_says_that_it_keeps_them(tmp_path):
+    grouped = load(saved(TABLE.assign(video=CODES), tmp_path / "t.csv"), groups="video")
+    assert [each.cause for each in load(grouped, groups="patient").caveats] == ["stored_groups"]
 
 
 def test_the_demo_has_neither():

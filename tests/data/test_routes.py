@@ -123,8 +123,15 @@ def test_an_index_may_hold_the_groups(index):
     assert list(from_arrays(frame, "label").possible_groups) == ["patient"]
     expected = from_arrays(ROWS, LABELS, groups=GROUPS).digest
     assert from_arrays(frame, "label", groups="patient").digest == expected
+    assert not from_arrays(X.set_axis(pd.Index(GROUPS, name="patient"))).classes
     by_labels = from_arrays(ROWS, FRAME.set_index("patient").label)
     assert list(by_labels.possible_groups) == ["patient"]
+
+
+def test_an_index_of_any_title_may_hold_them():
+    frame = X.set_axis(pd.Index(GROUPS, name="who"))
+    assert list(from_arrays(frame, LABELS).possible_groups) == ["who"]
+    assert len(set(from_arrays(frame, LABELS, groups="who").groups)) == 40
 
 
 def test_indexes_that_name_the_rows_are_aligned():
@@ -162,6 +169,14 @@ def test_indexes_that_cannot_be_aligned_are_refused_unless_they_are_unrelated():
     scaled = SHUFFLED[list(X)][:100].reset_index(drop=True)
     found = from_arrays(scaled, SHUFFLED.label[:100])
     assert np.array_equal(found.labels, SHUFFLED.label[:100])
+
+
+def test_spellings_in_memory_are_kept_with_a_caveat():
+    labels = ["Cat"] * 100 + ["cat"] * 20
+    found = from_arrays(ROWS, labels)
+    assert (len(found.classes), [each.cause for each in found.caveats]) == (2, ["spellings"])
+    assert not from_arrays(ROWS, labels, spellings="keep").caveats
+    assert from_arrays(ROWS, labels, spellings="merge").classes == ("Cat",)
 
 
 def test_masks_are_never_dropped():

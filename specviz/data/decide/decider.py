@@ -10,7 +10,6 @@ from specviz.data.decide.columns import all_features, could_be_groups, doubtful_
 from specviz.data.decide.joins import Ids, Pairing, id_columns, pair_up
 from specviz.data.decide.pieces import gather
 from specviz.data.decision import NONE, Choices, Decision, Join, Part, Unused
-from specviz.data.featureset import Caveat
 from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
 from specviz.data.names import (
@@ -186,6 +185,8 @@ class _Decider:
 
     def _pick_labels(self, part: Part, free: Entries) -> str | None:
         listing = self.listings[part.given_as]
+        if listing.in_memory:  # a DataFrame's index is the labels only if it is called so
+            free = {k: e for k, e in free.items() if e.is_column or kind_of(k) is not Kind.UNKNOWN}
         key = pick.pick_labels(free, part.rows, part.source)
         others = {k: e for k, e in free.items() if e.file != listing.entries[part.features[0]].file}
         named = {
@@ -311,21 +312,6 @@ class _Decider:
                         found.append(self._joined("groups", parts, given_as, key, pairing))
         return found
 
-    def _unused_splits(self) -> list[Caveat]:
-        if self.choices.split_key == NONE or any(join.what == "split" for join in self.joins):
-            return []
-        return [
-            Caveat(
-                "unused_split",
-                f"{key!r} of {self.listings[given_as].name} is not used, so the test rows are not "
-                "the ones that it names. To split the rows by it, choose it (--split-key).",
-            )
-            for given_as in ("path", "labels")
-            if given_as in self.listings and "test" not in self.listings
-            for key, entry in self.listings[given_as].entries.items()
-            if kind_of(key) is Kind.SPLIT and pick.repeats(entry)
-        ]
-
     def _ids_of(self, parts: tuple[int, ...], without: set[str]) -> list[Ids]:
         own = [[ids for ids in self._ids[at] if ids.key not in without] for at in parts]
         if len(parts) == 1 or not own[0]:
@@ -354,17 +340,19 @@ class _Decider:
             )
         if entry.length == rows or (what == "groups" and "groups" in self.listings):
             return  # a groups file may leave out the prior rows, which only the built set knows
-        advice = ""
+        advice, is_in_memory = "", self.listings[part.given_as].in_memory
         if len(part.features) == 1 and part.shape[1:] == (entry.length,) and not part.ids:
-            if not self.listings[part.given_as].in_memory:
+            if not is_in_memory:
                 self.parts[parts[0]] = replace(part, transposed=True)
                 return
             advice = " Are the features transposed?"  # the probe would not fit the user's array
         elif entry.length == rows + 1 and what == "labels" and not listing.in_memory:
             advice = " If its first line is a title, call it label."
+        ours = part.source if is_in_memory else f"{part.title!r} in {part.source}"
+        theirs = "there are" if listing.in_memory else f"{theirs} has"
         raise InputError(
-            f"The lengths do not match: {part.title!r} in {part.source} has {rows:,} rows, but "
-            f"{theirs} has {entry.length:,} {what}.{advice}"
+            f"The lengths do not match: {ours} has {rows:,} rows, but {theirs} {entry.length:,} "
+            f"{what}.{advice}"
         )
 
     def decision(self) -> Decision:
@@ -394,7 +382,6 @@ class _Decider:
             tuple(filter(None, dict.fromkeys(remarks))),
             tuple(unused),
             tuple(self._possible_groups()),
-            tuple(self._unused_splits()),
         )
 
 

@@ -29,11 +29,14 @@ def offers(listings: Mapping[str, Listing], choices: Choices) -> dict[str, list[
         return keys
 
     own = entries_of()
+    groups = columns(entries_of("groups") | entries_of("groups", "labels"))
+    if (stored := listings["path"].stored) and "groups" not in listings:
+        groups = list(dict.fromkeys([*stored.possible_groups, *groups]))
     matrices = [key for key, entry in own.items() if entry.is_matrix][:_MOST_COLUMNS]
     return {
         "features_key": matrices + [set_title(keys) for keys in column_sets(own, (), False)],
         "labels_key": [*columns(entries_of("labels")), NONE],
         "ids_key": [*columns(own), NONE],
-        "groups_key": columns(entries_of("groups") | entries_of("groups", "labels")),
+        "groups_key": [*groups, NONE],
         "split_key": [*columns(own | entries_of("labels")), NONE],
     }

@@ -5,12 +5,19 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from specviz.data.decide.columns import column_sets, is_series, named_columns, set_title
+from specviz.data.decide.columns import (
+    column_sets,
+    could_be_groups,
+    is_series,
+    named_columns,
+    set_title,
+)
 from specviz.data.decision import NONE
 from specviz.data.matching import as_ids
 from specviz.data.names import (
     SPLIT_OF,
     Kind,
+    as_titled,
     is_exact,
     kind_of,
     may_name_classes,
@@ -29,9 +36,7 @@ def meant_by(keys: Collection[str], key: str) -> str | None:
     if key in keys:
         return key
     whole = re.sub(r"/(codes|column 1)$", "", key).casefold()
-    matches = [
-        each for each in keys if each.casefold().replace("\u2215", "/") in (key.casefold(), whole)
-    ]
+    matches = [each for each in keys if as_titled(each).casefold() in (key.casefold(), whole)]
     return matches[0] if len(matches) == 1 else None
 
 
@@ -170,6 +175,10 @@ def pick_labels(entries: Entries, rows: int | None, source: str) -> str | None:
     if not candidates:
         unknown = [key for key in shaped if kind_of(key) is Kind.UNKNOWN]
         candidates = [key for key in unknown if key in fitting and repeats(entries[key])]
+        numbering = [
+            k for k in candidates if entries[k].is_numeric and could_be_groups(k, entries[k])
+        ]
+        candidates = [key for key in candidates if key not in numbering] or candidates
         candidates = candidates or [key for key in unknown if key.endswith("arr_1")]
     if not candidates and rows is None:
         candidates = [key for key in shaped if kind_of(key) is not Kind.IDS]
