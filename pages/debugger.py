@@ -29,7 +29,8 @@ with answer:
     own = (
         ""
         if quote.own_error is None
-        else f"The probe that it covers errs on {quote.own_error:.3f} of held-out rows. "
+        else f"The probe that it covers errs on {quote.own_error:.3f} of "
+        f"{analysis.population('held-out')}. "
     )
     about = f"On {app.name} the {title} is"
     if quote.in_doubt:

@@ -22,7 +22,14 @@ class PerClass:
     bounds: Floats  # Clopper-Pearson limits at delta / k; 1 for a class without test rows
     confusion: Ints | None  # (k, k), a row for each true class; None where there are too many
     positive: int | None  # with two classes, the one that sensitivity is about
-    in_doubt: tuple[str, ...]
+    doubts: tuple[tuple[str, ...], ...]  # for each class, the checks that its bound failed
+    balanced_doubts: tuple[str, ...] = ()
+
+    @property
+    def in_doubt(self) -> tuple[str, ...]:
+        """The checks that any of these bounds failed."""
+        causes = (cause for own in (*self.doubts, self.balanced_doubts) for cause in own)
+        return tuple(dict.fromkeys(causes))
 
     @property
     def errors(self) -> Floats:
@@ -38,7 +45,7 @@ class PerClass:
         return float(np.mean(self.bounds))
 
     def quote(self, code: int) -> Quote:
-        return Quote(float(self.bounds[code]), in_doubt=bool(self.in_doubt))
+        return Quote(float(self.bounds[code]), in_doubt=bool(self.doubts[code]))
 
     @property
     def rates(self) -> dict[str, int]:
@@ -48,19 +55,31 @@ class PerClass:
 
     def to_dict(self) -> dict[str, Any]:
         """Its keys in the document of an analysis."""
-        entries = zip(self.names, self.counts, self.errors, self.bounds, strict=True)
-        doubt = {"in_doubt": self.in_doubt}
         document: dict[str, Any] = {
             "per_class": [
-                {"name": name, "n_test": count, "test_error": error, "bound": bound} | doubt
-                for name, count, error, bound in entries
+                {
+                    "name": name,
+                    "n_test": self.counts[code],
+                    "test_error": error,
+                    "bound": self.bounds[code],
+                    "in_doubt": self.doubts[code],
+                }
+                for code, (name, error) in enumerate(zip(self.names, self.errors, strict=True))
             ],
             "confusion": self.confusion,
-            "balanced": {"test_error": self.balanced_error, "bound": self.balanced_bound} | doubt,
+            "balanced": {
+                "test_error": self.balanced_error,
+                "bound": self.balanced_bound,
+                "in_doubt": self.balanced_doubts,
+            },
         }
         for rate, code in self.rates.items():
-            found = {"value": 1 - self.errors[code], "at_least": 1 - self.bounds[code]}
-            document[rate] = {"name": self.names[code]} | found | doubt
+            document[rate] = {
+                "name": self.names[code],
+                "value": 1 - self.errors[code],
+                "at_least": 1 - self.bounds[code],
+                "in_doubt": self.doubts[code],
+            }
         return document
 
 
@@ -70,8 +89,8 @@ def per_class(
     labels: Ints,
     train_labels: Ints,
     delta: float,
-    in_doubt: tuple[str, ...],
 ) -> PerClass:
+    """Before any check."""
     k = len(names)
     mistakes, counts = class_errors(found.wrong, labels, k)
     bounds = [clopper_pearson(*pair, delta / k) for pair in zip(mistakes, counts, strict=True)]
@@ -79,7 +98,7 @@ def per_class(
     if k <= MOST_CONFUSED_CLASSES:
         confusion = np.bincount(labels.astype(int) * k + found.top, minlength=k * k).reshape(k, k)
     positive = _positive(names, train_labels) if k == 2 else None
-    return PerClass(names, mistakes, counts, np.array(bounds), confusion, positive, in_doubt)
+    return PerClass(names, mistakes, counts, np.array(bounds), confusion, positive, ((),) * k)
 
 
 def _positive(names: tuple[str, ...], labels: Ints) -> int:

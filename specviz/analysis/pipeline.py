@@ -16,8 +16,7 @@ from specviz.analysis.trial import run_trial
 from specviz.bounds import BOUNDS
 from specviz.bounds.base import Bound, Certificate
 from specviz.bounds.best import best_without_test_labels
-from specviz.bounds.holdout import Holdout
-from specviz.bounds.problem import Problem
+from specviz.bounds.problem import LABELLED_TEST, Problem
 from specviz.progress import Progress, silent, within
 from specviz.theory.certifier import Certifier
 from specviz.theory.search import Sample
@@ -69,10 +68,12 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
 
     stages.enter("Checking the assumptions")
     certificates = {key: each for key, each in bounds.items() if isinstance(each, Certificate)}
-    checks = run_checks(prepared.layout, settings, problem, certificates)
-    for key, certificate in certificates.items():
-        failed = tuple(check.cause for check in checks if key in check.touches)
-        certificates[key] = replace(certificate, in_doubt=failed)
+    by_class = None
+    if problem.has(LABELLED_TEST):
+        by_class = per_class(classes, problem.fitted.test, test_labels, labels, settings.delta)
+    checks, certificates, by_class = run_checks(
+        prepared.layout, settings, problem, certificates, by_class
+    )
 
     stages.enter("Diagnosing")
     trial = run_trial(
@@ -82,10 +83,6 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
         len(classes),
         fits.anchor_on_unseen.wrong,
     )
-    by_class = None
-    if holdout := certificates.get(Holdout.key):  # the same limit on the same rows, class by class
-        found = problem.fitted.test
-        by_class = per_class(classes, found, test_labels, labels, settings.delta, holdout.in_doubt)
 
     analysis = Analysis(
         settings=settings,
@@ -110,6 +107,7 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
         checks=checks,
         per_class=by_class,
         trial=trial,
+        caveats=feature_set.caveats,
     )
     if (own := analysis.randomized.own_probe) is not None:
         sample = Sample.draw(prepared.train, labels, own.train.margins, own.weights, basis.vectors)

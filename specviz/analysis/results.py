@@ -19,6 +19,7 @@ from specviz.bounds.base import Bound, Certificate
 from specviz.bounds.best import Best
 from specviz.bounds.pac_bayes import SpectralCertificate
 from specviz.bounds.paper import PaperEstimate
+from specviz.data.featureset import Caveat
 from specviz.data.repeats import Repeats
 from specviz.data.split import Counts
 from specviz.errors import InputError
@@ -29,6 +30,7 @@ from specviz.theory.probe import Probe
 from specviz.theory.search import Sample
 from specviz.theory.spectrum import effective_dimension, numerical_rank
 from specviz.theory.waterfilling import Family, weight_energy
+from specviz.words import EACH_GROUP_ONCE, population
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ class Spectrum(Displayed):
             "warnings": ["There are no labels, so only the spectrum is reported.", *self.warnings],
             "diagnoses": [],
             "checks": [],
+            "caveats": [],
             "repeats": {
                 "dropped": len(repeats.dropped),
                 "kept": repeats.kept,
@@ -176,6 +179,7 @@ class Analysis(Displayed):
     trial: Trial
     warnings: tuple[str, ...] = ()
     diagnoses: tuple[Diagnosis, ...] = ()
+    caveats: tuple[Caveat, ...] = ()  # what the reader assumed that bears on a guarantee
 
     if not TYPE_CHECKING:  # or mypy would accept any misspelt attribute
 
@@ -203,6 +207,10 @@ class Analysis(Displayed):
     def unit(self) -> str:
         return "groups" if self.n_groups else "rows"
 
+    def population(self, which: str) -> str:
+        """As in "new rows". With groups it says how they are counted."""
+        return population(which, self.n_groups is not None)
+
     @property
     def subject(self) -> str:
         return "probe" if self.settings.head is None else "head"
@@ -223,7 +231,7 @@ class Analysis(Displayed):
 
     @property
     def failed_checks(self) -> dict[str, Check]:
-        return {check.cause: check for check in self.checks if check.touches}
+        return {check.cause: check for check in self.checks if check.passed is False}
 
     @property
     def d(self) -> int:
@@ -290,12 +298,19 @@ class Analysis(Displayed):
         certificate = self.certificates.get(kind)
         return (certificate and certificate.own_probe) or self.fitted
 
+    def covered_error(self, kind: str) -> float | None:
+        """The held-out error of the very classifier that the bound `kind` is about."""
+        certificate = self.certificates.get(kind)
+        if certificate is None or certificate.own_error is None:
+            return self.test_error
+        return certificate.own_error
+
     def statement(self, kind: str) -> str:
         """The exact claim of a certificate, and what it is a claim about."""
         certificate, counted = self.certificates[kind], self.counted
         parts = [certificate.statement(counted.train, counted.test, self.unit, self.subject)]
         if self.n_groups:
-            parts.append("The error is that on a random row of a new group.")
+            parts.append(f"The error is that on a random row of a new group. {EACH_GROUP_ONCE}")
         if self.spectrum.repeats.summary:
             parts.append(self.spectrum.repeats.summary)
         return " ".join([*parts, self.scope(kind)]).strip()
@@ -308,7 +323,9 @@ class Analysis(Displayed):
         return f"It holds only for rows like the {reads[0]}."
 
     def headline(self) -> str:
-        held_out = "" if self.test_error is None else f" and {self.test_error:.3f} of held-out rows"
+        held_out = ""
+        if self.test_error is not None:
+            held_out = f" and {self.test_error:.3f} of {self.population('held-out')}"
         paper = "does not apply" if self.paper.bound is None else f"gives {self.paper.bound:,.3f}"
         return " ".join(
             [
@@ -329,7 +346,7 @@ class Analysis(Displayed):
                 "needs": BOUNDS[kind].reads[-1],
                 "bound": replace(self.certificates[kind].quote, own_error=None),
                 "vacuous": self.certificates[kind].bound >= self.vacuous_at,
-                "test_error": self.classifier(kind).test_error,
+                "test_error": self.covered_error(kind),
             }
             for kind in by_need(self.certificates)
         ]
@@ -347,6 +364,7 @@ class Analysis(Displayed):
             "warnings": self.warnings,
             "diagnoses": [asdict(diagnosis) for diagnosis in self.diagnoses],
             "checks": [asdict(check) for check in self.checks],
+            "caveats": [asdict(caveat) for caveat in self.caveats],
             **(self.per_class.to_dict() if self.per_class else {}),
             "probe": {
                 "C": self.probe.C,

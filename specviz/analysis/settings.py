@@ -5,6 +5,8 @@ import operator
 from dataclasses import InitVar, dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from specviz.data.head import Head
 from specviz.data.repeats import READINGS
 from specviz.data.split import MIN_TRAIN_ROWS
@@ -15,6 +17,8 @@ from specviz.theory.waterfilling import BETAS
 ABLATIONS = ("isotropic", "hard-pca", "no-l2", "top-r", "no-water-filling")
 _NUMBERS: dict[str, type] = dict.fromkeys(("C", "delta", "beta", "prior_share"), float)
 _NUMBERS |= dict.fromkeys(("seed", "top_r", "max_train", "max_labelled"), int)
+_SWITCHES = ("cross_validate", "center", "train_on_bound", "intercept", "balanced")
+TUNED = {"center": True, "intercept": True, "cross_validate": True}
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,15 @@ class Settings:
             object.__setattr__(self, "C", DEFAULT_C)
         for name, kind in _NUMBERS.items():
             self._make_number(name, kind)
-        for name in ("center", "intercept", "cross_validate") if tune else ():
-            object.__setattr__(self, name, True)
+        for name in _SWITCHES:
+            object.__setattr__(self, name, _as_switch(name, getattr(self, name)))
+        if _as_switch("tune", tune):
+            if self.C != DEFAULT_C and not self.cross_validate:
+                raise InputError(
+                    "Tuning chooses C. To fix C yourself, ask for centring and an intercept instead."
+                )
+            for name, value in TUNED.items():
+                object.__setattr__(self, name, value)
         fitting = self.center, self.intercept, self.cross_validate, self.balanced, self.unpenalised
         changes_probe = any(fitting) or self.train_on_bound or self._cuts
         checks = {
@@ -166,3 +177,15 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"head": self.head and self.head.digest, "tune": self.is_tuned}
+
+
+# `tune` reads as what its three fields say. It must not be listed as a field, or `replace` would
+# pass it on, and so undo a change to one of the three.
+Settings.tune = Settings.is_tuned  # type: ignore[attr-defined]
+del Settings.__dataclass_fields__["tune"]
+
+
+def _as_switch(name: str, value: Any) -> bool:
+    if value is not None and not (isinstance(value, int | np.generic) and value in (0, 1)):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)

@@ -40,7 +40,11 @@ def headline(analysis: Analysis, name: str, bold: Callable[[str], str] = str) ->
         return f"{bold(f'Every certificate on {name} is in doubt')}, so nothing is proved yet."
 
     def at_most(kind: str, bound: float) -> str:
-        like = " on rows like the " + certificates[kind].reads[0] if analysis.scope(kind) else ""
+        like = ""
+        if analysis.scope(kind):
+            like = f" on {analysis.population('new')} like the {certificates[kind].reads[0]}"
+        elif analysis.n_groups:
+            like = f" on {analysis.population('new')}"
         vacuous = ", which is vacuous: no better than a guess" * (bound >= analysis.vacuous_at)
         return f"an error of at most {bold(f'{rounded_up(100 * bound, 1)}%')}{like}{vacuous}"
 
@@ -49,7 +53,8 @@ def headline(analysis: Analysis, name: str, bold: Callable[[str], str] = str) ->
     if error is None:
         sentences.append(f"The {which} has no labelled test rows to be measured on.")
     else:
-        sentences.append(f"The {which} errs on {bold(f'{error:.1%}')} of held-out rows.")
+        held_out = analysis.population("held-out")
+        sentences.append(f"The {which} errs on {bold(f'{error:.1%}')} of {held_out}.")
     if (holdout := certificates.get(Holdout.key)) and not holdout.in_doubt:
         sentences.append(f"They prove, with {confidence}, {at_most(holdout.key, holdout.bound)}.")
     if best := analysis.best_without_test_labels:
@@ -66,6 +71,8 @@ def doubt(analysis: Analysis, check: Check) -> str:
     """Which certificates a failed check touches, why, and what to do."""
     if len(check.touches) == len(analysis.certificates):
         which = "Every certificate is"
+    elif not check.touches:
+        which = "Some bounds by class are"
     else:
         which = f"{capital(titled(check.touches))} {'are' if len(check.touches) > 1 else 'is'}"
     return f"{which} in doubt. {check.message} {check.advice}"
@@ -76,28 +83,29 @@ def by_class(analysis: Analysis) -> str:
     found = analysis.per_class
     assert found is not None
 
-    def limit(words: str) -> str:
-        return "" if found.in_doubt else f", and {words}"
-
-    sentences = []
+    sentences, new = [], analysis.population("new")
     for rate, code in found.rates.items():
         name, count = found.names[code], found.counts[code]
+        if not count:
+            sentences.append(f"The {rate} is unknown, since no test row has the class {name}.")
+            continue
         at_least = 1 - float(rounded_up(found.bounds[code]))
+        limit = "which is in doubt" if found.doubts[code] else f"and at least {at_least:.3f} on {new}"
         sentences.append(
             f"The {rate} (the share found of the class {name}) is {1 - found.errors[code]:.3f} on "
-            f"{count:,} test {analysis.unit}{limit(f'at least {at_least:.3f} on new ones')}."
-            if count
-            else f"The {rate} is unknown, since no test row has the class {name}."
+            f"{count:,} test {analysis.unit}, {limit}."
         )
-    at_most = limit(f"at most {rounded_up(found.balanced_bound)} on new rows")
+    limit = f"and at most {rounded_up(found.balanced_bound)} on {new}"
     sentences.append(
-        f"The balanced error, which counts each class equally, is {found.balanced_error:.3f}"
-        f"{at_most}."
+        f"The balanced error, which counts each class equally, is {found.balanced_error:.3f}, "
+        f"{'which is in doubt' if found.balanced_doubts else limit}."
     )
-    if found.in_doubt:
-        return " ".join([*sentences, "These figures and their bounds are in doubt."])
+    doubted = sum(map(bool, found.doubts))
+    if doubted == analysis.k:
+        return " ".join([*sentences, "No bound by class is proved."])
     confidence = f"{1 - analysis.settings.delta:.10g}"
-    sentences.append(f"The bounds by class hold all at once, with probability {confidence}.")
+    but = f", except for the {doubted:,} in doubt" if doubted else ""
+    sentences.append(f"The bounds by class hold all at once, with probability {confidence}{but}.")
     if "shifted-test" in analysis.failed_checks:
         sentences.append("They hold only for rows like the test rows.")
     return " ".join(sentences)
@@ -110,6 +118,7 @@ def doubts(analysis: Analysis) -> list[str]:
 def warnings(analysis: Analysis) -> tuple[str, ...]:
     """The gravest first: certificates in doubt, then classes that are almost never found."""
     found = doubts(analysis)
+    found += [caveat.message for caveat in analysis.caveats]
     found += _never_found(analysis)
     found += [each for each in analysis.spectrum.warnings if each not in "".join(found)]
     probe = analysis.probe

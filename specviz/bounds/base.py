@@ -102,9 +102,13 @@ class Certificate(Bound):
         return (self.own_probe or problem.fitted).test.mistakes
 
     @property
+    def own_error(self) -> float | None:
+        """The held-out error of what it covers, unless that is the fitted probe."""
+        return self.own_probe.test_error if self.own_probe else None
+
+    @property
     def quote(self) -> Quote:
-        own_error = self.own_probe.test_error if self.own_probe else None
-        return Quote(self.bound, own_error, bool(self.in_doubt))
+        return Quote(self.bound, self.own_error, bool(self.in_doubt))
 
     def statement(self, n_train: int, n_test: int, unit: str = "rows", probe: str = "probe") -> str:
         """The exact claim. The counts are of `unit`, the things that are independent."""
@@ -113,8 +117,8 @@ class Certificate(Bound):
         probe = f"the {probe}" + " trained on the bound" * self.trained_on_bound
         doubted = f"IN DOUBT ({', '.join(self.in_doubt)}). Only if its assumptions held: with"
         opening = doubted if self.in_doubt else "With"
-        error = self.quote.own_error
-        own = "" if error is None else f" That probe's held-out error is {error:.4f}."
+        error = self.own_error
+        own = "" if error is None else f" On the test {unit}, that error is {error:.4f}."
         return (
             f"{opening} probability at least {1 - self.delta:.10g} over "
             f"{self.chance.format(rows=rows)}, {self.subject.format(probe=probe)} is at most "

@@ -34,7 +34,7 @@ def of_analysis(name: str, result: Analysis | Spectrum) -> Iterator[str]:
     yield from _classes(result)
     yield "\nChecks of the assumptions"
     for check in result.checks:
-        detail = "See the warning above." if check.touches else check.message
+        detail = "See the warning above." if check.passed is False else check.message
         yield paragraph(f"  {check.outcome:<9} {check.title}. {detail}", 12)
     for found in result.other_diagnoses:
         yield "\n" + paragraph(f"Diagnosis {found.cause}: {found.message} {found.advice}")

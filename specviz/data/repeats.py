@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specviz.arrays import Array, Ints
+from specviz.arrays import Array, Floats, Ints
 from specviz.data.featureset import FeatureSet, Role
 
 READINGS = ("drop", "keep")
+_TOLERATED = 0.1  # the share of rows that may go unasked, as a part of the bound that is about them
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,36 @@ def find_repeats(feature_set: FeatureSet, twins: Ints, reading: str | None) -> R
     if reading == "keep":
         return Repeats(copies[:0], conflicting, across_roles, kept=len(copies))
     return Repeats(copies, conflicting, across_roles)
+
+
+@dataclass(frozen=True)
+class DroppedShares:
+    """How much was left out of the rows that a figure can be about. Each group counts once."""
+
+    overall: float
+    by_class: Floats  # (k,)
+
+
+def dropped_shares(feature_set: FeatureSet, dropped: Ints) -> DroppedShares:
+    """The larger of the shares among the rows that are shared out, and among an own test file's."""
+    labels, roles, groups = feature_set.labels, feature_set.roles, feature_set.group_codes
+    k = len(feature_set.classes)
+    is_dropped = np.zeros(feature_set.n)
+    is_dropped[dropped] = 1
+    overall, by_class = 0.0, np.zeros(k)
+    for is_counted in ((roles == Role.FREE) & (labels >= 0), roles == Role.TEST):
+        rows = np.flatnonzero(is_counted)
+        if not len(rows):
+            continue
+        weights = 1 / np.bincount(groups[rows])[groups[rows]]
+        overall = max(overall, float(np.average(is_dropped[rows], weights=weights)))
+        codes = labels[rows] + 1  # the unlabelled rows go into a first bin, which is cut off
+        lost = np.bincount(codes, weights * is_dropped[rows], k + 1)[1:]
+        held = np.bincount(codes, weights, k + 1)[1:]
+        by_class = np.maximum(by_class, lost / np.where(held > 0, held, 1))
+    return DroppedShares(overall, by_class)
+
+
+def could_decide(share: float, bound: float) -> bool:
+    """Whether rows that were left out, were they all mistakes, would matter beside the bound."""
+    return share > _TOLERATED * bound

@@ -50,13 +50,18 @@ def some_bounds(
     traces = [_bar(analysis, kind, place) for kind, place in places.items()]
     traces.append(style.texts([0] * len(labels), list(labels), list(labels.values())))
 
-    errors = {place: analysis.classifier(kind).test_error for kind, place in places.items()}
+    errors = {place: analysis.covered_error(kind) for kind, place in places.items()}
     if analysis.test_error is not None:
         traces.append(_marks(errors, "held-out error", "diamond", "white"))
     if true_error is not None:
         traces.append(_marks(dict.fromkeys(errors, true_error), "true error", "circle", "black"))
     elif analysis.fitted.true_error is not None:
-        errors = {place: analysis.classifier(kind).true_error for kind, place in places.items()}
+        # The noisy probe's is not measured, and that of its centre would flatter it.
+        errors = {
+            place: analysis.classifier(kind).true_error
+            for kind, place in places.items()
+            if kind == PAPER or not CERTIFICATES[kind].is_noisy
+        }
         traces.append(_marks(errors, "true error", "circle", "black"))
     return figure(
         traces,
@@ -82,13 +87,13 @@ def _label(analysis: Analysis, kind: str) -> str:
         if value is None:
             return f"{title} does not apply"
         return f"{title} {value:,.3f}{', off the scale →' * (value > 1)}"
-    certificate, error = analysis.certificates[kind], analysis.classifier(kind).test_error
+    certificate, error = analysis.certificates[kind], analysis.covered_error(kind)
     label = f"{title} {certificate.quote.text()}"
     if certificate.in_doubt:
         return label
     if certificate.bound >= analysis.vacuous_at:
         return f"{label}, vacuous"
-    whose = f"its error {error or 0:.3f}" if certificate.own_probe else "the error"
+    whose = "the error" if certificate.own_error is None else f"its error {error:.3f}"
     return f"{label}, {certificate.bound / error:.1f} × {whose}" if error else label
 
 

@@ -1,17 +1,24 @@
 """Whether feature sets hold the same rows, and making their repeats agree if they do."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from specviz.arrays import Ints
 from specviz.data.featureset import FeatureSet
 from specviz.data.matching import counts_rows, fills_a_range, match
 from specviz.data.repeats import equal_under_all
+from specviz.data.scan import as_float
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
+from specviz.theory.pairing import are_paired
+from specviz.theory.rows import unit_length
 from specviz.words import listed
+
+_PAIRED_ROWS = 256
 
 
 def align(benches: Sequence[Workbench], progress: Progress = silent) -> list[Workbench]:
@@ -43,18 +50,62 @@ def mismatches(feature_sets: Sequence[FeatureSet]) -> list[str]:
 
 
 def unchecked_rows(feature_sets: Sequence[FeatureSet]) -> list[str]:
-    """A sentence, if nothing shows that the sets hold the same inputs in the same order."""
+    """A sentence, if no ids show that the sets hold the same inputs in the same order."""
+    if not (bare := _without_ids(feature_sets)):
+        return []
+    return [
+        f"There are no row ids in {listed(bare)}. The counts and labels agree, and the ties assume "
+        "that all sets hold the same inputs in the same order."
+    ]
+
+
+def unpaired_rows(feature_sets: Sequence[FeatureSet]) -> list[str]:
+    """A sentence, if neither ids, the order of the labels nor the features show that."""
+    first, *others = feature_sets
+    if not _without_ids(feature_sets) or not first.is_labelled or not _is_orderly(first.labels):
+        return []
+    rows = _some_of_each_class(first.labels)
+    ours, labels = unit_length(as_float(first.features[rows])), first.labels[rows]
+    order = np.argsort(labels, kind="stable")
+    strangers = [
+        each.name
+        for each in others
+        if not are_paired(
+            ours[order], unit_length(as_float(each.features[rows]))[order], labels[order]
+        )
+    ]
+    if not strangers:
+        return []
+    return [
+        f"Nothing shows that {listed([first.name, *strangers])} hold the same inputs in the same "
+        "order. There are no row ids, the labels are sorted, and rows that are alike in one set "
+        "are not alike in the other. Encode the same inputs, and store their ids with them."
+    ]
+
+
+def _without_ids(feature_sets: Sequence[FeatureSet]) -> list[str]:
+    """Their names, where the sets seem to hold the same rows."""
     bare = [
         each.name
         for each in feature_sets
         if not _images(each) and (each.ids is None or counts_rows(each.ids[:100].tolist()))
     ]
-    if len(feature_sets) < 2 or not bare or mismatches(feature_sets):
-        return []
-    return [
-        f"There are no row ids in {listed(bare)}. The counts and labels agree, but it cannot be "
-        "checked that all sets hold the same inputs in the same order, which the ties assume."
-    ]
+    return [] if len(feature_sets) < 2 or not bare or mismatches(feature_sets) else bare
+
+
+def _is_orderly(labels: Ints) -> bool:
+    """Labels in a random order agree only if the inputs do. Sorted ones agree anyway."""
+    known = labels[labels >= 0][:100_000]
+    shuffled = np.random.default_rng(0).permutation(known)
+    return len(zlib.compress(known.tobytes())) < 0.7 * len(zlib.compress(shuffled.tobytes()))
+
+
+def _some_of_each_class(labels: Ints) -> Ints:
+    """Ascending, from the largest classes."""
+    largest = np.argsort(-np.bincount(labels[labels >= 0]), kind="stable")[:_PAIRED_ROWS]
+    each = max(32, _PAIRED_ROWS // len(largest))
+    rows = np.concatenate([np.flatnonzero(labels == label)[:each] for label in largest])
+    return np.sort(rows[:_PAIRED_ROWS])
 
 
 def named_apart(feature_sets: Sequence[FeatureSet], origins: Sequence[str]) -> list[FeatureSet]:

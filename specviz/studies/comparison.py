@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from specviz.analysis.checks import DUPLICATES, REPEATS_ADVICE
 from specviz.analysis.display import Displayed, Records, frame
 from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubt
 from specviz.arrays import Floats, Ints
 from specviz.bounds.holdout import Holdout
+from specviz.data.repeats import could_decide
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies import verdicts
-from specviz.studies.alignment import align, unchecked_rows
+from specviz.studies.alignment import align, unchecked_rows, unpaired_rows
 from specviz.studies.recommendation import (
     Candidate,
     Contest,
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ENOUGH_ENCODERS = 8
+UNPAIRED = "unpaired"
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class Comparison(Displayed):
     settings: Settings
     contest: Contest
     unchecked: list[str]
+    unpaired: list[str]
 
     @property
     def mismatches(self) -> list[str]:
@@ -103,16 +107,31 @@ class Comparison(Displayed):
     @cached_property
     def recommendation(self) -> Recommendation | None:
         """Rows that are seen to depend on one another under one encoder do so under all."""
-        found = self.contest.recommendation()
-        causes = [
-            cause
-            for encoder in self.encoders
-            if found and encoder.analysis
-            for cause in encoder.analysis.certificates[Holdout.key].in_doubt
-        ]
-        if found and causes:
+        if (found := self.contest.recommendation()) is None:
+            return None
+        causes = [UNPAIRED] if self.unpaired else []
+        for analysis in self.analyses.values():
+            causes += analysis.certificates[Holdout.key].in_doubt
+        if self._repeats_decide:
+            causes.append(DUPLICATES)
+        if causes:
             return replace(found, bound=None, in_doubt=tuple(dict.fromkeys(causes)))
         return found
+
+    @property
+    def analyses(self) -> dict[str, Analysis]:
+        return {each.name: each.analysis for each in self.encoders if each.analysis}
+
+    @property
+    def _repeats_decide(self) -> bool:
+        """The tuned probe's bound can be far lower than those that the checks have weighed."""
+        found = self.contest.recommendation()
+        if found is None or found.bound is None:
+            return False
+        analysis = self.analyses[found.best]
+        check = next(each for each in analysis.checks if each.cause == DUPLICATES)
+        is_told = bool(analysis.certificates[Holdout.key].in_doubt)
+        return not is_told and could_decide(check.evidence.get("share", 0), found.bound)
 
     def differences(self, first: str, second: str) -> Differences:
         return self.contest.differences(first, second)
@@ -125,17 +144,20 @@ class Comparison(Displayed):
     def doubts(self) -> list[str]:
         """Why certificates are in doubt. Encoders with the same reason share its sentence."""
         names: dict[str, list[str]] = {}
-        for encoder in self.encoders:
-            if (analysis := encoder.analysis) is not None:
-                for check in analysis.failed_checks.values():
-                    names.setdefault(doubt(analysis, check), []).append(encoder.name)
+        for name, analysis in self.analyses.items():
+            reasons = [doubt(analysis, check) for check in analysis.failed_checks.values()]
+            reasons += [caveat.message for caveat in analysis.caveats]
+            if self._repeats_decide:
+                reasons.append(f"{analysis.spectrum.repeats.summary} {REPEATS_ADVICE}")
+            for reason in reasons:
+                names.setdefault(reason, []).append(name)
         return [f"{', '.join(own)}: {reason}" for reason, own in names.items()]
 
     @property
     def faults(self) -> list[str]:
         """The warnings that bear on the recommendation."""
         obstacles = [each.obstacle for each in self.contest.candidates if each.obstacle]
-        return self.mismatches + obstacles + self.doubts
+        return self.mismatches + self.unpaired + obstacles + self.doubts
 
     @property
     def warnings(self) -> list[str]:
@@ -161,7 +183,7 @@ class Comparison(Displayed):
             )
         if any(np.isnan(e.scores["nleep"].value) for e in self.encoders if "nleep" in e.scores):
             found.append("NLEEP is left out where its mixture would be too large to fit.")
-        return found + self.unchecked
+        return found if self.unpaired else found + self.unchecked
 
     def leaders(self) -> tuple[str | None, str | None]:
         """The names of the encoders with the highest S and with the lowest held-out error."""
@@ -214,8 +236,7 @@ class Comparison(Displayed):
         return dict(strict(document))
 
     def answer(self, name: verdicts.Name = str) -> str:
-        analyses = filter(None, (each.analysis for each in self.encoders))
-        shifted = any("shifted-test" in each.failed_checks for each in analyses)
+        shifted = any("shifted-test" in each.failed_checks for each in self.analyses.values())
         return verdicts.answer(self.contest, self.recommendation, shifted, name)
 
     def headline(self) -> str:
@@ -324,7 +345,8 @@ def compare(
         scores = _scores(bench, encoder, settings, labels, is_scored, within(report, 0.2, 1))
         encoders.append(replace(encoder, scores=scores))
         bench.release()
-    return Comparison(encoders, settings, contest, unchecked_rows([b.feature_set for b in benches]))
+    sets = [bench.feature_set for bench in benches]
+    return Comparison(encoders, settings, contest, unchecked_rows(sets), unpaired_rows(sets))
 
 
 def _analysed(

@@ -81,10 +81,15 @@ class Contest:
     classes: tuple[str, ...]
     delta: float
     mismatches: list[str]
+    has_groups: bool = False
 
     @property
     def names(self) -> list[str]:
         return [each.name for each in self.candidates]
+
+    @property
+    def unit(self) -> str:
+        return "groups" if self.has_groups else "rows"
 
     @property
     def errors(self) -> Floats:
@@ -166,7 +171,8 @@ def hold_contest(
     if all(each.obstacle for each in candidates):
         raise InputError(" ".join(each.obstacle for each in candidates))
     sets = [bench.feature_set for bench in benches]
-    return Contest(candidates, sets[0].classes, settings.delta, mismatches(sets))
+    has_groups = sets[0].groups is not None
+    return Contest(candidates, sets[0].classes, settings.delta, mismatches(sets), has_groups)
 
 
 def _candidate(bench: Workbench, settings: Settings, progress: Progress) -> Candidate:

@@ -6,7 +6,7 @@ from typing import Any
 
 from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import Analysis
-from specviz.analysis.settings import Settings
+from specviz.analysis.settings import TUNED, Settings
 from specviz.bounds import CERTIFICATES
 from specviz.bounds.base import Quote
 from specviz.errors import InputError
@@ -33,14 +33,18 @@ class Remedy:
 
     @classmethod
     def of(cls, title: str, analysis: Analysis, before: Settings) -> "Remedy":
-        probes = {kind: analysis.classifier(kind) for kind in analysis.certificates}
+        test_errors = {kind: analysis.covered_error(kind) for kind in analysis.certificates}
+        errors = {
+            kind: analysis.classifier(kind).train.error if error is None else error
+            for kind, error in test_errors.items()
+        }
         return cls(
             title,
             analysis.settings,
             analysis.settings.for_rows() == before.for_rows(),
             {kind: each.quote for kind, each in analysis.certificates.items()},
-            {kind: probe.test_error for kind, probe in probes.items()},
-            {k: p.train.error if p.test_error is None else p.test_error for k, p in probes.items()},
+            test_errors,
+            errors,
             analysis.vacuous_at,
             analysis.test_error,
         )
@@ -158,7 +162,7 @@ def _changes(now: Settings, C: float, d: int) -> Iterator[tuple[str, dict[str, A
     else:
         yield "Centre, with an intercept", {"center": True, "intercept": True}
     if not now.is_tuned:
-        yield "Tune the probe", {"tune": True}
+        yield "Tune the probe", TUNED
     cuts = [kept for kept in TRUNCATIONS if kept < min(d, 100)]
     for kept in cuts[-2:]:
         yield f"Keep the top {kept} directions", {"ablate": (*now.ablate, "top-r"), "top_r": kept}

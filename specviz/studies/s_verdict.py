@@ -11,13 +11,14 @@ def on_s(comparison: Comparison, name: Name = str) -> str:
     contest, scores = comparison.contest, np.array(comparison.measure("S"))
     if not contest.paired:
         return "The order by S cannot be checked, since these sets have no shared held-out error."
+    test = f"test {contest.unit}"
     clear = list(zip(*np.nonzero(contest.beats), strict=True))
     if not clear:
-        return "The order by S cannot be checked, since the test rows tell no two encoders apart."
+        return f"The order by S cannot be checked, since the {test} tell no two encoders apart."
     missed = [(better, worse) for better, worse in clear if scores[better] <= scores[worse]]
     pairs = f"the {len(clear)} pairs" if len(clear) > 1 else "the one pair"
     if not missed:
-        return f"S agrees with the tuned probe on {pairs} that the test rows tell apart."
+        return f"S agrees with the tuned probe on {pairs} that the {test} tell apart."
 
     tuned, plain = comparison.tuned_errors, comparison.paper_errors
     better, worse = max(missed, key=lambda pair: tuned[pair[1]] - tuned[pair[0]])
@@ -40,7 +41,7 @@ def on_s(comparison: Comparison, name: Name = str) -> str:
     count = f"{len(missed)} of " * (len(clear) > 1)
     place = "level with" if scores[better] == scores[worse] else "below"
     return (
-        f"S misses the order of {count}{pairs} that the test rows tell apart. It puts "
+        f"S misses the order of {count}{pairs} that the {test} tell apart. It puts "
         f"{name(one.name)} {place} {name(other.name)}, although their tuned errors are "
         f"{tuned[better]:.3f} and {tuned[worse]:.3f}. {why}"
     )

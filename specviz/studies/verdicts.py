@@ -9,7 +9,7 @@ import numpy as np
 
 from specviz.bounds.base import rounded_up
 from specviz.studies.recommendation import Contest, Recommendation
-from specviz.words import listed
+from specviz.words import listed, population
 
 Name = Callable[[str], str]
 
@@ -24,16 +24,18 @@ def answer(contest: Contest, found: Recommendation | None, shifted: bool, name: 
             f"but a check of the rows failed ({', '.join(found.in_doubt)}), so the errors and ties "
             "may mislead and nothing is proved. The warning says what to do."
         )
-    bound = f"at most {rounded_up(found.bound)}"
+    bound, new = f"at most {rounded_up(found.bound)}", population("new", contest.has_groups)
+    if shifted:
+        new += " like the test rows"
     if found.vacuous:
         proved = (
-            f"All that is proved is an error of {bound}, which is no better than always naming "
-            "the commonest class."
+            f"All that is proved is an error of {bound} on {new}, which is no better than always "
+            "naming the commonest class."
         )
     else:
         proved = (
             f"With probability {1 - contest.delta:.10g}, the tuned probe on {name(found.best)} "
-            f"has an error of {bound} on new rows{' like the test rows' * shifted}. That is "
+            f"has an error of {bound} on {new}. That is "
             f"proved, and allows for picking the best of {len(contest.candidates)}."
         )
     return f"{ranking_alone(contest, name)} {proved}"
@@ -44,7 +46,7 @@ def ranking_alone(contest: Contest, name: Name = str) -> str:
     if (found := contest.recommendation()) is None:
         return _why_none(contest, name)
     best, rows = name(found.best), len(contest.paired[0].test_rows)
-    error = f"{np.min(contest.errors):.3f} on {rows:,} test rows"
+    error = f"{np.min(contest.errors):.3f} on {rows:,} {population('test', contest.has_groups)}"
     low, high = found.lead_interval
     lead = (
         f"leads {name(found.runner_up)} by {found.lead:.3f}"
@@ -55,7 +57,7 @@ def ranking_alone(contest: Contest, name: Name = str) -> str:
         return f"Use {best}. Its tuned probe has the lowest error, {error}, and {lead}."
     level = listed([name(each) for each in (found.best, *found.tied_with)])
     several = " once all the comparisons are allowed for" * (low > 0)
-    tie = f"{level} are tied: the test rows cannot tell them apart{several}."
+    tie = f"{level} are tied: the test {contest.unit} cannot tell them apart{several}."
     if found.cheapest is not None:
         advice = "." if found.vacuous else ", so use that."
         tie += f" The cheapest is {name(found.cheapest)} ({_price(contest, found)}){advice}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from typing import TypeVar
 
@@ -56,9 +57,18 @@ class Workbench:
         self._held.clear()
 
     def cached(self, key: object, compute: Callable[[], Result]) -> Result:
-        synthetic = self.feature_set.provenance.get("synthetic")
-        identity = self.feature_set.digest, synthetic, self._twins_digest
-        return self._cache.get((identity, key), lambda: self._guarded(compute), self._on_disk)
+        return self._cache.get((self._identity, key), lambda: self._guarded(compute), self._on_disk)
+
+    @cached_property
+    def _identity(self) -> object:
+        """The values, and all else that a result tells of the set."""
+        rows = self.feature_set
+        unnamed = {
+            title: sha256(names.tobytes()).hexdigest()
+            for title, names in rows.possible_groups.items()
+        }
+        told = rows.provenance.get("synthetic"), rows.columns, rows.caveats, unnamed
+        return rows.digest, told, self._twins_digest
 
     def layout(self, settings: Settings, progress: Progress = silent) -> Layout:
         scanned = self._scanned(progress)

@@ -13,16 +13,16 @@ _RESOLUTION = 2e-3  # of float32 distances that come from products, relative to 
 
 
 def nearest_distances(queries: Floats, blocks: Iterable[Floats], count: int) -> Floats:
-    """Each query's distances to its `count` nearest rows, ascending. The queries are among them."""
+    """Each query's distances to its `count` nearest rows, ascending; infinite if rows run out."""
     centre = queries.mean(axis=0)  # about a large shared mean, rounding would hide the distances
     queries = queries - centre
-    least = np.full((len(queries), count + 1), np.inf, np.float32)
+    least = np.full((len(queries), count), np.inf, np.float32)
     for block in blocks:
         block = block - centre
         partial = np.vecdot(block, block) - (2 * queries) @ block.T
-        least = np.partition(np.hstack([least, partial]), count, axis=1)[:, : count + 1]
+        least = np.partition(np.hstack([least, partial]), count - 1, axis=1)[:, :count]
     squares = np.vecdot(queries, queries)[:, None]
-    distances = np.sort(least, axis=1)[:, 1:] + squares
+    distances = np.sort(least, axis=1) + squares
     return np.asarray(np.sqrt(np.maximum(distances, _RESOLUTION**2 * squares + 1e-30)))
 
 

@@ -11,6 +11,8 @@ _CONTROLS = {
     "(--tune)": "in the sidebar",
     "--repeats drop": "under More settings, set “Exact repeats” to drop",
     "--repeats keep": "set “Exact repeats” to keep",
+    "name it as the groups (--groups)": "group them by it",
+    "say so (--groups none)": "say so",
     "as the groups (--groups)": "under Groups",
     "(--groups)": "(add the features again on the Features page, with their groups)",
     "(--labels)": "under “To read the images otherwise”",

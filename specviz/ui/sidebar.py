@@ -147,7 +147,7 @@ def _settings() -> Settings:
         st.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
     return Settings(
         C=C,
-        cross_validate=cross_validate,
+        cross_validate=cross_validate or tune,
         delta=delta,
         seed=seed,
         ablate=() if top == _ALL else ("top-r",),

@@ -1,5 +1,7 @@
 """Errors by class, and the settings for unequal classes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -80,3 +82,22 @@ def test_a_balanced_probe_chooses_its_C_on_the_balanced_error():
     )
     assert min(plain.path.errors) < 0.06 < 0.1 < min(balanced.path.errors)
     assert balanced.per_class.balanced_error < plain.per_class.balanced_error - 0.05
+
+
+def test_tune_reads_as_its_three_settings_and_lets_each_be_changed():
+    tuned = specviz.Settings(tune=True)
+    assert tuned.tune is True and specviz.Settings(**tuned.to_dict()) == tuned
+    assert replace(tuned, center=False) == specviz.Settings(intercept=True, cross_validate=True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"tune": True, "C": 5}, "Tuning chooses C"),
+        ({"tune": "False"}, "tune must be True or False"),
+        ({"balanced": "no"}, "balanced must be True or False"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_or_misread_is_refused(settings, message):
+    with pytest.raises(specviz.InputError, match=message):
+        specviz.Settings(**settings)

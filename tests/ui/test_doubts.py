@@ -3,11 +3,12 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import RidgeClassifier
 
 from specviz.data import library
-from specviz.data.load import from_arrays
+from specviz.data.load import from_arrays, load
 from tests.helpers import blobs, patients, rare_positives
 from tests.ui.driving import checked, press, text_of, visit
 
@@ -69,3 +70,24 @@ def test_an_uploaded_head_is_certified_and_leaves_nothing_on_disk(home):
     assert set(home.glob("results/*")) == before
     checked(app.sidebar.selectbox[0].select("Raw pixels").run())
     assert "784 wide" in app.error[0].value
+
+
+def add_scans(name, column="patient"):
+    rows, labels = blobs(800)
+    frame = pd.DataFrame(rows).add_prefix("f").assign(label=labels)
+    frame[column] = [f"p{row // 4}" for row in range(800)]
+    library.add_copy(load(frame), name)
+
+
+@pytest.mark.parametrize(
+    ("button", "unit"), [("Group the rows by **patient**", "groups"), ("The rows are independent", "rows")]
+)
+def test_one_click_settles_a_column_of_patients_for_that_set_alone(button, unit):
+    add_scans("scans"), add_scans("more")
+    app = visit("overview", set="scans")
+    assert "Every certificate on scans is in doubt" in text_of(app)
+    assert f"of held-out {unit}" in text_of(press(app, button)) and "in doubt" not in text_of(app)
+    linked = visit("overview", set="scans", groups=app.session_state["groups"])
+    assert f"of held-out {unit}" in text_of(linked) and not linked.warning
+    checked(linked.selectbox(key="set").select("more").run())
+    assert "Every certificate on more is in doubt" in text_of(linked)
