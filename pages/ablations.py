@@ -42,7 +42,7 @@ with answer:
         "and prior (β = 1), whatever the sidebar says about tuning, centring or β. The Overview "
         "searches for the best β, so its certificates can be lower."
     )
-    show.warnings(after.warnings)
+    app.warn(after.warnings)
 with figure:
     show.chart(ablation_rows(rows), "ablation-rows")
 

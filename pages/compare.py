@@ -35,7 +35,7 @@ quick = app.run_on(sources, compare, app.settings, None, 0, meanwhile=answer_so_
 with answer:
     show.answer(quick.answer(escape.bold))
 with faults:
-    show.warnings(quick.faults)
+    app.warn(quick.faults, sources)
 
 st.header("Does the paper's score S agree?", anchor=False)
 show.prose(s_verdict.on_s(quick, escape.bold))

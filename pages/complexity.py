@@ -19,7 +19,7 @@ show.answer(
     f"{counted(paper.directions_within_d_eff, 'direction')} (d_eff = {paper.d_eff:.1f} on the "
     "prior rows, rounded up)."
 )
-show.warnings(analysis.warnings)
+app.warn(analysis.warnings)
 picture, terms = st.container(), paper.phi_terms
 
 st.subheader("What does one direction mean?", anchor=False)

@@ -40,7 +40,7 @@ with answer:
             f"{about} **{quote.text()}**{state}. {own}Its largest part, {size:.2f}, is "
             f"{largest.meaning}. {analysis.scope(kind)}"
         )
-    show.warnings(analysis.warnings)
+    app.warn(analysis.warnings)
 
 
 def parts_tab() -> None:

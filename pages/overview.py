@@ -43,7 +43,7 @@ if not feature_set.is_labelled:
 analysis = app.analysis()
 spectrum, error = analysis.spectrum, analysis.test_error
 show.answer(statements.headline(analysis, app.name, "**{}**".format))
-show.warnings(analysis.warnings)
+app.warn(analysis.warnings)
 
 show.chart(figures.bounds(analysis), "bounds")
 counted, best = analysis.counted, analysis.best_without_test_labels
@@ -112,7 +112,8 @@ st.subheader("Checks of the assumptions", anchor=False)
 show.table(tables.checks(analysis), "checks")
 st.caption(
     "The proofs assume independent rows from one distribution. A check that passes saw no sign of "
-    "its fault; none can see rows that are merely related, such as different scans of one patient."
+    "its fault. None can see that rows are related, such as different scans of one patient, unless "
+    "a column says so."
 )
 
 exact = [

@@ -20,7 +20,7 @@ if len(sources) == 1:
 study = app.run_on(sources, study_shift, app.settings)
 with answer:
     show.answer(study.answer(escape.bold))
-    show.warnings(study.warnings)
+    app.warn(study.warnings, sources)
 
 show.caption(
     "The source is the set in the sidebar, and each target is another set of images through the "

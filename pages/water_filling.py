@@ -29,7 +29,7 @@ with answer:
         f"{len(analysis.energy):,}** directions, which pay **{land.kl_share_above():.0%}** of "
         "the KL."
     )
-    show.warnings(doubts(analysis))
+    app.warn(doubts(analysis))
 with picture:
     still, frames = animation(land)
     show.chart(still, "water-filling", frames=frames)

@@ -1,7 +1,6 @@
 """The functions that `import specviz` offers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,10 +46,7 @@ def analyze(
     bench, chosen = _job(features, labels, test, prior, pooling, groups, head, **settings)
     if not bench.feature_set.is_labelled:
         return bench.spectrum(chosen, progress)
-    analysis = bench.uncached(chosen, progress)
-    # Arrays have no other place where a lost class would be seen.
-    lost = [each.message for each in bench.feature_set.caveats if each.cause == "minus_one"]
-    return replace(analysis, warnings=(*lost, *analysis.warnings))
+    return bench.uncached(chosen, progress)
 
 
 def remedies(

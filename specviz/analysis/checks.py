@@ -130,7 +130,9 @@ def _duplicates(case: _Case) -> _Outcome:
         balanced = could_decide(float(shares.by_class.mean()), found.balanced_bound)
     if classes:
         worst = max(classes, key=lambda code: shares.by_class[code])
-        message += f" The class {rows.classes[worst]} lost {shares.by_class[worst]:.1%} of its rows."
+        message += (
+            f" The class {rows.classes[worst]} lost {shares.by_class[worst]:.1%} of its rows."
+        )
     return _Outcome(message, REPEATS_ADVICE, evidence, touches, tuple(classes), balanced)
 
 

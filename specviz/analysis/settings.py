@@ -60,7 +60,7 @@ class Settings:
         if _as_switch("tune", tune):
             if self.C != DEFAULT_C and not self.cross_validate:
                 raise InputError(
-                    "Tuning chooses C. To fix C yourself, ask for centring and an intercept instead."
+                    "Tuning chooses C. To fix C yourself, ask for centring and an intercept."
                 )
             for name, value in TUNED.items():
                 object.__setattr__(self, name, value)

@@ -90,7 +90,9 @@ def by_class(analysis: Analysis) -> str:
             sentences.append(f"The {rate} is unknown, since no test row has the class {name}.")
             continue
         at_least = 1 - float(rounded_up(found.bounds[code]))
-        limit = "which is in doubt" if found.doubts[code] else f"and at least {at_least:.3f} on {new}"
+        limit = (
+            "which is in doubt" if found.doubts[code] else f"and at least {at_least:.3f} on {new}"
+        )
         sentences.append(
             f"The {rate} (the share found of the class {name}) is {1 - found.errors[code]:.3f} on "
             f"{count:,} test {analysis.unit}, {limit}."

@@ -147,7 +147,7 @@ class Comparison(Displayed):
         for name, analysis in self.analyses.items():
             reasons = [doubt(analysis, check) for check in analysis.failed_checks.values()]
             reasons += [caveat.message for caveat in analysis.caveats]
-            if self._repeats_decide:
+            if self._repeats_decide and DUPLICATES not in analysis.failed_checks:
                 reasons.append(f"{analysis.spectrum.repeats.summary} {REPEATS_ADVICE}")
             for reason in reasons:
                 names.setdefault(reason, []).append(name)

@@ -243,6 +243,8 @@ def _analysis(
         return None
     for check in analysis.failed_checks.values():
         warnings.append(f"{bench.feature_set.name}: {doubt(analysis, check)}")
+    for caveat in analysis.caveats:
+        warnings.append(f"{bench.feature_set.name}: {caveat.message}")
     return analysis
 
 

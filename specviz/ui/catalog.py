@@ -11,7 +11,9 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from specviz.data import demo, library
+from specviz.data.decision import NONE
 from specviz.data.featureset import FeatureSet
+from specviz.data.groups import named_groups
 from specviz.data.home import home_folder
 from specviz.data.load import load
 from specviz.data.synthetic import Synthetic
@@ -30,6 +32,7 @@ class Source:
     title: str
     address: str = ""
     private: FeatureSet | None = None  # an upload that only this visitor's session holds
+    groups: str | None = None  # what the visitor has said of the set's possible groups
 
     @property
     def library_name(self) -> str | None:
@@ -43,11 +46,12 @@ class Source:
     def key(self) -> object:
         """Changes when the content does."""
         if self.private is not None:
-            return self.title, self.private.digest
-        return self.title, self.address, self.library_name and library.stamp(self.library_name)
+            return self.title, self.private.digest, self.groups
+        stamp = self.library_name and library.stamp(self.library_name)
+        return self.title, self.address, stamp, self.groups
 
     def open(self) -> FeatureSet:
-        return self.private if self.private is not None else _open(self)
+        return _open(self) if self.private is None else _grouped(self.private, self.groups)
 
     def bench(self, is_private: bool = False) -> Workbench:
         results = _results(home_folder("results"))
@@ -71,7 +75,15 @@ def _weight(feature_set: FeatureSet) -> float:
     LRUCache(_OPEN_BYTES, _weight), key=lambda source: source.key, condition=threading.Condition()
 )
 def _open(source: Source) -> FeatureSet:
-    return replace(load(library.resolved(source.address)), name=source.title)
+    opened = replace(load(library.resolved(source.address)), name=source.title)
+    return _grouped(opened, source.groups)
+
+
+def _grouped(feature_set: FeatureSet, said: str | None) -> FeatureSet:
+    """One answer serves all the sets on a page, and some of them may have no such column."""
+    if feature_set.possible_groups and said in (NONE, *feature_set.possible_groups):
+        return named_groups(feature_set, said)
+    return feature_set
 
 
 def close(source: Source) -> None:

@@ -1,6 +1,6 @@
 """Naming a set's groups, or saying that it has none, with one click."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import streamlit as st
 
@@ -10,11 +10,15 @@ from specviz.ui import escape
 from specviz.ui.links import linked
 
 KEY = "groups"
+_ABOUT = "_groups_are_of"
 
 
-def control() -> str | None:
-    """What has been said, in a control that takes it back. It is absent until then."""
+def control(title: str) -> str | None:
+    """What has been said of the chosen set, in a control that takes it back; absent until then."""
     said = st.session_state.get(KEY) or st.query_params.get(KEY)
+    if st.session_state.get(_ABOUT, title) != title:  # or it would silence the next set's check
+        st.session_state[KEY] = None
+    st.session_state[_ABOUT] = title
     if not said:
         return None
     return st.selectbox(
@@ -27,14 +31,11 @@ def control() -> str | None:
     )
 
 
-def forget() -> None:
-    """What was said of one set must not silence the check of the next."""
-    st.session_state[KEY] = None
-    st.query_params.pop(KEY, None)
-
-
-def ask(feature_sets: Iterable[FeatureSet]) -> None:
+def ask(feature_sets: Sequence[FeatureSet]) -> None:
     """A button for each column that could be the groups, and one for none of them."""
+    said, chosen = st.session_state.get(KEY), feature_sets[0]
+    if said not in (None, NONE) and chosen.groups is None:
+        st.warning(escape.markdown(f"{chosen.name} has no column {said} to group its rows by."))
     titles = dict.fromkeys(title for each in feature_sets for title in each.possible_groups)
     if not titles:
         return

@@ -1,7 +1,7 @@
 """What every page starts with."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +18,7 @@ from specviz.data.home import dashboard_folder
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
-from specviz.ui import catalog, escape, links, navigation, own_head, show, sidebar
+from specviz.ui import catalog, escape, grouping, links, navigation, own_head, show, sidebar
 from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
@@ -49,7 +49,10 @@ class App:
     @property
     def command(self) -> str:
         """How `specviz analyze` is called on the chosen set."""
-        return f"specviz analyze {shlex.quote(self.source.address or 'YOUR_FILE')}"
+        words = ["specviz", "analyze", self.source.address or "YOUR_FILE"]
+        if self.source.groups:
+            words += ["--groups", self.source.groups]
+        return shlex.join(words)
 
     def features(self, source: catalog.Source | None = None) -> FeatureSet:
         chosen = source or self.source
@@ -75,6 +78,11 @@ class App:
 
     def analysis(self, settings: Settings | None = None) -> Analysis:
         return self.run(Workbench.analysis, settings or self.settings)
+
+    def warn(self, texts: Iterable[str], sources: Sequence[catalog.Source] = ()) -> None:
+        """The warnings of a result, with the buttons that settle its sets' groups."""
+        show.warnings(texts)
+        grouping.ask([self.features(source) for source in sources or [self.source]])
 
     def with_others(
         self, label: str, key: str, suggested: Sequence[str], suits: Collection[str] = demo.ENCODERS

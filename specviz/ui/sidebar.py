@@ -1,5 +1,6 @@
 """The sidebar that all pages share. Every control lives in the page's address."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -12,7 +13,7 @@ from specviz.glossary import explain
 from specviz.studies.remedies import PRIOR_SHARES, TRUNCATIONS
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.waterfilling import BETAS
-from specviz.ui import catalog, own_head
+from specviz.ui import catalog, grouping, own_head
 from specviz.ui.links import linked
 
 SET_KEY = "set"
@@ -36,11 +37,13 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
         title = st.selectbox(
             "Feature set", titles, help=explain("encoder", "features"), **linked(SET_KEY)
         )
+        groups = grouping.control(title)
         above = st.container()
         settings = _settings()
         own_head.controls()
         with above:
             sources = catalog.sources(_synthetic() if _synthetic_in_use(title) else Synthetic())
+        sources = {name: replace(each, groups=groups) for name, each in sources.items()}
         st.caption(
             "A certificate holds for settings chosen beforehand. If you try several and keep the "
             "best, confirm it on new rows."

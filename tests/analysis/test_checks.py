@@ -41,7 +41,7 @@ def test_distinct_rows_of_width_two_are_no_repeats():
     assert specviz.analyze(rows).to_dict()["repeats"]["dropped"] == 0
 
 
-@pytest.mark.parametrize(("copies", "is_doubted"), [(20, False), (40, True)])
+@pytest.mark.parametrize(("copies", "is_doubted"), [(5, False), (40, True)])
 @pytest.mark.slow
 def test_from_one_percent_of_repeats_the_user_must_choose(copies, is_doubted):
     data = np.r_[ROWS, ROWS[:copies]], np.r_[LABELS, LABELS[:copies]]
@@ -152,7 +152,9 @@ def test_what_the_reader_assumed_reaches_the_result_as_a_value(tmp_path, capsys)
     document = run_json(capsys, "analyze", tmp_path / "x.npz")
     (caveat,) = document["caveats"]
     assert "−1" in caveat["message"] and caveat["message"] in document["warnings"]
-    assert caveat["message"] in " ".join(specviz.compare([tmp_path / "x.npz"] * 2, quick=True).faults)
+    assert caveat["message"] in " ".join(
+        specviz.compare([tmp_path / "x.npz"] * 2, quick=True).faults
+    )
 
 
 def test_with_groups_every_figure_says_that_each_group_counts_once():

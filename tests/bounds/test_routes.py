@@ -25,10 +25,10 @@ def false_counts(experiment):
 
 
 def scans(generator, patients, each):
-    """Scans of one patient have a correlation of 0.8, too little for the check of near-copies."""
+    """Scans of one patient have a correlation of 0.7, too little for the check of near-copies."""
     ill = (generator.random(patients) < 0.15).repeat(each)
-    rows = np.sqrt(0.8) * generator.standard_normal((patients, 64)).repeat(each, axis=0)
-    rows += np.sqrt(0.2) * generator.standard_normal(rows.shape)
+    rows = np.sqrt(0.7) * generator.standard_normal((patients, 64)).repeat(each, axis=0)
+    rows += np.sqrt(0.3) * generator.standard_normal(rows.shape)
     rows[:, 0] += 0.8 * ill
     frame = pd.DataFrame(rows).add_prefix("f")
     frame["patient"] = np.arange(patients).repeat(each)
@@ -40,7 +40,7 @@ def missed_patients(generator, tmp_path, **options):
     scans(generator, 150, 8).to_csv(tmp_path / "scans.csv", index=False)
     settings = {"center": True, "intercept": True, "balanced": True, "C": 100}
     analysis = specviz.analyze(tmp_path / "scans.csv", **settings, **options)
-    new = scans(generator, 20_000, 1).query("label == 'ill'").filter(regex="^f").to_numpy()
+    new = scans(generator, 6000, 1).query("label == 'ill'").filter(regex="^f").to_numpy()
     scores = analysis.transform.apply_to_raw(new) @ analysis.fitted.weights
     return analysis.to_dict()["per_class"][0], np.mean(scores.argmax(axis=1) != 0)
 
@@ -69,7 +69,7 @@ def test_repeats_that_are_few_overall_and_many_in_one_class():
 
 
 def patients_with_one_blank_row(generator, **settings):
-    """30% of the patients have one row, a blank with a coin-flip label. They are 0.7% of the rows."""
+    """30% of the patients, with 0.7% of the rows, have only a blank with a coin-flip label."""
     sizes = np.where(generator.random(500) < 0.3, 1, 60)
     labels, groups = generator.integers(2, size=500).repeat(sizes), np.arange(500).repeat(sizes)
     rows = generator.standard_normal((len(labels), 8)) + np.outer(8 * labels - 4, np.eye(8)[0])

@@ -45,7 +45,9 @@ def test_repeats_are_weighed_against_the_bound_of_the_tuned_probe():
     rows = 0.01 * (generator.standard_normal((6000, 6)) + np.outer(12 * labels, np.eye(6)[0])) + 5
     rows[:40] = rows[0]
     sets = [(rows, labels), (rows[:, :4], labels)]
-    assert not specviz.analyze(*sets[0]).failed_checks
+    assert not specviz.analyze(*sets[0]).holdout.in_doubt
     unasked = specviz.compare(sets, quick=True)
-    assert unasked.recommendation.in_doubt == ("duplicates",) and "39 repeated" in unasked.faults[0]
+    assert (
+        unasked.recommendation.in_doubt == ("duplicates",) and "39 repeated" in unasked.faults[-1]
+    )
     assert specviz.compare(sets, quick=True, repeats="keep").recommendation.bound

@@ -80,7 +80,8 @@ def add_scans(name, column="patient"):
 
 
 @pytest.mark.parametrize(
-    ("button", "unit"), [("Group the rows by **patient**", "groups"), ("The rows are independent", "rows")]
+    ("button", "unit"),
+    [("Group the rows by **patient**", "groups"), ("The rows are independent", "rows")],
 )
 def test_one_click_settles_a_column_of_patients_for_that_set_alone(button, unit):
     add_scans("scans"), add_scans("more")
