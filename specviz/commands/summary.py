@@ -46,10 +46,9 @@ def of_remedies(remedies: Remedies) -> Iterator[str]:
         yield paragraph(f"  {remedies.verdict(kind)}", 4)
         for remedy in remedies.helping(kind):
             covered = "" if remedy.is_covered(kind) else " *"
-            yield (
-                f"      {remedy.quotes[kind].text()}  {remedy.flags} "
-                f"(its probe errs on {remedy.errors[kind]:.3f}){covered}"
-            )
+            error = remedy.covered_error(kind)
+            held_out = "" if error is None else f" (its probe errs on {error:.3f})"
+            yield f"      {remedy.quotes[kind].text()}  {remedy.flags}{held_out}{covered}"
     yield "  * A certificate only if chosen beforehand. To pick the best of m, divide --delta by m."
 
 

@@ -33,18 +33,14 @@ class Remedy:
 
     @classmethod
     def of(cls, title: str, analysis: Analysis, before: Settings) -> "Remedy":
-        test_errors = {kind: analysis.covered_error(kind) for kind in analysis.certificates}
-        errors = {
-            kind: analysis.classifier(kind).train.error if error is None else error
-            for kind, error in test_errors.items()
-        }
+        probes = {kind: analysis.classifier(kind) for kind in analysis.certificates}
         return cls(
             title,
             analysis.settings,
             analysis.settings.for_rows() == before.for_rows(),
             {kind: each.quote for kind, each in analysis.certificates.items()},
-            test_errors,
-            errors,
+            {kind: probe.test_error for kind, probe in probes.items()},
+            {k: p.train.error if p.test_error is None else p.test_error for k, p in probes.items()},
             analysis.vacuous_at,
             analysis.test_error,
         )
@@ -53,6 +49,11 @@ class Remedy:
     def flags(self) -> str:
         """How the command gives this probe."""
         return self.settings.flags or "the defaults"
+
+    def covered_error(self, kind: str) -> float | None:
+        """The held-out error of the very classifier that the certificate is about."""
+        own = self.quotes[kind].own_error
+        return self.test_error if own is None else own
 
     def is_covered(self, kind: str) -> bool:
         """Whether the certificate still holds if this is picked after seeing its value."""

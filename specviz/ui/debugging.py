@@ -42,7 +42,7 @@ def remedy_list(remedies: Remedies, kind: str) -> None:
         return
     rows = []
     for remedy in helping:
-        quote, error = remedy.quotes[kind], remedy.test_errors[kind]
+        quote, error = remedy.quotes[kind], remedy.covered_error(kind)
         change, covered = quote.bound - remedies.now.quotes[kind].bound, remedy.is_covered(kind)
         rows.append((remedy.title, quote.bound, change, error, covered))
         held_out = "" if error is None else f", at a held-out error of {error:.3f}"
