@@ -47,8 +47,6 @@ def test_repeats_are_weighed_against_the_bound_of_the_tuned_probe():
     sets = [(rows, labels), (rows[:, :4], labels)]
     assert not specviz.analyze(*sets[0]).holdout.in_doubt
     unasked = specviz.compare(sets, quick=True)
-    assert (
-        unasked.recommendation.in_doubt == ("duplicates",)
+    assert unasked.recommendation.in_doubt == ("duplicates",)
     assert "39 repeated" in unasked.faults[-1]
-    )
     assert specviz.compare(sets, quick=True, repeats="keep").recommendation.bound
