@@ -10,7 +10,7 @@ from specviz.data.caveats import caveats_of, unknown_split
 from specviz.data.decision import Choices, Decision, Join, Part
 from specviz.data.featureset import Caveat, FeatureSet, Role
 from specviz.data.groups import group_names, looks_like_groups, with_groups, with_possible_groups
-from specviz.data.labels import common_spellings, encode_labels, label_names, text_of
+from specviz.data.labels import common_spellings, encode_labels, label_names, name_classes, text_of
 from specviz.data.limits import check_shape
 from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
@@ -59,9 +59,11 @@ def build(
         notes = []  # of bare arrays, nothing was decided
     caveats = list(caveats_of(decision, listings, choices))
     groups: dict[tuple[int, ...], Array] = {}
+    labels = _labels(decision, listings, choices, notes)
     for join in decision.joins:
         listing = listings[join.given_as]
-        values, caveat = _values(join, listing, replace(choices, **listing.said)), None
+        values = labels[join] if join in labels else values_of(join, listing.entries)
+        caveat = None
         if join.what == "split":
             caveat = unknown_split(join, listing, choices)
         elif "spellings" in listing.said:
@@ -96,7 +98,7 @@ def build(
         columns=_columns(decision.parts[0], listings["path"]),
     )
     if not groups:
-        built = with_possible_groups(built, _possible_groups(decision, listings, choices))
+        built = with_possible_groups(built, _possible_groups(decision, listings))
     return replace(built, provenance=stored.provenance, folder=stored.folder) if stored else built
 
 
@@ -108,14 +110,12 @@ def _columns(part: Part, listing: Listing) -> tuple[str, ...] | None:
     return tuple(as_titled(title_of(key)) for key in part.features)
 
 
-def _possible_groups(
-    decision: Decision, listings: Mapping[str, Listing], choices: Choices
-) -> dict[str, Array]:
+def _possible_groups(decision: Decision, listings: Mapping[str, Listing]) -> dict[str, Array]:
     """Columns of one title in several files or splits make one."""
     starts = np.cumsum([0, *(part.rows for part in decision.parts)])
     pieces, known = [], set()
     for join in decision.possible_groups:
-        names = _values(join, listings[join.given_as], choices)
+        names = values_of(join, listings[join.given_as].entries)
         pieces.append((join.key, join.parts[0], names))
     for at, part in enumerate(decision.parts):
         if stored := listings[part.given_as].stored:
@@ -165,19 +165,37 @@ def _features(part: Part, first: Part, entries: Entries) -> Matrix:
     return np.column_stack([column.values for column in columns])
 
 
-def _values(join: Join, listing: Listing, choices: Choices) -> Array:
+def _labels(
+    decision: Decision, listings: Mapping[str, Listing], choices: Choices, notes: list[str]
+) -> dict[Join, Array]:
+    """Those of all files at once, since one file may show how another numbers its classes."""
+    joins = [j for j in decision.joins if j.what == "labels" and not listings[j.given_as].stored]
+    files = []
+    for join in joins:
+        entries = listings[join.given_as].entries
+        names = list(map(text_of, entries[join.class_names].values)) if join.class_names else None
+        files.append((label_names(entries[join.key].values), names))
+    found = {}
+    for join, labels in zip(joins, name_classes(files, notes), strict=True):
+        spellings = listings[join.given_as].said.get("spellings", choices.spellings)
+        found[join] = placed(common_spellings(labels, spellings, join.source), join)
+    return found
+
+
+def values_of(join: Join, entries: Entries) -> Array:
     """As text, in the order of the rows."""
-    raw = listing.entries[join.key].values
+    raw = entries[join.key].values
     if join.what == "groups":
         values = group_names(raw)
     elif join.what == "split":
         distinct, inverse = np.unique(as_ids(raw), return_inverse=True)
         values = np.array([split_in(value) for value in distinct])[inverse]
-    elif listing.stored:
-        values = raw
     else:
-        named = join.class_names and list(map(text_of, listing.entries[join.class_names].values))
-        values = common_spellings(label_names(raw, named or None), choices.spellings, join.source)
+        values = raw  # the labels of a stored set
+    return placed(values, join)
+
+
+def placed(values: Array, join: Join) -> Array:
     return values if join.places is None else np.append(values, "")[join.places]
 
 

@@ -15,6 +15,10 @@ from specviz.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]\d{1,2})?")
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?")  # beside numbers
+_FROM_ZERO = (
+    "The labels do not show whether the classes are numbered from 0 or from 1. They are counted "
+    "from 0, so {} is {!r}. If that is wrong, give the labels as names."
+)
 _MULTI_LABEL = (
     "These labels are multi-label: {detail}. The bounds need one class a row; "
     "keep one label for each row, or analyse one yes/no label at a time."
@@ -31,6 +35,8 @@ def natural_key(name: str) -> tuple[int, float, list[tuple[int, str]], str]:
 
 def label_names(raw: Any, names: Sequence[str] | None = None) -> Array:
     """Return each row's class as text, "" where it has none. `names` names numbered classes."""
+    if names is not None:
+        return name_classes([(label_names(raw), names)], [])[0]
     values = _one_per_row(raw)
     if values.dtype == object:
         values = np.array([text_of(value) for value in values], dtype=str)
@@ -48,9 +54,34 @@ def label_names(raw: Any, names: Sequence[str] | None = None) -> Array:
                 f"The labels hold {fraction}, which is not a whole number. "
                 "They must name classes; regression targets cannot be analysed."
             )
-    if names is not None:
-        texts = _named(texts, names)
     return np.array(texts, dtype=str)[inverse]
+
+
+def name_classes(
+    files: Sequence[tuple[Array, Sequence[str] | None]], notes: list[str]
+) -> list[Array]:
+    """Each file's labels, as `label_names` gives them, by its list of class names if it has one.
+
+    Numbers count from 0 or from 1. A file that lacks the class that would show which counts as the
+    others do. If none shows it, they count from 0, and a note is added to `notes`.
+    """
+    numbers = [_class_numbers(labels) if names else [] for labels, names in files]
+    firsts = [_first(own, len(names or ())) for own, (_, names) in zip(numbers, files, strict=True)]
+    shown = {first for first in firsts if first is not None}
+    named = []
+    for (labels, names), own, first in zip(files, numbers, firsts, strict=True):
+        if not own or not names:
+            named.append(labels)
+            continue
+        if first is None and len(shown) > 1:
+            raise InputError(
+                "Some of the files number their classes from 0 and some from 1, and one could do "
+                "either. Number them alike."
+            )
+        if not shown and (note := _FROM_ZERO.format(own[0], names[own[0]])) not in notes:
+            notes.append(note)
+        named.append(_named(labels, names, max(shown, default=0) if first is None else first))
+    return named
 
 
 def encode_labels(names: Array, known: Collection[str] = ()) -> tuple[Ints, tuple[str, ...]]:
@@ -141,14 +172,22 @@ def text_of(value: Any) -> str:
     return str(value).strip()
 
 
-def _named(texts: list[str], names: Sequence[str]) -> list[str]:
-    numbered = set(texts) - {"", "-1"}
-    if not all(text.isdigit() for text in numbered):
-        return texts
-    numbers = [int(text) for text in numbered]
-    first = 1 if numbers and min(numbers) >= 1 and max(numbers) == len(names) else 0
-    if numbers and max(numbers) - first >= len(names):
-        raise InputError(f"A label is {max(numbers)}, but only {len(names)} classes are named.")
-    return [
-        normalize("NFC", names[int(text) - first]) if text in numbered else "" for text in texts
-    ]
+def _class_numbers(labels: Array) -> list[int]:
+    """Ascending, and none if the labels are names already."""
+    texts = set(np.unique(labels).tolist()) - {"", "-1"}
+    return sorted(map(int, texts)) if all(map(str.isdecimal, texts)) else []
+
+
+def _first(numbers: list[int], count: int) -> int | None:
+    """The number of the first of `count` classes, if `numbers` show it."""
+    if numbers and numbers[-1] > count - (0 in numbers):
+        raise InputError(f"A label is {numbers[-1]}, but only {count} classes are named.")
+    if 0 in numbers:
+        return 0
+    return 1 if count in numbers else None
+
+
+def _named(labels: Array, names: Sequence[str], first: int) -> Array:
+    distinct, inverse = np.unique(labels, return_inverse=True)
+    codes = [-1 if text in ("", "-1") else int(text) - first for text in distinct.tolist()]
+    return np.array([*(normalize("NFC", name) for name in names), ""], dtype=str)[codes][inverse]

@@ -17,6 +17,7 @@ from specviz.data.names import UNTITLED, Kind, is_hidden, kind_of, names_groups
 from specviz.data.readers import read_entries
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.formats import NoArrays, format_of
+from specviz.data.sidecar import describes, has_feature_arrays, may_be_facts
 from specviz.errors import InputError
 
 Location = str | os.PathLike[str]
@@ -128,14 +129,21 @@ def _of_folder(folder: Path) -> Listing:
     if not _has_features(listing):
         chosen = [file for file in files if _has(file, _USUAL | _RARER)]
         listing = _of_chosen(folder, chosen, items, read)
-    if not _has_features(listing):
+    if not _has_features(listing) or may_be_facts(listing.entries):
         below = [
             file for item in items if item.is_dir() for file in item.rglob("*") if file.is_file()
         ]
         below = [file for file in below if not any(map(is_hidden, file.relative_to(folder).parts))]
         below.sort(key=lambda file: natural_key(file.as_posix()))
         chosen += [file for file in below if _has(file, _USUAL | _RARER)]
-        listing = _of_chosen(folder, chosen, files + below, read)
+        try:
+            wider = _of_chosen(folder, chosen, files + below, read)
+        except InputError:
+            if _has_features(listing):
+                return listing
+            raise
+        if not _has_features(listing) or describes(listing.entries, wider.entries):
+            listing = wider
     if not _has_features(listing) and (not listing.entries or any(item.is_dir() for item in items)):
         raise NoArrays(f"{folder} holds no feature file. For images, use specviz extract.")
     return listing
@@ -172,9 +180,8 @@ def _tells(file: Path) -> bool:
 
 def _has_features(listing: Listing) -> bool:
     entries = listing.entries.values()
-    fractions = sum(e.dtype.kind == "f" and len(e.shape) == 1 and not e.is_column for e in entries)
     columns = sum(entry.is_column and entry.is_numeric for entry in entries)
-    return any(entry.is_matrix for entry in entries) or fractions > 2 or columns > 3
+    return has_feature_arrays(listing.entries) or columns > 3
 
 
 def _of_stored(stored: FeatureSet) -> Listing:

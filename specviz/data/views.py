@@ -1,6 +1,6 @@
 """Matrices that are read on demand from other arrays, so that nothing is copied whole."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from specviz.data.limits import check_unpacked
 from specviz.errors import InputError
 
 POOLINGS = ("cls", "mean", "mean-patches", "max")
+_MOST_OPEN_FILES = 32  # in one stack; macOS allows a process 256 in all
 
 
 class _View:
@@ -64,6 +65,35 @@ class Sliced(_View):
             except OSError as error:
                 raise InputError(f"The file is damaged near row {first}: {error}") from None
         return result
+
+
+class _Reopened(_View):
+    """Rows whose file is open only while some of them are read."""
+
+    def __init__(self, read: Callable[[], Matrix], shape: Sequence[int], dtype: Any) -> None:
+        self._read = read
+        self.shape = tuple(shape)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
+
+    def __getitem__(self, rows: Any) -> Array:
+        try:
+            source = self._read()
+        except (OSError, ValueError) as error:
+            raise InputError(f"A piece of the features can no longer be read: {error}") from None
+        if source.shape != self.shape:
+            raise InputError("A piece of the features has changed since it was opened.")
+        return np.array(source[rows])
+
+
+def stack_pieces(readers: Sequence[Callable[[], Matrix]]) -> Stacked:
+    """What each of `readers` gives, stacked, with only a few of their files kept open."""
+    parts: list[Matrix] = []
+    for read in readers:
+        part = read()
+        if len(parts) >= _MOST_OPEN_FILES and isinstance(part, np.memmap | Sliced):
+            part = _Reopened(read, part.shape, part.dtype)
+        parts.append(part)
+    return Stacked(parts)
 
 
 def reversed_axes(source: Matrix) -> Array:

@@ -25,6 +25,7 @@ from specviz.data.names import (
     without_split,
 )
 from specviz.data.readers.entry import Entries, Entry, describe
+from specviz.data.readers.libsvm_files import with_one_width
 from specviz.errors import InputError
 
 _LABELS_OF = {"path": "labels", "test": "test_labels", "prior": ""}
@@ -55,9 +56,10 @@ class _Decider:
     def __init__(self, listings: Mapping[str, Listing], choices: Choices) -> None:
         self.choices = choices
         self.listings: dict[str, Listing] = {}
-        for given_as, each in listings.items():
+        widened = with_one_width([each.entries for each in listings.values()])
+        for (given_as, each), entries in zip(listings.items(), widened, strict=True):
             own = choices if given_as in _LABELS_OF and not each.stored else Choices()
-            self.listings[given_as] = replace(each, entries=gather(each.entries, own, each.name))
+            self.listings[given_as] = replace(each, entries=gather(entries, own, each.name))
         self.parts: list[Part] = []
         self.joins: list[Join] = []
         self._ids: list[list[Ids]] = []  # for each part, the columns that could name its rows

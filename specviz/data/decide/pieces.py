@@ -16,7 +16,7 @@ from specviz.data.labels import natural_key
 from specviz.data.limits import check_shape, check_unpacked
 from specviz.data.names import Kind, kind_of, may_name_classes, parent_of, title_of, words_of
 from specviz.data.readers.entry import Entries, Entry
-from specviz.data.views import Stacked, pool
+from specviz.data.views import pool, stack_pieces
 from specviz.errors import InputError
 
 _FEWEST_SAMPLES = 8
@@ -226,7 +226,7 @@ def _stacked(key: str, shards: Entries, source: str) -> Entry:
         return Entry.refused((rows, *first.shape[1:]), first.dtype, error)
 
     def read() -> Any:
-        return Stacked([part.read() for part in parts]) if first.is_matrix else _joined(parts)
+        return stack_pieces([part.read for part in parts]) if first.is_matrix else _joined(parts)
 
     note = (
         f"In {source}, {len(parts):,} pieces are stacked in order, from {names[0]} to {names[-1]}."

@@ -34,8 +34,7 @@ def read_parquet(path: Path) -> Entries:
 
 
 def read_arrow(path: Path) -> Entries:
-    with reading(path.name, "Arrow"):
-        source = pa.memory_map(str(path))
+    with reading(path.name, "Arrow"), pa.memory_map(str(path)) as source:
         if source.read_at(6, 0) == b"ARROW1":
             reader = pa.ipc.open_file(source)
             batches = (reader.get_batch(index) for index in range(reader.num_record_batches))

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from charset_normalizer import from_path
@@ -21,6 +22,8 @@ _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan|inf)", re.
 _GROUPED_NUMBER = re.compile(r"[+-]?\d{1,3}([,. '\u00a0]\d{3})+([.,]\d+)?")
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_QUOTED = re.compile(r'"[^"]*"')
+_LIST = re.compile(r"\w*[\[(][^;|\t]*[\])]")
 _POINT_NUMBER = re.compile(r"[+-]?\d*\.\d+([eE][+-]?\d+)?")
 
 
@@ -45,15 +48,19 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def detect_dialect(path: Path) -> Dialect:
+def decode(path: Path) -> tuple[str, str]:
+    """A file's text and its encoding."""
     decoded = from_path(path, threshold=1, cp_isolation=_ENCODINGS).best()
     if decoded is None:
         raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252.")
-    text = str(decoded)[:_HEAD_LETTERS]
+    return str(decoded), decoded.encoding
+
+
+def detect_dialect(path: Path) -> Dialect:
+    text, encoding = decode(path)
+    text = text[:_HEAD_LETTERS]
     csv.field_size_limit(1 << 24)
-    # A tab or a semicolon that splits rows evenly wins over commas, which may be decimal marks.
-    marks = (mark for mark in "\t;,| " if mark in text)
-    separator = next((mark for mark in marks if _splits(_rows(text, mark), mark, text)), "\t")
+    separator = _separator(text, path.name)
     rows = _rows(text, separator)
     if not rows:
         raise InputError(f"{path.name} holds no rows.")
@@ -67,7 +74,7 @@ def detect_dialect(path: Path) -> Dialect:
         first = ["", *first]  # R writes no title above its row names
     cells = [cell for row in body for cell in row]
     return Dialect(
-        decoded.encoding,
+        encoding,
         separator,
         _decimal_mark(cells, separator, path.name),
         first if has_header else None,
@@ -100,19 +107,77 @@ def _usual_width(rows: list[_Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
+def _separator(text: str, name: str) -> str:
+    marks = [mark for mark in "\t;,|" if mark in text and _splits(_rows(text, mark), mark, text)]
+    if not marks:
+        return " " if " " in text and _splits(_rows(text, " "), " ", text) else "\t"
+    best = marks[0]
+    for rival in marks[1:]:
+        best = _likelier(best, rival, _QUOTED.sub("quoted", text), name)
+    return best
+
+
+def _likelier(usual: str, rival: str, text: str, name: str) -> str:
+    """Of two marks that both split the rows, the one that does not stand inside the cells."""
+    rows = {mark: _rows(text, mark) for mark in (usual, rival)}
+    # What each mark stands in, if the other is the separator.
+    texts = {rival: _texts_with(rival, rows[usual]), usual: _texts_with(usual, rows[rival])}
+    if 2 * len(texts[rival]) < len(rows[usual]):
+        return usual
+    if 2 * len(texts[usual]) < len(rows[rival]):
+        return rival
+    # The separator splits the header too, and it splits every row alike.
+    runs = {mark: _longest_even_run(own) for mark, own in rows.items()}
+    if runs[usual] != runs[rival]:
+        return max(runs, key=runs.__getitem__)
+    separators = [mark for mark, own in texts.items() if not _is_punctuation(mark, "".join(own))]
+    if len(separators) == 1:
+        return separators[0]
+    if usual == "\t":
+        return usual
+    raise InputError(
+        f"In {name}, the columns could be separated by {usual!r} or by {rival!r}. Add a header "
+        "row, or put the cells that hold such a mark in double quotes."
+    )
+
+
+def _texts_with(mark: str, rows: list[_Row]) -> list[str]:
+    """The text of each row that has `mark` in it. Numbers and lists have commas of their own."""
+
+    def is_text(cell: str) -> bool:
+        return not (is_number(cell) or _GROUPED_NUMBER.fullmatch(cell) or _LIST.fullmatch(cell))
+
+    texts = ("\n".join(filter(is_text, cells)) for _, _, cells in rows)
+    return [text for text in texts if mark in text]
+
+
+def _longest_even_run(rows: list[_Row]) -> int:
+    runs = groupby(len(cells) for _, _, cells in rows)
+    return max((len(list(run)) for width, run in runs if width > 1), default=0)
+
+
+def _is_punctuation(mark: str, text: str) -> bool:
+    """Whether a space always follows it, as in a sentence."""
+    return text.count(f"{mark} ") == text.count(mark)
+
+
 def _splits(rows: list[_Row], separator: str, text: str) -> bool:
-    """Commas and spaces also stand inside class names, which come one a line."""
+    """Marks and spaces also stand inside class names, which come one a line."""
     if not rows or (width := _usual_width(rows)) < 2:
         return False
     table = [cells for _, _, cells in rows if len(cells) == width]
-    if separator not in ", " or (separator == "," and text.count(", ") < text.count(",")):
+    # Under a lone title such as "label", or always before a space, a mark needs more to show.
+    is_one_column = len(rows[0][2]) == 1 and _is_known_title(rows[0][2][0])
+    if separator == "\t" or not (
+        separator == " " or is_one_column or _is_punctuation(separator, text)
+    ):
         return True
     columns = list(zip(*table[1:] or table, strict=True))
     numeric = sum(map(_mostly_numbers, columns))
     has_ids = len(table) > 2 and len(set(columns[0])) == len(columns[0]) and any(columns[0])
     is_titled = sum(map(_is_known_title, table[0])) > 0 and table[0][0] not in columns[0]
-    if separator == ",":
-        return bool(numeric or has_ids or is_titled)
+    if separator != " ":
+        return numeric > is_one_column or has_ids or is_titled
     is_even = len(table) >= len(rows) - 2
     return is_even and (has_ids or (numeric > 1 and 2 * numeric >= sum(map(any, columns))))
 

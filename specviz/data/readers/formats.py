@@ -33,6 +33,7 @@ def _pandas(function: str) -> str:
 
 
 _ZIP, _BOM = rb"PK\x03\x04", rb"(\xef\xbb\xbf)?"
+_SVM_LABEL, _SVM_PAIR = rb"[-+\d.,]+( qid:\d+)?", rb"[ \t]+\d+:[-+\d.eE]+"
 _IMAGES = "To get features from images, use specviz extract."
 _SPARSE = "import numpy as np, scipy; np.save('plain.npy', scipy.{}({{!r}}).toarray())"
 FORMATS = (
@@ -115,11 +116,12 @@ FORMATS = (
             "pd.DataFrame(json.load(open({!r}))).rename(columns=str).to_parquet('plain.parquet')"
         ),
     ),
-    Format("ARFF", rb"(?i)(\s*%[^\n]*\n)*\s*@relation", "library_files:read_arff"),
+    Format("ARFF", rb"(?i)" + _BOM + rb"(\s*%[^\n]*\n)*\s*@relation", "arff_files:read_arff"),
     Format(
         "libsvm",
-        rb"(#[^\n]*\n)*[-+\d.,]+( qid:\d+)?([ \t]+\d+:[-+\d.eE]+){2}",
-        "library_files:read_libsvm",
+        # The first rows may have one feature or none.
+        rb"(#[^\n]*\n|%b(%b)?[ \r]*\n)*%b(%b){2}" % (_SVM_LABEL, _SVM_PAIR, _SVM_LABEL, _SVM_PAIR),
+        "libsvm_files:read_libsvm",
     ),
     Format("text", rb"\xff\xfe|\xfe\xff|[^\0]*\Z", "text_files:read_text"),
 )

@@ -19,6 +19,7 @@ from specviz.errors import InputError
 
 def read_hdf5(path: Path) -> Entries:
     entries: Entries = {}
+    path = path.absolute()  # it may be opened again much later
 
     def visit(key: str, node: Any) -> None:  # h5py's walk follows no link to another file
         if not isinstance(node, h5py.Dataset) or node.shape is None:
@@ -35,7 +36,9 @@ def read_hdf5(path: Path) -> Entries:
 
     with reading(path.name, "HDF5"), h5py.File(path, "r") as file:
         file.visititems(visit)
-        for group in dict.fromkeys(filter(None, map(parent_of, entries))):
+        groups = dict.fromkeys(filter(None, map(parent_of, entries)))
+        # The innermost first, since the names of categories may be a group themselves.
+        for group in sorted(groups, key=lambda group: -group.count("/")):
             if (join := _COMPOUNDS.get(_kind(file[group]))) is not None:
                 own = {title_of(k): entries.pop(k) for k in list(entries) if parent_of(k) == group}
                 entries |= join(group, own, dict(file[group].attrs), path.name)
@@ -49,6 +52,14 @@ def _kind(group: Any) -> str:
 def _categorical(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
     names = named_codes(own["codes"].values, list(own["categories"].values))
     return {group: Entry.of(names)}
+
+
+def _nullable(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
+    """Under the mask stands a filler, such as 0, which is no value."""
+    values, is_missing = own["values"].values, own["mask"].values.astype(bool)
+    if is_missing.any():
+        values = np.where(is_missing, None, values.astype(object))  # type: ignore[call-overload]
+    return {group: Entry.of(values)}
 
 
 def _sparse(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
@@ -95,6 +106,9 @@ def _refuse_pandas(name: str) -> InputError:
 # Groups of AnnData and pandas whose datasets mean something only together.
 _COMPOUNDS = {
     "categorical": _categorical,
+    "nullable-integer": _nullable,
+    "nullable-boolean": _nullable,
+    "nullable-string-array": _nullable,
     "csr_matrix": _sparse,
     "csc_matrix": _sparse,
     "frame": _frame,
@@ -108,7 +122,9 @@ def _read(path: Path, key: str) -> Any:
             dataset = file[key]
             offset = dataset.id.get_offset()
             is_matrix = dataset.ndim > 1 and dataset.dtype.kind in "fiu"
-            if is_matrix and offset is not None:
+            # h5py gives bfloat16 as float32, and 12-bit integers as int16, by converting them.
+            is_native = is_matrix and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+            if is_native and offset is not None:
                 return np.memmap(path, dataset.dtype, "r", offset, dataset.shape)
             if not is_matrix or dataset.id.get_storage_size() < dataset.nbytes:
                 check_unpacked(f"{key} in {path.name}", dataset.shape, dataset.dtype.itemsize)

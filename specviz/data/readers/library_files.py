@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from specviz.data.limits import check_shape, check_unpacked
-from specviz.data.readers.columns import table_entries
+from specviz.data.limits import check_unpacked
 from specviz.data.readers.entry import Entries, Entry, reading
 
 
@@ -28,33 +27,6 @@ def _from_matlab(variables: dict[str, Any], lead: str = "") -> Entries:
             dense = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
             entries[lead + name] = Entry.of(dense)
     return entries
-
-
-def read_arff(path: Path) -> Entries:
-    from scipy.io import arff
-
-    check_unpacked(path.name, [path.stat().st_size])
-    with reading(path.name, "ARFF"):
-        records, _ = arff.loadarff(path)
-    columns = {title: records[title] for title in records.dtype.names}
-    nominal = {
-        t: np.where(own == b"?", b"", own) for t, own in columns.items() if own.dtype.kind == "S"
-    }
-    return table_entries(columns | nominal, path.name)
-
-
-def read_libsvm(path: Path) -> Entries:
-    from sklearn.datasets import load_svmlight_file
-
-    check_unpacked(path.name, [path.stat().st_size])
-    with reading(path.name, "libsvm"):
-        features, labels = load_svmlight_file(str(path))
-    check_shape(*features.shape)
-    check_unpacked(path.name, features.shape, 8)
-    return {
-        "features": Entry(features.shape, features.dtype, features.toarray),
-        "labels": Entry.of(labels),
-    }
 
 
 def read_json_lines(path: Path) -> Entries:

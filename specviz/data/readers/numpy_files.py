@@ -21,7 +21,9 @@ def read_npy(path: Path) -> Entries:
             raise refuse_pickle(path.name, "npy")
         _check_whole(path.name, shape, dtype, path.stat().st_size - file.tell())
     # Mapped only when it is read, since a folder may hold more files than can be open at once.
-    return {"arr_0": Entry(shape, dtype, partial(np.load, path, "r", allow_pickle=False))}
+    return {
+        "arr_0": Entry(shape, dtype, partial(np.load, path.absolute(), "r", allow_pickle=False))
+    }
 
 
 def read_npz(path: Path) -> Entries:
