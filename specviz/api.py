@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from specviz.analysis.probes import FittedProbe
+from specviz.analysis.probes import FittedProbe as FittedProbe  # old pickles name it here
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.data.arguments import is_pair, named_set, one_set, several_sets, take_choices
@@ -143,8 +141,6 @@ def _job(
 ) -> tuple[Workbench, Settings]:
     reading = take_choices(settings) | {"pooling": pooling, "groups": groups}
     feature_set = one_set(features, labels, test, prior, **reading)
-    if isinstance(head, FittedProbe):
-        head = {"weight": head.weights.T, "classes": np.array(head.classes)}
     own = None if head is None else read_head(head, feature_set)
     return Workbench(feature_set), Settings(head=own, **settings)
 

@@ -20,7 +20,8 @@ from specviz.data.readers import read_entries
 from specviz.errors import InputError
 
 _RECIPE = (
-    "specviz.load_probe(path, certificate).predict(rows) does all of this. If 'raw_constant' is "
+    "specviz.load_probe(path, certificate).predict(rows) does all of this. If 'columns' is "
+    "present, take the features of those names, in that order. If 'raw_constant' is "
     "present, append it to each row z. Scale z to unit length. If 'mean' is present, subtract it "
     "and rescale. If 'projection' is present, multiply by it and rescale. If 'constant' is "
     "present, append it and rescale. Predict classes[argmax(z @ W)], with W = "
@@ -41,6 +42,7 @@ def certified_weights(analysis: Analysis) -> bytes:
         "checks": {check.cause: check.passed for check in analysis.checks},
         "settings": analysis.settings.to_dict(),
         "digest": analysis.digest,
+        "reordered": analysis.reordered,
     }
     arrays: dict[str, Any] = {
         "classes": np.array(analysis.classes),
@@ -52,6 +54,8 @@ def certified_weights(analysis: Analysis) -> bytes:
         "posterior_std": np.sqrt(analysis.family.posterior(choice.beta, choice.nu)),
         "about": np.array(json.dumps(strict(about))),
     }
+    if analysis.columns is not None:
+        arrays["columns"] = np.array(analysis.columns)
     file = io.BytesIO()
     np.savez(file, **arrays)
     return file.getvalue()
@@ -91,4 +95,7 @@ def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> 
         **{name: each if each.ndim else each.item() for name, each in parts.items()}
     )
     classes = tuple(map(str, entries["classes"].read()))
-    return SavedProbe(weights, classes, transform, {k: about["statements"][k] for k in covering})
+    columns = tuple(map(str, entries["columns"].read())) if "columns" in entries else None
+    statements = {kind: about["statements"][kind] for kind in covering}
+    reordered = about.get("reordered", False)
+    return SavedProbe(weights, classes, transform, statements, columns, reordered)

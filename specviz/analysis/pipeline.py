@@ -88,6 +88,8 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
         settings=settings,
         digest=feature_set.digest,
         classes=classes,
+        columns=feature_set.columns,
+        reordered=feature_set.reordered,
         rows=split.rows,
         n_groups=None if feature_set.groups is None else split.groups,
         train_rows=split.train,

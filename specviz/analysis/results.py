@@ -177,6 +177,8 @@ class Analysis(Displayed):
     checks: tuple[Check, ...]
     per_class: PerClass | None  # None without labelled test rows
     trial: Trial
+    columns: tuple[str, ...] | None  # these two as the feature set has them
+    reordered: bool
     warnings: tuple[str, ...] = ()
     diagnoses: tuple[Diagnosis, ...] = ()
     caveats: tuple[Caveat, ...] = ()  # what the reader assumed that bears on a guarantee

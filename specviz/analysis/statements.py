@@ -121,6 +121,8 @@ def warnings(analysis: Analysis) -> tuple[str, ...]:
     """The gravest first: certificates in doubt, then classes that are almost never found."""
     found = doubts(analysis)
     found += [caveat.message for caveat in analysis.caveats]
+    if (head := analysis.settings.head) is not None and head.warning:
+        found.append(head.warning)
     found += _never_found(analysis)
     found += [each for each in analysis.spectrum.warnings if each not in "".join(found)]
     probe = analysis.probe

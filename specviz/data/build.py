@@ -96,6 +96,7 @@ def build(
         notes=(*earlier, *notes, *built.notes),
         caveats=tuple(dict.fromkeys([*caveats, *built.caveats])),
         columns=_columns(decision.parts[0], listings["path"]),
+        reordered=_is_reordered(decision.parts[0], listings["path"]),
     )
     if not groups:
         built = with_possible_groups(built, _possible_groups(decision, listings))
@@ -108,6 +109,13 @@ def _columns(part: Part, listing: Listing) -> tuple[str, ...] | None:
     if len(part.features) == 1 or all(map(is_untitled, part.features)):
         return None
     return tuple(as_titled(title_of(key)) for key in part.features)
+
+
+def _is_reordered(part: Part, listing: Listing) -> bool:
+    if listing.stored:
+        return listing.stored.reordered
+    taken = set(part.features)
+    return part.features != tuple(key for key in listing.entries if key in taken)
 
 
 def _possible_groups(decision: Decision, listings: Mapping[str, Listing]) -> dict[str, Array]:

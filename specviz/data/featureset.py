@@ -50,6 +50,7 @@ class FeatureSet(Brief):
     caveats: tuple[Caveat, ...] = ()
     # By title, the groups that each repeated identifier would give, while none are named.
     possible_groups: dict[str, Array] = field(default_factory=dict)
+    reordered: bool = False  # whether the columns stand otherwise than in their table
 
     def __str__(self) -> str:
         labels = f"in {len(self.classes):,} classes" if self.is_labelled else "without labels"

@@ -1,63 +1,110 @@
 """A linear classifier that the user already has, as the matrix that it applies to raw rows."""
 
-import copy
 import hashlib
 import os
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from specviz.arrays import Array, Floats, row_slices
-from specviz.data.decide.columns import column_sets
+from specviz.arrays import Floats, Ints
+from specviz.data.by_name import are_names, as_titles, places_of, sorted_on_reading
+from specviz.data.decide.columns import column_sets, is_series
 from specviz.data.featureset import FeatureSet
 from specviz.data.labels import label_names, natural_key
-from specviz.data.names import may_name_classes, numbered_stem, plain_words
+from specviz.data.linear_map import WHAT_FITS, linear_map
+from specviz.data.memory import frame_entries, is_pandas
+from specviz.data.names import as_titled, may_name_classes, numbered_stem, plain_words
 from specviz.data.readers import read_entries
+from specviz.data.readers.columns import as_key
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.torch_files import as_matrix
-from specviz.errors import InputError, first_line
-
-_TRIED_ROWS = 512
-_WHAT_FITS = "Only a linear head can be certified, with at most affine scalers before it."
+from specviz.errors import InputError
 
 
 @dataclass(frozen=True)
 class Head:
-    """It predicts argmax(x @ weights + bias). The columns follow the feature set's classes."""
+    """It predicts argmax(x @ weights + bias), in the feature set's order of columns and classes."""
 
     digest: str
     weights: Floats = field(compare=False, repr=False)  # (d, k)
     bias: Floats = field(compare=False, repr=False)  # (k,)
+    columns: tuple[str, ...] | None = field(default=None, compare=False, repr=False)
+    warning: str = ""  # where its weights went by position, and that order may be the wrong one
+
+
+@dataclass(frozen=True)
+class GivenHead:
+    """A head in its own order, with whatever names it has."""
+
+    weight: Any  # (k, d) or (d, k)
+    bias: Any = None
+    classes: Any = None
+    columns: Sequence[str] | None = None
 
 
 def read_head(source: Any, feature_set: FeatureSet) -> Head:
-    """From a fitted scikit-learn model, a torch module, (weight, bias), or a file of those two."""
+    """From a fitted scikit-learn model, a torch module, a probe, (weight, bias), or a file."""
     if not feature_set.is_labelled:
         raise InputError(f"{feature_set.name} has no labels, so no head can be certified on it.")
+    given = _given(source, feature_set)
+    places = _column_order(given.columns, feature_set)
+    weights, bias = _as_columns(given.weight, given.bias, feature_set)
+    order = _class_order(given.classes, len(bias), feature_set.classes)
+    weights, bias = weights[np.argsort(places)][:, order], bias[order]
+    digest = hashlib.sha256(weights.tobytes() + bias.tobytes()).hexdigest()
+    return Head(digest, weights, bias, feature_set.columns, _warning(given.columns, feature_set))
+
+
+def _given(source: Any, feature_set: FeatureSet) -> GivenHead:
     if isinstance(source, Head):
-        source = source.weights.T, source.bias
-    names = None
+        return GivenHead(source.weights.T, source.bias, None, source.columns)
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        weight, bias, names = _from_entries(read_entries(path), path.name)
-    elif isinstance(source, Mapping):  # such as a state dict
+        return _from_entries(read_entries(path), path.name, feature_set)
+    if isinstance(source, Mapping):  # such as a state dict
         entries = {key: Entry.of(np.asarray(as_matrix(value))) for key, value in source.items()}
-        weight, bias, names = _from_entries(entries, "The head")
-    elif hasattr(source, "fit") or hasattr(source, "forward"):
-        weight, bias = _from_model(source, feature_set)
-        names = getattr(source, "classes_", None)
-    elif isinstance(source, tuple | list) and len(source) == 2:
+        return _from_entries(entries, "The head", feature_set)
+    if is_pandas(source):
+        return _from_pandas(source, feature_set)
+    if isinstance(source, tuple | list) and len(source) == 2:
         weight, bias = source
-    else:
-        weight, bias = source, None
-    weights, bias = _as_columns(weight, bias, feature_set)
-    order = _class_order(names, len(bias), feature_set.classes)
-    weights, bias = weights[:, order], bias[order]
-    return Head(hashlib.sha256(weights.tobytes() + bias.tobytes()).hexdigest(), weights, bias)
+        if is_pandas(weight):
+            return replace(_from_pandas(weight, feature_set), bias=bias)
+        return GivenHead(weight, bias)
+    if hasattr(source, "as_head"):
+        own: GivenHead = source.as_head()
+        return own
+    if hasattr(source, "fit") or hasattr(source, "forward"):
+        names = getattr(source, "feature_names_in_", None)
+        columns = None if names is None else as_titles(names)
+        weight, bias = linear_map(source, feature_set, _column_order(columns, feature_set))
+        return GivenHead(weight, bias, getattr(source, "classes_", None), columns)
+    return GivenHead(source)
+
+
+def _column_order(columns: Sequence[str] | None, feature_set: FeatureSet) -> Ints:
+    """The set's column for each input of the head."""
+    if columns is None or feature_set.columns is None:
+        return np.arange(feature_set.d)
+    return places_of(columns, feature_set.columns, "the head", feature_set.name)
+
+
+def _warning(columns: Sequence[str] | None, feature_set: FeatureSet) -> str:
+    if columns is not None and feature_set.columns is None:
+        return (
+            "The head names its columns and the features do not, so they were taken to be in the "
+            f"head's order: {', '.join(columns[:3])} and so on."
+        )
+    if columns is None and feature_set.reordered:
+        return (
+            "The head does not name its columns, so its weights went by position, but the features "
+            f"{sorted_on_reading(feature_set.columns)}. Every figure is about the head applied in "
+            "the sorted order. To match by name, title the weights' columns as the features' are."
+        )
+    return ""
 
 
 def _as_columns(weight: Any, bias: Any, feature_set: FeatureSet) -> tuple[Floats, Floats]:
@@ -65,7 +112,7 @@ def _as_columns(weight: Any, bias: Any, feature_set: FeatureSet) -> tuple[Floats
         matrix = np.atleast_2d(np.asarray(as_matrix(weight), dtype=float))
         offsets = None if bias is None else np.asarray(as_matrix(bias), dtype=float).reshape(-1)
     except (TypeError, ValueError):
-        raise InputError(f"A {type(weight).__name__} is no head. {_WHAT_FITS}") from None
+        raise InputError(f"A {type(weight).__name__} is no head. {WHAT_FITS}") from None
     if matrix.ndim != 2 or feature_set.d not in matrix.shape:
         raise InputError(
             f"The head's weight has shape {matrix.shape}, but the features are {feature_set.d} "
@@ -93,84 +140,71 @@ def _class_order(names: Any, outputs: int, classes: Sequence[str]) -> list[int]:
     return [own.index(name) for name in classes]
 
 
-def _from_entries(entries: Entries, name: str) -> tuple[Array, Array | None, Array | None]:
-    biases = [key for key in entries if plain_words(key)[-1:] in (["bias"], ["b"], ["intercept"])]
-    names = [key for key in entries if may_name_classes(key) or plain_words(key) == ["class"]]
-    for key in [*biases, *(key for key in entries if numbered_stem(key) == "weight")]:
+def _from_pandas(weight: Any, feature_set: FeatureSet) -> GivenHead:
+    """The features may run across or down, and the classes the other way."""
+    table = weight.to_frame().T if weight.ndim == 1 else weight
+    if len(table) == feature_set.d and table.shape[1] < feature_set.d:
+        if not set(as_titles(table.index)).isdisjoint(feature_set.columns or ()):
+            table = table.T
+        elif table.shape[1] <= len(feature_set.classes):
+            return GivenHead(table)
+    if not are_names(as_titles(table.columns)):
+        return GivenHead(table)
+    entries = frame_entries(table.reset_index(drop=True), "the head")
+    given = _from_entries(entries, "The head", feature_set)
+    if given.classes is None and set(as_titles(table.index)) == set(feature_set.classes):
+        return replace(given, classes=np.array(as_titles(table.index)))
+    return given
+
+
+def _from_entries(entries: Entries, name: str, feature_set: FeatureSet) -> GivenHead:
+    # A feature may be titled "b" or "class", so the features' own titles come first.
+    known = {as_key(title) for title in feature_set.columns or ()}
+    named = [key for key, entry in entries.items() if entry.is_column and key in known]
+    rest = [key for key in entries if key not in named]
+    biases = [key for key in rest if plain_words(key)[-1:] in (["bias"], ["b"], ["intercept"])]
+    names = [key for key in rest if may_name_classes(key) or plain_words(key) == ["class"]]
+    for key in [*biases, *(key for key in rest if numbered_stem(key) == "weight")]:
         if not entries[key].is_numeric:
             raise InputError(f"In {name}, {key!r} holds something that is not a number.")
-    others = [key for key in entries if key not in (*biases, *names) and entries[key].is_numeric]
+    others = [key for key in rest if key not in (*biases, *names) and entries[key].is_numeric]
     series = sorted((key for key in others if numbered_stem(key) == "weight"), key=natural_key)
-    sets = [series] if series else column_sets(entries, {*biases, *names}, has_labels=True)
+    if named:
+        stems = {numbered_stem(key) for key in named} - {None}
+        sets = [named + [key for key in others if numbered_stem(key) in stems]]
+    elif series:
+        sets = [series]
+    else:
+        sets = column_sets(entries, {*biases, *names}, has_labels=True)
     others = [
         key
         for key in others
         if entries[key].shape and not entries[key].is_column and key not in series
     ]
+    columns = None
     if len(biases) < 2 and len(sets) == 1 and not others:
         if fault := next(filter(None, (entries[key].fault for key in sets[0])), ""):
             raise InputError(fault)
         weight = np.column_stack([entries[key].values for key in sets[0]])
+        if named or not (series or _only_count(sets[0], entries)):
+            columns = tuple(as_titled(key) for key in sets[0])
     elif len(biases) < 2 and len(others) == 1 and not sets:
         weight = np.asarray(entries[others[0]].read())
+        if "columns" in entries:
+            columns = as_titles(entries["columns"].values)
     else:
         raise InputError(
             f"{name} holds {', '.join(list(entries)[:8])}; a head is one weight and one bias. "
-            + _WHAT_FITS
+            + WHAT_FITS
         )
     bias, classes = (
         np.asarray(entries[keys[0]].read()) if keys else None for keys in (biases, names)
     )
-    return weight, bias, classes
+    return GivenHead(weight, bias, classes, columns)
 
 
-def _from_model(model: Any, feature_set: FeatureSet) -> tuple[Floats, Floats]:
-    """Read the map off the model's own scores, and try it on real rows and on far-off ones.
-
-    So any scaler is folded in, and nothing that bends the scores can pass for linear.
-    """
-    name, width = _name_of(model), feature_set.d
-    spread = np.linspace(0, feature_set.n - 1, _TRIED_ROWS).astype(int)
-    real = np.asarray(feature_set.features[np.unique(spread)], dtype=float)
-    tried = np.vstack([real, 100 * real * np.random.default_rng(0).standard_normal(real.shape)])
-    if not hasattr(model, "forward") and not hasattr(model, "decision_function"):
-        raise InputError(f"The head, a {name}, is not a linear classifier. {_WHAT_FITS}")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the names of columns
-            scores_of = _scorer(model)
-            bias = scores_of(np.zeros((1, width)))[0]
-            axes = (
-                np.eye(run.stop - run.start, width, run.start) for run in row_slices(width, width)
-            )
-            weights, scores = np.vstack([scores_of(rows) for rows in axes]) - bias, scores_of(tried)
-            predicted = model.predict(tried) if hasattr(model, "classes_") else None
-    except Exception as error:
-        reason = first_line(error, 200)
-        raise InputError(f"The head, a {name}, fails on rows {width} wide: {reason}") from None
-    size = np.abs(tried) @ np.abs(weights) + np.abs(bias)
-    is_linear = weights.any() and np.all(np.abs(tried @ weights + bias - scores) <= 1e-6 * size)
-    if is_linear and predicted is not None:
-        top = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).astype(int)
-        is_linear = len(model.classes_) > top.max() and np.array_equal(
-            model.classes_[top], predicted
-        )
-    if not is_linear:
-        raise InputError(f"The head, a {name}, is not linear in the features. {_WHAT_FITS}")
-    return weights.T, bias
-
-
-def _scorer(model: Any) -> Callable[[Floats], Floats]:
-    if not hasattr(model, "forward"):
-        return lambda rows: np.reshape(model.decision_function(rows), (len(rows), -1))
-    import torch
-
-    module = copy.deepcopy(model).cpu().double().eval()
-    return lambda rows: module(torch.from_numpy(rows)).detach().numpy().reshape(len(rows), -1)
-
-
-def _name_of(model: Any) -> str:
-    parts = [step for _, step in getattr(model, "steps", ())]
-    parts += list(model.children()) if hasattr(model, "children") else []
-    inside = f" of {', '.join(type(part).__name__ for part in parts[:8])}" if parts else ""
-    return type(model).__name__ + inside
+def _only_count(keys: list[str], entries: Entries) -> bool:
+    """Whether the titles give nothing but the columns' places, as coef_0, coef_1, ... do."""
+    taken = set(keys)
+    in_table_order = keys == [key for key in entries if key in taken]
+    return not are_names(keys) or (is_series(keys) and in_table_order)

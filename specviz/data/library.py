@@ -70,7 +70,7 @@ def add_copy(feature_set: FeatureSet, name: str) -> str:
 
 
 def _identity(found: FeatureSet) -> tuple[Any, ...]:
-    return found.digest, found.columns, found.caveats, list(found.possible_groups)
+    return found.digest, found.columns, found.reordered, found.caveats, list(found.possible_groups)
 
 
 def _copy(feature_set: FeatureSet, name: str) -> str:

@@ -35,6 +35,7 @@ def save(feature_set: FeatureSet, path: Path) -> None:
         "provenance": feature_set.provenance,
         "notes": feature_set.notes,
         "columns": feature_set.columns,
+        "reordered": feature_set.reordered,
         "caveats": [vars(caveat) for caveat in feature_set.caveats],
         "possible_groups": list(feature_set.possible_groups),
     }
@@ -125,6 +126,7 @@ def assemble(
         notes,
         groups=texts.get("groups"),
         columns=feature_titles,
+        reordered=bool(manifest.get("reordered")),
         caveats=caveats,
         possible_groups=possible_groups,
     )

@@ -13,6 +13,8 @@ from specviz.analysis.results import Analysis, strict
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubt
 from specviz.arrays import Floats
+from specviz.data.by_name import places_of, sorted_on_reading
+from specviz.data.featureset import FeatureSet
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.workbench import Workbench
@@ -169,6 +171,7 @@ def study_shift(
     if settings.head is not None:
         raise InputError("A shift fits its own probes, so it cannot take a head.")
     warnings = _check_encoders(source, targets)
+    benches = [source, *(_in_order_of(source.feature_set, each, warnings) for each in targets)]
     plain = Settings(seed=settings.seed, repeats=settings.repeats, device=settings.device)
     origin = _geometry(source, plain, within(progress, 0, 0))
     own = _analysis(source, settings, warnings, step(progress, 0, len(benches)))
@@ -231,6 +234,24 @@ def _check_encoders(source: Workbench, targets: Sequence[Workbench]) -> list[str
             if one and other and one != other:
                 warnings.append(f"{theirs.name} has the {key} {other}, and the source {one}.")
     return warnings
+
+
+def _in_order_of(source: FeatureSet, bench: Workbench, warnings: list[str]) -> Workbench:
+    """With the target's columns in the source's order, where both have names."""
+    target = bench.feature_set
+    if source.columns is None or target.columns is None:
+        if source.reordered != target.reordered:
+            table = source if source.reordered else target
+            warnings.append(
+                f"The columns of {source.name} and {target.name} are paired by position, but those "
+                f"of {table.name} {sorted_on_reading(table.columns)}."
+            )
+        return bench
+    places = places_of(source.columns, target.columns, source.name, target.name)
+    if np.array_equal(places, np.arange(target.d)):
+        return bench
+    features = np.asarray(target.features)[:, places]
+    return bench.with_rows(replace(target, features=features, columns=source.columns))
 
 
 def _analysis(

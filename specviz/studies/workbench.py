@@ -67,7 +67,7 @@ class Workbench:
             title: sha256(names.tobytes()).hexdigest()
             for title, names in rows.possible_groups.items()
         }
-        told = rows.provenance.get("synthetic"), rows.columns, rows.caveats, unnamed
+        told = rows.provenance.get("synthetic"), rows.columns, rows.reordered, rows.caveats, unnamed
         return rows.digest, told, self._twins_digest
 
     def layout(self, settings: Settings, progress: Progress = silent) -> Layout:
@@ -126,6 +126,9 @@ class Workbench:
 
     def with_twins(self, shared: Ints) -> "Workbench":
         return Workbench(self.feature_set, self._cache, self._on_disk, shared)
+
+    def with_rows(self, feature_set: FeatureSet) -> "Workbench":
+        return Workbench(feature_set, self._cache, self._on_disk)
 
     def _guarded(self, compute: Callable[[], Result]) -> Result:
         """The CPU takes over from a GPU that nobody asked for, if that fails."""

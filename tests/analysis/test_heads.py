@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -15,6 +18,8 @@ from sklearn.svm import SVC, LinearSVC
 import specviz
 from specviz import InputError
 from specviz.analysis.export import certified_weights
+from specviz.data.head import read_head
+from specviz.data.load import from_arrays
 from specviz.theory.rows import unit_length
 from tests.helpers import ROOT, blobs, patients, run_json
 from tests.released import surface
@@ -100,6 +105,68 @@ def test_without_a_test_file_a_head_gets_only_the_certificates_that_hold_for_any
 def test_any_other_head_is_refused_by_name(make, message):
     with pytest.raises(InputError, match=message):
         specviz.analyze(*TRAIN, head=make())
+
+
+def with_a_rare_class(seed, classes=2):
+    """64 features, and 0.5% of the rows in the last class."""
+    generator = np.random.default_rng(seed)
+    labels = generator.integers(classes - 1, size=4000)
+    labels[generator.choice(4000, 20, replace=False)] = classes - 1
+    rows = generator.standard_normal((4000, 64))
+    rows[np.arange(4000), labels] += 2
+    return rows, labels
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "model",
+    [
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.8),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.501),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.9, pos_label=0),
+        make_pipeline(StandardScaler(), FixedThresholdClassifier(LinearSVC(), threshold=-0.5)),
+        TunedThresholdClassifierCV(LogisticRegression(), cv=2),
+        LinearDiscriminantAnalysis(priors=[0.5, 0.5]),
+    ],
+)
+def test_a_model_is_certified_at_its_own_threshold(model, seed):
+    rows, labels = with_a_rare_class(seed)
+    head = read_head(model.fit(rows, labels), from_arrays(rows, labels))
+    across = np.outer(np.linspace(-12, 12, 40_001), unit_length(head.weights.T[1:]))
+    expected = model.predict(across)
+    assert set(expected) == {0, 1}
+    np.testing.assert_array_equal((across @ head.weights + head.bias).argmax(axis=1), expected)
+
+
+class WithPriors(LogisticRegression):
+    """It predicts the last class a little less readily than its scores say."""
+
+    def predict(self, rows):
+        scores = self.decision_function(rows)
+        scores[:, -1] -= 0.01
+        return self.classes_[scores.argmax(axis=1)]
+
+
+class SureOnlyOfSome(LogisticRegression):
+    """Its threshold depends on the row."""
+
+    def predict(self, rows):
+        return (self.decision_function(rows) > 0.01 * (rows[:, 5] > 0)).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("model", "classes", "message"),
+    [
+        (WithPriors(), 3, "highest of its linear scores"),
+        (WithPriors(), 12, "highest of its linear scores"),
+        (SureOnlyOfSome(), 2, "highest of its linear scores"),
+        (CalibratedClassifierCV(LogisticRegression(), cv=2), 2, "not a linear classifier"),
+    ],
+)
+def test_a_model_that_decides_otherwise_than_its_scores_is_refused(model, classes, message):
+    rows, labels = with_a_rare_class(0, classes)
+    with pytest.raises(InputError, match=message):
+        read_head(model.fit(rows, labels), from_arrays(rows, labels))
 
 
 def test_nothing_may_change_a_head():

@@ -29,6 +29,8 @@ def names_in(part):
 
 
 def assert_takes_the_same_calls(old, new):
+    required = {name for name, _, default in old if default is None}  # may have got a default
+    new = [[name, kind, None if name in required else default] for name, kind, default in new]
     by_position = [each for each in old if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert new[: len(by_position)] == by_position
     assert [each for each in old if each not in new] == []
