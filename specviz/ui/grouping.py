@@ -14,16 +14,17 @@ _ABOUT = "_groups_are_of"
 
 
 def control(title: str) -> str | None:
-    """What has been said of the chosen set, in a control that takes it back; absent until then."""
+    """What has been said of the chosen set, in a control that takes it back; hidden until then."""
     said = st.session_state.get(KEY) or st.query_params.get(KEY)
     if st.session_state.get(_ABOUT, title) != title:  # or it would silence the next set's check
         st.session_state[KEY] = None
     st.session_state[_ABOUT] = title
-    if not said:
-        return None
-    return st.selectbox(
+    # Hidden and not left out, since a control that is new on the page does not reach the address.
+    shown = "flex" if said else "none"
+    st.html(f"<style>div:has(> .st-key-groups_said) {{ display: {shown} }}</style>")
+    return st.container(key="groups_said").selectbox(
         "Groups",
-        [said],
+        [said or NONE],
         None,
         placeholder="not said",
         help="The column whose rows belong together, or none. Clear it to choose again.",
