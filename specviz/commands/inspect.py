@@ -10,8 +10,10 @@ from specviz.commands import shared
 from specviz.commands.extract import add_image_arguments
 from specviz.data.images.find import holds_images
 from specviz.data.labels import decode_labels
+from specviz.data.listing import list_source
 from specviz.data.load import inspect, tally
 from specviz.data.readers.formats import NoArrays
+from specviz.data.sidecar import may_be_facts
 from specviz.extract.request import Request
 
 _MOST_CLASSES = 30
@@ -26,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     try:
+        _check_not_images_with_their_table(arguments)
         document = inspect(arguments.file, **shared.reading_options(arguments)).to_dict()
     except NoArrays as no_features:
         document = _of_images(arguments, no_features)
@@ -33,6 +36,14 @@ def run(arguments: argparse.Namespace) -> None:
         shared.print_json(strict(document))
     else:
         print(*map(shared.paragraph, _lines(document)), sep="\n")
+
+
+def _check_not_images_with_their_table(arguments: argparse.Namespace) -> None:
+    """A table of labels among the images may have numeric columns, which are no features."""
+    folder = Path(arguments.file).expanduser().resolve()
+    is_inside = arguments.labels and folder in Path(arguments.labels).expanduser().resolve().parents
+    if is_inside and holds_images(folder) and may_be_facts(list_source(folder).entries):
+        raise NoArrays(f"{folder} holds no feature file.")
 
 
 def _of_images(arguments: argparse.Namespace, no_features: NoArrays) -> dict[str, Any]:
@@ -49,6 +60,8 @@ def _of_images(arguments: argparse.Namespace, no_features: NoArrays) -> dict[str
         "d": None,
         **tally(images.labels, images.classes, images.roles),
         "notes": images.notes,
+        "caveats": [vars(caveat) for caveat in images.caveats],
+        "possible_groups": list(images.possible_groups),
         "pixel_range": images.pixel_range,
         "first_rows": [
             {"id": str(i), "label": str(c)} for i, c in zip(images.ids, labels, strict=False)

@@ -216,7 +216,11 @@ def _doubtful_spelling(join: Join, names: Array) -> Caveat | None:
 
 
 def combine(
-    name: str, blocks: Sequence[Block], minus_one: str | None = None, known: Sequence[str] = ()
+    name: str,
+    blocks: Sequence[Block],
+    minus_one: str | None = None,
+    known: Sequence[str] = (),
+    splits_may_differ: bool = False,
 ) -> FeatureSet:
     """`known` classes are kept even if no row has them."""
     first = blocks[0]
@@ -234,7 +238,7 @@ def combine(
     known = [*known, "-1"] if minus_one == "class" and "-1" in names else known
     labels, classes = encode_labels(names, known)
     free, test = (np.unique(labels[(roles == role) & (labels >= 0)]) for role in (0, Role.TEST))
-    if len(free) and len(test) and not np.isin(test, free).any():
+    if len(free) and len(test) and not (splits_may_differ or np.isin(test, free).any()):
         raise InputError(
             f"The test rows share no class with the train rows: they have {classes[test[0]]!r} "
             f"where the train rows have {classes[free[0]]!r}. Classes are matched by name."

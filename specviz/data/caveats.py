@@ -29,7 +29,7 @@ def caveats_of(
                 yield from _unused_splits(listings[given_as])
     for join in decision.joins:
         if join.what != "groups" and join.places is not None and np.any(join.places < 0):
-            yield _unmatched(join, int(np.sum(join.places < 0)))
+            yield unmatched(join, int(np.sum(join.places < 0)))
 
 
 def unknown_split(join: Join, listing: Listing, choices: Choices) -> Caveat | None:
@@ -57,7 +57,7 @@ def _unused_splits(listing: Listing) -> Iterator[Caveat]:
             )
 
 
-def _unmatched(join: Join, count: int) -> Caveat:
+def unmatched(join: Join, count: int) -> Caveat:
     outcome = "they count as train rows"
     if join.what == "labels":
         outcome = "they count as unlabelled, and the certificates are about the others only"

@@ -79,11 +79,16 @@ def _counts_afresh(names: list[str]) -> bool:
 
 def with_possible_groups(feature_set: FeatureSet, possible: dict[str, Array]) -> FeatureSet:
     """The set with just these `possible_groups`, and with the note that points them out."""
-    outdated = _hint(feature_set.possible_groups)
-    notes = tuple(note for note in feature_set.notes if note != outdated)
-    if possible:
-        notes = (*notes, _hint(possible))
+    notes = with_hint(feature_set.notes, feature_set.possible_groups, possible)
     return replace(feature_set, possible_groups=possible, notes=notes)
+
+
+def with_hint(
+    notes: tuple[str, ...], before: Collection[str], now: Collection[str]
+) -> tuple[str, ...]:
+    """The notes, pointing out the possible groups that there are `now`."""
+    kept = tuple(note for note in notes if note != _hint(before))
+    return (*kept, _hint(now)) if now else kept
 
 
 def _hint(titles: Collection[str]) -> str:

@@ -56,6 +56,8 @@ class Reading(Brief):
             "n_groups": None if found.groups is None else len(np.unique(found.group_codes)),
             **self.decision.to_dict(),
             "notes": found.notes,
+            "caveats": [vars(caveat) for caveat in found.caveats],
+            "possible_groups": list(found.possible_groups),
             "first_rows": self.first_rows(),
         }
 

@@ -20,6 +20,7 @@ from specviz.data.featureset import FeatureSet
 from specviz.data.images import ImageSet
 from specviz.data.views import Stacked
 from specviz.errors import InputError
+from specviz.extract.renewal import renew
 
 _PLAN = "plan.json"
 # These may differ between the runs that share one output without changing what it means.
@@ -122,7 +123,10 @@ class Workspace:
 
     def finish(self) -> bool:
         """Merge the parts into OUT if all are there. They are deleted only after OUT is whole."""
-        if not self.is_finished():
+        if self.is_finished():
+            for output in self.outputs:
+                renew(output.path, self._images, self._notes)
+        else:
             with FileLock(self.folder / "merge.lock"):
                 if not self.is_finished():
                     if self.missing():
@@ -151,15 +155,18 @@ class Workspace:
             raise InputError(f"None of the {len(images)} images could be read: {skipped[0]}.")
         listed = [{"image": str(images.ids[at]), "reason": why} for at, why in skipped.items()]
         speed = _speed(parts) if len(self.outputs) == 1 else {}  # layers share one pass
+        rows = images.subset(kept)
         return FeatureSet(
             output.path.stem,
             Stacked([part for part in parts if part.shape[0]]),
-            images.labels[kept],
-            images.classes,
-            images.roles[kept],
-            images.ids[kept],
+            rows.labels,
+            rows.classes,
+            rows.roles,
+            rows.ids,
             {**output.provenance, **speed, "skipped": listed},
-            (*images.notes, *self._notes),
+            (*rows.notes, *self._notes),
+            caveats=rows.caveats,
+            possible_groups=rows.possible_groups,
         )
 
 

@@ -7,12 +7,15 @@ from unicodedata import normalize
 
 import numpy as np
 
+from specviz.data.build import Block, combine
 from specviz.data.decision import Choices
 from specviz.data.folders import classes_of_folders
+from specviz.data.groups import with_hint
 from specviz.data.images.containers import Container, Folder, Idx, Zip, is_image, read_idx
 from specviz.data.images.imageset import ImageSet
-from specviz.data.labels import encode_labels, label_names
-from specviz.data.names import roles_of_splits, split_in
+from specviz.data.images.labeltable import Labelling, labels_from_table
+from specviz.data.labels import label_names, name_classes
+from specviz.data.names import split_in
 from specviz.errors import InputError
 
 
@@ -54,30 +57,41 @@ def find_images(
         raise InputError(f"There are no images in {path.name}.")
     if labels is not None and not labels.is_file():
         raise InputError(f"There is no label file {labels}.")
-    notes = _about_other_files(set(held) - set(ids), labels)
+    has_table = labels is not None and not isinstance(container, Idx)
     if isinstance(container, Idx):
         names = _idx_labels(path if path.is_dir() else path.parent, ids, labels)
         splits = [split_in(name) for name in ids]
-    elif labels is None:
-        splits, names = classes_of_folders(ids, class_level)
-        if example := next((pair for pair in zip(ids, names, strict=True) if pair[1]), None):
-            notes.insert(0, "Each class is a folder: {} has the class {!r}.".format(*example))
     else:
-        from specviz.data.images.labeltable import labels_from_table
+        splits, names = classes_of_folders(ids, class_level, is_strict=not has_table)
+    found = Labelling(np.array([normalize("NFC", name) for name in names]), np.array(splits))
+    if labels is not None and has_table:
+        found = labels_from_table(labels, ids, found, class_names, choices)
+    else:
+        example = next((pair for pair in zip(ids, names, strict=True) if pair[1]), None)
+        if example and not isinstance(container, Idx):
+            found.notes.append("Each class is a folder: {} has the class {!r}.".format(*example))
+        if class_names is not None:
+            (found.names,) = name_classes([(label_names(found.names), class_names)], found.notes)
 
-        splits, names = classes_of_folders(ids, class_level, is_strict=False)
-        names, splits, told = labels_from_table(labels, ids, names, splits, choices)
-        notes = told + notes
-    if class_names is not None or labels is not None:
-        names = label_names(names, class_names).tolist()
-    known = ["-1"] if choices.minus_one == "class" and "-1" in names else []
-    codes, classes = encode_labels(np.array([normalize("NFC", name) for name in names]), known)
-    if classes and len(bare := np.flatnonzero(codes < 0)):
+    # The images are rows that have no features yet. Folders may keep the classes of their splits
+    # apart on purpose, as the sets for few-shot learning do.
+    block = Block(path.name, np.empty((len(ids), 0)), None, found.names, found.splits)
+    rows = combine(path.name, [block], choices.minus_one, splits_may_differ=not has_table)
+    notes = [*found.notes, *_about_other_files(set(held) - set(ids), labels)]
+    if rows.classes and len(bare := np.flatnonzero(rows.labels < 0)):
         notes.append(f"{len(bare):,} images have no label, such as {ids[bare[0]]}.")
-    labelled = {split for split, code in zip(splits, codes, strict=True) if code >= 0}
-    role_of = roles_of_splits(set(splits), labelled)
-    roles = np.array([role_of[split] for split in splits], dtype=np.int8)
-    return ImageSet(path, container, np.array(ids, dtype=str), codes, classes, roles, tuple(notes))
+    notes += [caveat.message for caveat in rows.caveats]
+    return ImageSet(
+        path,
+        container,
+        np.array(ids, dtype=str),
+        rows.labels,
+        rows.classes,
+        rows.roles,
+        with_hint(tuple(notes), (), found.possible_groups),
+        caveats=(*found.caveats, *rows.caveats),
+        possible_groups=found.possible_groups,
+    )
 
 
 def _about_other_files(others: set[str], labels: Path | None) -> list[str]:

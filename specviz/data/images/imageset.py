@@ -1,7 +1,7 @@
 """A list of images with their labels, in a fixed order."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,8 @@ import numpy as np
 from PIL import Image
 
 from specviz.arrays import Array, Ints
+from specviz.data.featureset import Caveat
+from specviz.data.groups import with_hint
 from specviz.data.images.containers import Container, open_image
 from specviz.data.images.decode import PixelRange, range_of
 
@@ -23,6 +25,8 @@ class ImageSet:
     roles: Ints  # (n,)
     notes: tuple[str, ...] = ()
     pixel_range: PixelRange | None = None  # for images of more than 8 bits
+    caveats: tuple[Caveat, ...] = ()  # this and the next are as in `FeatureSet`
+    possible_groups: dict[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -44,7 +48,26 @@ class ImageSet:
     def sample(self, count: int) -> "ImageSet":
         """A seeded sample, since the first images of class folders would all be of one class."""
         kept = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
-        return replace(self, ids=self.ids[kept], labels=self.labels[kept], roles=self.roles[kept])
+        if len(kept) == len(self):
+            return self
+        note = f"These are a sample of {count:,} images. The counts above are of all {len(self):,}."
+        return replace(self, notes=(*self.notes, note)).subset(kept)
+
+    def subset(self, kept: Ints) -> "ImageSet":
+        """A column stays among the possible groups if some of these images still share a value."""
+        possible = {}
+        for title, names in self.possible_groups.items():
+            given = names[kept][names[kept] != ""]
+            if len(np.unique(given)) < len(given):
+                possible[title] = names[kept]
+        return replace(
+            self,
+            ids=self.ids[kept],
+            labels=self.labels[kept],
+            roles=self.roles[kept],
+            notes=with_hint(self.notes, self.possible_groups, possible),
+            possible_groups=possible,
+        )
 
     @cached_property
     def digest(self) -> str:

@@ -1,28 +1,49 @@
 """Labels for images from a table of file names and classes."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from specviz.arrays import Array
+from specviz.data.build import placed, values_of
+from specviz.data.caveats import unknown_split, unmatched
 from specviz.data.decide import pick
+from specviz.data.decide.columns import could_be_groups
 from specviz.data.decide.joins import Ids, pair_up
-from specviz.data.decision import NONE, Choices
-from specviz.data.labels import common_spellings, label_names
+from specviz.data.decision import NONE, Choices, Join
+from specviz.data.featureset import Caveat
+from specviz.data.groups import looks_like_groups
+from specviz.data.labels import common_spellings, label_names, name_classes
+from specviz.data.listing import Listing
 from specviz.data.matching import as_ids, counts_rows, match
-from specviz.data.names import Kind, kind_of, split_in
+from specviz.data.names import Kind, as_titled, kind_of
 from specviz.data.readers import read_entries
 from specviz.data.readers.entry import Entries, describe
 from specviz.errors import InputError
 
 
-def labels_from_table(
-    table: Path, ids: list[str], by_folder: list[str], splits: list[str], choices: Choices
-) -> tuple[list[str], list[str], list[str]]:
-    """Each image's class and split, and notes.
+@dataclass
+class Labelling:
+    """What folders or a table say about each image."""
 
-    An image that the table omits is unlabelled, unless it omits that image's whole split.
-    """
+    names: Array  # of the classes; "" where there is none
+    splits: Array
+    notes: list[str] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
+    possible_groups: dict[str, Array] = field(default_factory=dict)
+
+
+def labels_from_table(
+    table: Path,
+    ids: list[str],
+    by_folder: Labelling,
+    class_names: Sequence[str] | None,
+    choices: Choices,
+) -> Labelling:
+    """An image that the table omits is unlabelled, unless it omits that image's whole split."""
     entries = read_entries(table)
 
     def chosen(key: str | None) -> str | None:
@@ -37,32 +58,54 @@ def labels_from_table(
     if choices.split_key is None:
         split_key = next((key for key in others if kind_of(key) is Kind.SPLIT), None)
     others.pop(split_key or "", None)
-    label_key = chosen(choices.labels_key) or _pick_labels(others, set(by_folder), table.name)
+    label_key = chosen(choices.labels_key) or _pick_labels(others, set(by_folder.names), table.name)
     listed = pick.pick_class_names(others, label_key, table.name)
-    given = label_names(
-        entries[label_key].values, as_ids(others[listed].values) if listed else None
+    ours, theirs = (
+        Ids("the images", ids, True),
+        Ids(file_key, as_ids(entries[file_key].values), True),
     )
-    given = common_spellings(given, choices.spellings, table.name)
 
-    sides = Ids("the images", ids, True), Ids(file_key, as_ids(entries[file_key].values), True)
-    pairing = pair_up([sides[0]], [sides[1]], given, "id", "labels", table.name)
-    places = np.arange(len(ids)) if pairing.places is None else pairing.places
-    is_told = np.isin(splits, np.array(splits)[places >= 0])
-    names = np.where(is_told, np.append(given, "")[places], by_folder).tolist()
-    notes = [f"Labels: {label_key!r} of {table.name}, {pairing.how}."]
-    if any(np.array(by_folder)[~is_told]):
+    def joined(what: str, key: str, values: Array) -> Join:
+        """This refuses an image to which two lines give different `values`."""
+        pairing = pair_up([ours], [theirs], values, "id", what, table.name)
+        places = np.arange(len(ids)) if pairing.places is None else pairing.places
+        return Join(what, (0,), "labels", table.name, key, "id", pairing.how, places=places)
+
+    given = label_names(entries[label_key].values)
+    given = common_spellings(given, choices.spellings, table.name)
+    join = joined("labels", label_key, given)
+    places = np.asarray(join.places)
+    is_told = np.isin(by_folder.splits, by_folder.splits[places >= 0])
+    notes = [f"Labels: {label_key!r} of {table.name}, {join.how}."]
+    given, rest = name_classes(
+        [
+            (given, as_ids(others[listed].values) if listed else class_names),
+            (label_names(np.where(is_told, "", by_folder.names)), class_names),
+        ],
+        notes,
+    )
+    found = Labelling(np.where(is_told, placed(given, join), rest), by_folder.splits, notes)
+    if np.any(rest != ""):
         notes.append(
             f"The splits that {table.name} does not cover take their classes from their folders."
         )
+    if omitted := int(np.sum(places[is_told] < 0)):
+        found.caveats.append(unmatched(join, omitted))
     if split_key is not None:
-        told = [split_in(value) for value in as_ids(entries[split_key].values)]
-        splits = [
-            own if place < 0 else told[place] for own, place in zip(splits, places, strict=True)
-        ]
+        split = joined("split", split_key, entries[split_key].values)
+        found.splits = np.where(places < 0, by_folder.splits, values_of(split, entries))
         notes.append(f"The split is {split_key!r} of {table.name}.")
+        if unknown := unknown_split(split, Listing(table.name, entries), choices):
+            notes.append(unknown.message)
+            found.caveats.append(unknown)
     if unused := [key for key in others if key not in (label_key, listed)]:
         notes.append(f"Not used in {table.name}: {describe(entries, unused)}.")
-    return names, splits, notes
+    for key in unused:
+        if entries[key].length == len(theirs.names) and could_be_groups(key, entries[key]):
+            names = values_of(replace(join, what="groups", key=key), entries)
+            if looks_like_groups(key, names):
+                found.possible_groups[as_titled(key)] = names
+    return found
 
 
 def _pick_files(entries: Entries, ids: list[str], source: str) -> str:
