@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = shared.settings_from(arguments)
-    shared.check_writable(arguments.report, arguments.save_weights)
+    shared.check_files(arguments, arguments.file)
     if arguments.budget is not None:
         check_target(arguments.budget)
     feature_set = load(library.resolved(arguments.file), **shared.reading_options(arguments))

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = shared.settings_from(arguments)
-    shared.check_writable(arguments.report)
+    shared.check_files(arguments, *arguments.files)
     benches = shared.benches_from(arguments.files, arguments)
     with shared.progress_bar() as progress:
         scored = 0 if arguments.quick else None

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -20,12 +21,17 @@ from specviz.data.decision import Choices
 from specviz.data.home import home_folder
 from specviz.data.listing import sets_in
 from specviz.data.load import FILES, load
+from specviz.data.outputs import check_outputs
 from specviz.data.repeats import READINGS
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.studies.alignment import named_apart
 from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
+
+_INPUTS = (*FILES, "head")
+_OUTPUTS = {"report": "report", "save_weights": "weights"}
+_STANDARD_OUTPUT = 1
 
 
 def add_choices(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
@@ -106,11 +112,18 @@ def cache_from(arguments: argparse.Namespace) -> ResultCache:
     return ResultCache(None if arguments.no_cache else home_folder("results"))
 
 
-def check_writable(*paths: Path | None) -> None:
-    """Fail before the work, not after it."""
-    for path in filter(None, paths):
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"{path} cannot be written: it is a folder, or its folder is missing.")
+def check_files(arguments: argparse.Namespace, *sources: str) -> None:
+    """Fail before the work, not after it. `sources` are the command's feature sets."""
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    outputs = {what: given[name] for name, what in _OUTPUTS.items() if name in given}
+    for what, path in outputs.items():
+        if path.is_file() and os.path.samestat(path.stat(), os.fstat(_STANDARD_OUTPUT)):
+            raise InputError(
+                f"The {what} and the printed result would both be written to {path}. Give each a "
+                "file of its own."
+            )
+    if outputs:
+        check_outputs(outputs, [*sources, *(given[name] for name in _INPUTS if name in given)])
 
 
 def write(path: Path, content: bytes | str) -> None:

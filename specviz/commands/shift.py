@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = shared.settings_from(arguments)
-    shared.check_writable(arguments.report)
+    shared.check_files(arguments, arguments.source, *arguments.targets)
     benches = shared.benches_from([arguments.source, *arguments.targets], arguments)
     with shared.progress_bar() as progress:
         study = study_shift(benches, settings, progress)

@@ -139,11 +139,16 @@ def resolved(source: Any) -> Any:
     return replace(open_entry(name), name=name)
 
 
-def stamp(name: str) -> tuple[tuple[str, int, int], ...]:
-    """Changes whenever a file behind the entry does."""
+def paths_of(name: str) -> list[Path]:
+    """The entry's own folder, and then what it links to."""
     folder = _folder(name)
     linked = [value for value in (_link(folder) or {}).values() if os.path.isabs(value)]
-    return stamp_of([folder, *linked])
+    return [folder, *map(Path, linked)]
+
+
+def stamp(name: str) -> tuple[tuple[str, int, int], ...]:
+    """Changes whenever a file behind the entry does."""
+    return stamp_of(paths_of(name))
 
 
 def stamp_of(paths: Iterable[Path | str]) -> tuple[tuple[str, int, int], ...]:

@@ -16,6 +16,7 @@ from specviz.errors import InputError
 FORMAT = "specviz-features"
 VERSION = 2  # it adds groups; a set without them is still written as version 1
 MANIFEST = "manifest.json"
+FILES = ("features.npy", "rows.npz", MANIFEST)
 NPZ_MANIFEST = "specviz_manifest"
 _POSSIBLE = "possible_groups_{}"
 
