@@ -21,6 +21,7 @@ from specviz.ui.shell import explained
 _VISITOR_BYTES = 256 << 20
 _VISITOR_SETS = 5
 _AUTOMATIC = "work it out"
+_ADDITIONS = "_additions"
 _EXTRA_FILES = {
     "labels": "Labels file",
     "test": "Test file",
@@ -33,7 +34,10 @@ _EXTRA_FILES = {
 def upload_form() -> None:
     most = _VISITOR_BYTES >> 20 if is_read_only() else None
     label = f"One file, or several (labels, one file a split): {READ}"
-    uploads = st.file_uploader(label, accept_multiple_files=True, max_upload_size=most)
+    form = _form_key("upload")
+    uploads = st.file_uploader(
+        label, accept_multiple_files=True, max_upload_size=most, key=f"_{form}"
+    )
     if not uploads:
         st.session_state.pop("_upload", None)
         return
@@ -41,29 +45,36 @@ def upload_form() -> None:
     extra: dict[str, Path] = {}
     if len(files) > 1:
         for column, (option, title) in zip(st.columns(5), _EXTRA_FILES.items(), strict=True):
-            if (name := column.selectbox(title, [_AUTOMATIC, *files])) != _AUTOMATIC:
+            name = column.selectbox(title, [_AUTOMATIC, *files], key=f"_{form}_{option}_file")
+            if name != _AUTOMATIC:
                 extra[option] = files[name]
     main = [path for path in files.values() if path not in extra.values()]
     limit = _VISITOR_BYTES if is_read_only() else limits.MAX_UNPACKED_BYTES
     with explained(stop=False):
         if not main:
             raise InputError("Every file has another role, so none is left for the features.")
-        _, feature_set = review.of_files({"path": main, **extra}, "upload", limit)
+        _, feature_set = review.of_files({"path": main, **extra}, form, limit)
         _add_button(feature_set.name, partial(_add_upload, feature_set))
 
 
 def path_form() -> None:
     st.caption(f"A file or a folder of files ({READ}). It is read where it lies, not copied.")
-    path = st.text_input("Path of the features")
+    form = _form_key("path")
+    path = st.text_input("Path of the features", key=f"_{form}")
     given = {"path": path}
     for column, (option, title) in zip(st.columns(5), _EXTRA_FILES.items(), strict=True):
-        given[option] = column.text_input(title, placeholder="none")
+        given[option] = column.text_input(title, placeholder="none", key=f"_{form}_{option}_file")
     if not path.strip():
         return
     paths = {k: str(Path(v.strip()).expanduser().absolute()) for k, v in given.items() if v.strip()}
     with explained(stop=False):
-        options, feature_set = review.of_files(paths, "path", limits.MAX_UNPACKED_BYTES)
+        options, feature_set = review.of_files(paths, form, limits.MAX_UNPACKED_BYTES)
         _add_button(feature_set.name, partial(add_link, options=options))
+
+
+def _form_key(form: str) -> str:
+    """New after each addition, so that the next set inherits no file and no choice."""
+    return f"{form}{st.session_state.get(_ADDITIONS, 0)}"
 
 
 def _add_button(suggested: str, add: Callable[[str], None]) -> None:
@@ -86,6 +97,7 @@ def add_link(name: str, options: dict[str, Any]) -> None:
 def use(title: str) -> None:
     st.session_state[sidebar.SET_KEY] = title
     st.session_state["_added"] = title
+    st.session_state[_ADDITIONS] = st.session_state.get(_ADDITIONS, 0) + 1
 
 
 def _on_disk(uploads: list[Any]) -> dict[str, Path]:

@@ -1,12 +1,13 @@
 """The list of feature sets, and the details of the chosen one."""
 
+import numpy as np
 import streamlit as st
 
 from specviz.data import demo, library
 from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.figures import tables
-from specviz.ui import catalog, escape, intake, looking, show, sidebar
+from specviz.ui import catalog, escape, intake, looking, lost_sets, show, sidebar
 from specviz.ui.access import is_read_only
 from specviz.ui.shell import App, explained
 from specviz.ui.waiting import wait_for
@@ -67,6 +68,7 @@ def _row(source: catalog.Source) -> dict[str, object]:
         "rows": feature_set.n,
         "features": feature_set.d,
         "classes": len(feature_set.classes),
+        "groups": None if feature_set.groups is None else len(np.unique(feature_set.group_codes)),
         "checkpoint": feature_set.provenance.get("checkpoint"),
         "pooling": feature_set.provenance.get("pooling"),
     }
@@ -76,7 +78,7 @@ def _rename(source: catalog.Source, key: str) -> None:
     with explained(stop=False):
         catalog.close(source)
         name = library.rename(str(source.library_name), st.session_state[key])
-        _forget(instead=catalog.library_title(name))
+        _forget(source, instead=catalog.library_title(name))
 
 
 def _remove(source: catalog.Source) -> None:
@@ -85,10 +87,11 @@ def _remove(source: catalog.Source) -> None:
             catalog.close(source)
             library.remove(str(source.library_name))
         catalog.private_uploads().pop(source.title, None)
-        _forget(instead=demo.ENCODERS[demo.DEFAULT])
+        _forget(source, instead=demo.ENCODERS[demo.DEFAULT])
 
 
-def _forget(instead: str) -> None:
+def _forget(source: catalog.Source, instead: str) -> None:
+    lost_sets.give_up(source.title)
     for job in jobs.all_jobs():
         if job.status().state == "done" and not job.sets():
             job.discard()

@@ -13,7 +13,7 @@ from specviz.glossary import explain
 from specviz.studies.remedies import PRIOR_SHARES, TRUNCATIONS
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.waterfilling import BETAS
-from specviz.ui import catalog, grouping, own_head
+from specviz.ui import catalog, grouping, lost_sets, own_head
 from specviz.ui.links import linked
 
 SET_KEY = "set"
@@ -32,11 +32,13 @@ _SYNTHETIC_CONTROLS: dict[str, tuple[str, float]] = {
 
 def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
     """The chosen feature set, all that could be chosen, and the settings."""
+    titles = list(catalog.sources(Synthetic()))
+    lost = lost_sets.find(titles, SET_KEY)
+    title = st.sidebar.selectbox(
+        "Feature set", titles, help=explain("encoder", "features"), **linked(SET_KEY)
+    )
+    lost_sets.warn(lost, title, titles)
     with st.sidebar:
-        titles = list(catalog.sources(Synthetic()))
-        title = st.selectbox(
-            "Feature set", titles, help=explain("encoder", "features"), **linked(SET_KEY)
-        )
         groups = grouping.control(title)
         above = st.container()
         settings = _settings()

@@ -252,8 +252,9 @@ def test_the_review_names_controls_follows_the_files_and_warns_of_a_tiny_set(tmp
 def test_a_set_is_added_once_under_the_typed_name_and_can_be_renamed_and_removed(tmp_path):
     np.savez(tmp_path / "x.npz", *blobs(100))
     app = visit("features", tab="Open a path")
-    checked(app.main.text_input[0].set_value(str(tmp_path / "x.npz")).run())
     for _ in range(2):
+        app.session_state["tab"] = "Open a path"
+        checked(app.main.text_input[0].set_value(str(tmp_path / "x.npz")).run())
         app.session_state["tab"] = "Open a path"
         app.main.text_input[-1].set_value("typed")
         press(app, "Add and use it")
