@@ -89,6 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
             bars[request.place] = tqdm(
                 desc=name, initial=done, total=total, unit="image", mininterval=interval
             )
+        bars[request.place].total = total
         bars[request.place].update(done - bars[request.place].n)
 
     try:

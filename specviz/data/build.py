@@ -8,7 +8,7 @@ import numpy as np
 from specviz.arrays import Array, Ints, Matrix
 from specviz.data.caveats import caveats_of, unknown_split
 from specviz.data.decision import Choices, Decision, Join, Part
-from specviz.data.featureset import Caveat, FeatureSet, Role
+from specviz.data.featureset import NO_FINGERPRINT, Caveat, FeatureSet, Role
 from specviz.data.groups import group_names, looks_like_groups, with_groups, with_possible_groups
 from specviz.data.labels import common_spellings, encode_labels, label_names, name_classes, text_of
 from specviz.data.limits import check_shape
@@ -100,7 +100,17 @@ def build(
     )
     if not groups:
         built = with_possible_groups(built, _possible_groups(decision, listings))
-    return replace(built, provenance=stored.provenance, folder=stored.folder) if stored else built
+    return _with_origin(built, stored) if stored else built
+
+
+def _with_origin(built: FeatureSet, stored: FeatureSet) -> FeatureSet:
+    """The stored rows come first. Those of further files have no fingerprints."""
+    if stored.fingerprints is not None:
+        added = np.full(built.n - stored.n, NO_FINGERPRINT, np.uint64)
+        built = replace(built, fingerprints=np.append(stored.fingerprints, added))
+    return replace(
+        built, provenance=stored.provenance, folder=stored.folder, stored_at=stored.stored_at
+    )
 
 
 def _columns(part: Part, listing: Listing) -> tuple[str, ...] | None:

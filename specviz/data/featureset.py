@@ -14,6 +14,7 @@ from specviz.arrays import Array, Ints, Matrix, row_slices
 from specviz.brief import Brief
 
 UNLABELLED = -1
+NO_FINGERPRINT = 0
 
 
 class Role(IntEnum):
@@ -51,6 +52,8 @@ class FeatureSet(Brief):
     # By title, the groups that each repeated identifier would give, while none are named.
     possible_groups: dict[str, Array] = field(default_factory=dict)
     reordered: bool = False  # whether the columns stand otherwise than in their table
+    fingerprints: Array | None = None  # (n,) of each image as it was encoded, or NO_FINGERPRINT
+    stored_at: float = 0  # when its file was written, in seconds since 1970
 
     def __str__(self) -> str:
         labels = f"in {len(self.classes):,} classes" if self.is_labelled else "without labels"

@@ -220,4 +220,6 @@ def _open_own(location: Location) -> FeatureSet | None:
         return None
     features = entries.pop("features").read()
     columns = {key: entry.read() for key, entry in entries.items()}
-    return replace(store.assemble(name_of(path), manifest, features, columns), folder=path.parent)
+    stored = store.assemble(name_of(path), manifest, features, columns)
+    written = (path / "features.npy" if path.is_dir() else path).stat().st_mtime
+    return replace(stored, folder=path.parent, stored_at=written)

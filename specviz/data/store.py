@@ -47,6 +47,8 @@ def save(feature_set: FeatureSet, path: Path) -> None:
     for key, texts in named.items():
         if texts is not None:
             columns[key] = np.char.encode(texts.astype(str), "utf-8", "surrogateescape")
+    if feature_set.fingerprints is not None:
+        columns["fingerprints"] = feature_set.fingerprints
     if path.suffix.lower() == ".npz":
         path.parent.mkdir(parents=True, exist_ok=True)
         columns[NPZ_MANIFEST] = np.array(json.dumps(manifest))
@@ -103,6 +105,7 @@ def assemble(
             and -1 <= labels.min() <= labels.max() < len(classes)
             and (feature_titles is None or len(feature_titles) == manifest["width"])
             and np.isin(roles, (0, 1, 2)).all()
+            and columns.get("fingerprints", labels).shape == labels.shape
         )
         provenance, notes = dict(manifest["provenance"]), tuple(map(str, manifest["notes"]))
         whole = whole and isinstance(provenance.get("images", {}), dict)
@@ -130,6 +133,7 @@ def assemble(
         reordered=bool(manifest.get("reordered")),
         caveats=caveats,
         possible_groups=possible_groups,
+        fingerprints=columns.get("fingerprints"),
     )
 
 

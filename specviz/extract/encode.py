@@ -18,7 +18,7 @@ from specviz.errors import InputError
 from specviz.extract.encoder import Runner
 from specviz.extract.parts import Part
 
-_Batch = tuple[torch.Tensor | Array | None, dict[int, str]]
+_Batch = tuple[torch.Tensor | Array | None, dict[int, str], list[int]]
 _SHARED_MEMORY, _BATCHES_A_WORKER = Path("/dev/shm"), 4
 
 
@@ -28,6 +28,8 @@ class _Batches(Dataset[_Batch]):
         self.as_arrays = False  # they leave a worker through a pipe, and tensors in shared memory
 
     def __getitem__(self, positions: range) -> _Batch:
+        # First, so that an image that is replaced just now counts as changed later.
+        fingerprints = self._images.fingerprints(positions)
         tensors, skipped = [], {}
         for position in positions:
             try:
@@ -37,8 +39,9 @@ class _Batches(Dataset[_Batch]):
             else:
                 tensors.append(self._preprocess(image))
         if not tensors:
-            return None, skipped
-        return (torch.stack(tensors).numpy() if self.as_arrays else torch.stack(tensors)), skipped
+            return None, skipped, fingerprints
+        pixels = torch.stack(tensors)
+        return (pixels.numpy() if self.as_arrays else pixels), skipped, fingerprints
 
 
 class PartEncoder:
@@ -77,16 +80,20 @@ class PartEncoder:
         self._wanted[:] = [positions for _, positions in batches]
         done: list[Array] = []
         skipped: dict[int, str] = {}
+        fingerprints: list[int] = []
         seconds = 0.0
-        for (index, positions), (pixels, unreadable) in zip(batches, self._loader, strict=True):
+        for (index, positions), batch in zip(batches, self._loader, strict=True):
+            pixels, unreadable, read = batch
+            fingerprints += read
             if pixels is not None:
                 start = time.perf_counter()
                 done.append(runner(torch.as_tensor(pixels)))
                 seconds += time.perf_counter() - start
             skipped |= unreadable
             if positions.stop == parts[index].stop:
-                yield Part(index, _stored(done, self._half), skipped, (runner.device_name, seconds))
-                done, skipped, seconds = [], {}, 0.0
+                timing = runner.device_name, seconds
+                yield Part(index, _stored(done, self._half), skipped, fingerprints, timing)
+                done, skipped, fingerprints, seconds = [], {}, [], 0.0
             advance(len(positions))
 
 

@@ -4,6 +4,7 @@ A job is a folder with its request and its status. Its process holds the folder'
 lives, so a job that was killed is told from one that runs without trusting a process id.
 """
 
+import hashlib
 import json
 import os
 import shutil
@@ -20,6 +21,7 @@ from filelock import FileLock, Timeout
 from specviz.data import library
 from specviz.data.atomic import write_json
 from specviz.data.home import home_folder
+from specviz.data.images.containers import Folder
 from specviz.errors import InputError
 from specviz.extract.request import Request
 
@@ -52,6 +54,19 @@ class Job:
     @property
     def request(self) -> Request:
         return Request(**json.loads((self.folder / "request.json").read_text()))
+
+    @property
+    def order(self) -> dict[str, str]:
+        """The name that was asked for, and the state of the inputs at that time."""
+        path = self.folder / "order.json"
+        return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def is_for(self, request: Request) -> bool:
+        try:
+            own = self.request
+        except InputError:  # its weights or class names are gone
+            return False
+        return replace(own, out=request.out, name=request.name, place=request.place) == request
 
     def status(self) -> Status:
         alive = self._is_locked()  # first, so that a job that ends just now is not "interrupted"
@@ -147,26 +162,42 @@ class Job:
 
 
 def start(request: Request, name: str) -> Job:
-    """Extract into a new entry of the library, unless this very extraction is already listed."""
+    """Extract into a new entry of the library, unless this very extraction is already listed.
+
+    It is not the same one under another name, or once a file that it reads has been touched.
+    """
+    order = {"name": name, "inputs": _stamp(request)}
     with _starting:
-        return _listed(request) or _start(request, name)
+        for job in all_jobs():
+            if not job.is_for(request):
+                continue
+            if job.order == order and (job.status().is_active or job.sets()):
+                return job
+            if job.order.get("inputs") != order["inputs"] and job.status().state == "done":
+                job.discard()  # its card would offer the old features; they stay in the library
+        return _start(request, name, order)
 
 
-def _listed(request: Request) -> Job | None:
-    for job in all_jobs():
-        is_listed = job.status().is_active or job.sets()
-        if is_listed and replace(job.request, out=request.out, name=request.name) == request:
-            return job
-    return None
+def _stamp(request: Request) -> str:
+    """By sizes and times, which is quick. A false alarm costs only a second extraction."""
+    hasher = hashlib.sha256()
+    for path in request.inputs:
+        files = [path / name for name in Folder(path).names()] if path.is_dir() else [path]
+        for file in filter(Path.exists, files):
+            found = file.stat()
+            times = found.st_mtime_ns, found.st_ctime_ns
+            hasher.update(ascii((str(file), found.st_size, times)).encode())
+    return hasher.hexdigest()
 
 
-def _start(request: Request, name: str) -> Job:
+def _start(request: Request, name: str, order: dict[str, str]) -> Job:
     out = library.claim(name)
     job = Job(home_folder("jobs") / out.name)
     job.folder.mkdir(parents=True, exist_ok=True)
     write_json(
         job.folder / "request.json", asdict(replace(request, out=str(out.parent), name=out.name))
     )
+    write_json(job.folder / "order.json", order)
     job.launch()
     return job
 

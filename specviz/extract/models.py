@@ -28,8 +28,8 @@ def load_runner(request: Request) -> Runner:
 def load_encoder(request: Request) -> Encoder:
     encoder = _load(request)
     encoder.provenance["model"] = request.model
-    if request.weights is not None:
-        encoder.provenance["weights"] = _describe_weights(Path(request.weights))
+    if weights := request.weights or request.model_folder:
+        encoder.provenance["weights"] = _describe_weights(Path(weights))
         encoder.provenance["weights"] |= {"key": request.weights_key} if request.weights_key else {}
     return encoder
 

@@ -46,10 +46,10 @@ def encode_on_ray(
         )
         for batch in encoded.iter_batches(batch_size=None, prefetch_batches=0):
             for index, features, record in zip(*(batch[k] for k in _COLUMNS), strict=True):
-                skipped, (device, seconds) = json.loads(record)
+                skipped, fingerprints, (device, seconds) = json.loads(record)
                 rows = np.load(io.BytesIO(bytes.fromhex(features)))
                 reasons = {int(at): why for at, why in skipped.items()}
-                yield Part(int(index), rows, reasons, (device, seconds))
+                yield Part(int(index), rows, reasons, fingerprints, (device, seconds))
                 advance(len(parts[int(index)]))
     except ray.exceptions.RayError as error:
         reason = str(error).strip().splitlines()[-1]
@@ -95,5 +95,6 @@ class _Worker:
         file = io.BytesIO()
         np.save(file, part.features)
         # As text, since Ray's NumPy batches would drop the trailing zeros of bytes.
-        values = part.index, file.getvalue().hex(), json.dumps([part.skipped, part.timing])
+        record = json.dumps([part.skipped, part.fingerprints, part.timing])
+        values = part.index, file.getvalue().hex(), record
         return dict(zip(_COLUMNS, values, strict=True))

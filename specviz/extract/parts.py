@@ -1,11 +1,13 @@
 """An extraction in progress: fixed runs of images, each written once and whole.
 
 A part's content depends on its images alone. That is what lets a killed run resume, and lets any
-number of shards or Ray workers fill the same folder.
+number of shards or Ray workers fill the same folder. It holds their fingerprints, so that it is
+encoded again if one of them changes.
 """
 
 import json
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,11 +20,13 @@ from specviz.data import store
 from specviz.data.atomic import atomic_file, remove_drafts, write_json
 from specviz.data.featureset import FeatureSet
 from specviz.data.images import ImageSet
+from specviz.data.images.imageset import content_digest
 from specviz.data.views import Stacked
 from specviz.errors import InputError
+from specviz.extract.finished import check_images_unchanged
 from specviz.extract.renewal import renew
 
-_PLAN = "plan.json"
+_PLAN, _LOCK, _PARTS = "plan.json", "merge.lock", "part-*.npz"
 # These may differ between the runs that share one output without changing what it means.
 _MAY_DIFFER = ("library", "precision", "parameters", "images_per_second", "device", "place")
 
@@ -32,6 +36,7 @@ class Part:
     index: int
     features: Array  # (images read, d)
     skipped: dict[int, str]  # position in the image list -> why it could not be read
+    fingerprints: list[int]  # of all its images, the skipped ones too
     timing: tuple[str, float] | None = None  # the device, and the network's seconds on it
 
 
@@ -62,6 +67,7 @@ class Workspace:
         # About 64 parts, so that shards balance and little is lost to a kill.
         self.part_size = int(np.clip(2 ** np.ceil(np.log2(len(images) / 64)), 8, 1024))
         self.part_count = -(-len(images) // self.part_size)
+        self._current: set[int] = set()  # the parts that are known to be of the images as they are
 
     def positions(self, index: int) -> range:
         start = index * self.part_size
@@ -69,6 +75,12 @@ class Workspace:
 
     def is_finished(self) -> bool:
         return not self._unwritten()
+
+    def check_written(self) -> None:
+        """Refuse outputs of this very extraction whose images have changed since."""
+        unwritten = [output.path for output in self._unwritten()]
+        written = [output.path for output in self.outputs if output.path not in unwritten]
+        check_images_unchanged(written, self._images)
 
     def _unwritten(self) -> list[Output]:
         """Those that do not yet hold this very extraction. Anything else there is refused."""
@@ -80,10 +92,13 @@ class Workspace:
             manifest = _stored_manifest(out) if exists else None
             if not exists or (manifest is None and is_ours):
                 found.append(output)
-            elif manifest is None or _identity(manifest["provenance"]) != _identity(
-                output.provenance
-            ):
+            elif manifest is None:
                 raise InputError(f"{out} exists and holds something else. Choose another --out.")
+            elif other := _difference(manifest["provenance"], output.provenance):
+                raise InputError(
+                    f"{out} exists and holds something else: features from other {other}. Delete "
+                    "it, or choose another --out."
+                )
         return found
 
     def open(self) -> None:
@@ -103,15 +118,28 @@ class Workspace:
                 f"{self.folder} holds an unfinished extraction of other images or settings. "
                 "Run that one again to finish it, delete the folder, or choose another --out."
             )
-        for path in self.folder.glob("part-*.npz"):
+        for path in self.folder.glob(_PARTS):
             try:
                 for output in self.outputs:
                     _StoredPart(path, output.key)
-            except Exception:  # damaged in whatever way, so it is encoded again
+            except Exception:  # damaged, or without fingerprints, so it is encoded again
                 path.unlink(missing_ok=True)
 
     def missing(self) -> list[int]:
         return [index for index in range(self.part_count) if not self._path(index).exists()]
+
+    def outstanding(self, indices: Iterable[int]) -> list[int]:
+        """Those of these parts that are missing, or whose images have changed."""
+        unknown = [index for index in indices if index not in self._current]
+        self._current.update(filter(self._is_current, unknown))
+        return [index for index in unknown if index not in self._current]
+
+    def _is_current(self, index: int) -> bool:
+        if not self._path(index).exists():
+            return False
+        with np.load(self._path(index)) as arrays:
+            stored: list[int] = arrays["fingerprints"].tolist()
+        return stored == self._images.fingerprints(self.positions(index))
 
     def write(self, part: Part) -> None:
         with atomic_file(self._path(part.index)) as file:
@@ -119,17 +147,19 @@ class Workspace:
             arrays: dict[str, Any] = {
                 each.key: part.features[:, each.columns] for each in self.outputs
             }
+            arrays["fingerprints"] = np.array(part.fingerprints, np.uint64)
             np.savez(file, skipped=skipped, timing=timing, **arrays)
+        self._current.add(part.index)
 
     def finish(self) -> bool:
-        """Merge the parts into OUT if all are there. They are deleted only after OUT is whole."""
+        """Merge the parts into OUT if all are current. They are deleted once OUT is whole."""
         if self.is_finished():
             for output in self.outputs:
                 renew(output.path, self._images, self._notes)
         else:
-            with FileLock(self.folder / "merge.lock"):
+            with FileLock(self.folder / _LOCK):
                 if not self.is_finished():
-                    if self.missing():
+                    if len(self._current) < self.part_count:
                         return False
                     self._merge()
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -155,6 +185,8 @@ class Workspace:
             raise InputError(f"None of the {len(images)} images could be read: {skipped[0]}.")
         listed = [{"image": str(images.ids[at]), "reason": why} for at, why in skipped.items()]
         speed = _speed(parts) if len(self.outputs) == 1 else {}  # layers share one pass
+        fingerprints = [each for part in parts for each in part.fingerprints]
+        origin = output.provenance["images"] | {"content": content_digest(fingerprints)}
         rows = images.subset(kept)
         return FeatureSet(
             output.path.stem,
@@ -163,11 +195,16 @@ class Workspace:
             rows.classes,
             rows.roles,
             rows.ids,
-            {**output.provenance, **speed, "skipped": listed},
+            {**output.provenance, **speed, "images": origin, "skipped": listed},
             (*rows.notes, *self._notes),
             caveats=rows.caveats,
             possible_groups=rows.possible_groups,
+            fingerprints=np.array(fingerprints, np.uint64)[kept],
         )
+
+
+def is_workspace_file(file: Path) -> bool:
+    return file.name in (_PLAN, _LOCK) or file.match(_PARTS)
 
 
 class _StoredPart:
@@ -178,6 +215,7 @@ class _StoredPart:
         with np.load(path) as arrays:
             features = arrays[key]
             self.skipped: dict[str, str] = json.loads(str(arrays["skipped"]))
+            self.fingerprints: list[int] = arrays["fingerprints"].tolist()
             self.timing: list[Any] | None = json.loads(str(arrays.get("timing", "null")))
         self.shape: tuple[int, ...] = features.shape
         self.dtype: np.dtype[Any] = features.dtype
@@ -200,6 +238,16 @@ def _identity(provenance: dict[str, Any]) -> dict[str, Any]:
     plain = json.loads(json.dumps(provenance))
     identity = {k: v for k, v in plain.items() if k not in (*_MAY_DIFFER, "skipped")}
     return {**identity, "images": provenance.get("images", {}).get("digest")}
+
+
+def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
+    """In what two extractions differ; nothing if they are the same."""
+    ours, theirs = _identity(stored), _identity(wanted)
+    if ours["images"] != theirs["images"]:
+        return "images or labels"
+    if ours.get("weights") != theirs.get("weights"):
+        return "weights"
+    return "" if ours == theirs else "settings"
 
 
 def _stored_manifest(out: Path) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """What to extract, as plain values that can be sent to another process."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -58,6 +59,18 @@ class Request:
         for path in (self.weights, self.class_names):
             if path is not None and not Path(path).exists():
                 raise InputError(f"There is no file {path}.")
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files and folders that it reads."""
+        given = self.images, self.labels, self.class_names, self.weights, self.model_folder
+        return [Path(path).expanduser() for path in given if path]
+
+    @property
+    def model_folder(self) -> str | None:
+        """Where the model's name is that of a folder on this machine."""
+        kind, _, folder = self.model.partition(":")
+        return folder if kind in ("hf", "local-dir") and os.path.isdir(folder) else None
 
     def find_images(self) -> ImageSet:
         names = None

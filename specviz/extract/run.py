@@ -4,14 +4,15 @@ import errno
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from specviz.data import store
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
+from specviz.extract.destination import check_destination, is_one_set, out_path, parts_folder
 from specviz.extract.parts import Output, Workspace
-from specviz.extract.request import ALL_LAYERS, Request
+from specviz.extract.request import Request
 
 if TYPE_CHECKING:
     from specviz.extract.encoder import Runner
@@ -34,8 +35,10 @@ def extract_all(
     ray_address: str | None = None,
 ) -> list[Outcome]:
     """One after the other, on the same images."""
+    for request in requests:
+        check_destination(request)
     images = requests[0].find_images()
-    waiting = [_folder(request) for request in requests[1:]]
+    waiting = [parts_folder(request) for request in requests[1:]]
     try:
         for folder in waiting:  # so that the sets cannot be compared before all are there
             folder.mkdir(parents=True, exist_ok=True)
@@ -56,17 +59,24 @@ def extract(
     runner: "Runner | None" = None,
 ) -> Outcome:
     """Encode what is still missing of `request.out`, and merge it once nothing is."""
-    folder = _folder(request)
+    check_destination(request)
+    folder = parts_folder(request)
     images = images or request.find_images()
     # Ray's driver needs the model only to describe it, so it leaves the GPU to the workers.
     runner = runner or load_runner(replace(request, device="cpu") if ray_address else request)
     outputs = _outputs(request, _provenance(request, images, runner, folder, ray_address), runner)
     workspace = Workspace(folder, outputs, images, runner.encoder.notes)
     sets = [output.path for output in outputs]
+    fill = partial(_fill, workspace, request, images, runner, count, ray_address)
     try:
+        workspace.check_written()
         if not workspace.is_finished():
             workspace.open()
-            _fill(workspace, request, images, runner, count, shard, ray_address)
+            every = range(workspace.part_count)
+            fill(every[shard[0] :: shard[1]])
+            # The last shard also answers for the images that changed after their shard had ended.
+            if not workspace.missing() and workspace.outstanding(every):
+                fill(every)
         finished = workspace.finish()
     except OSError as error:
         if workspace.is_finished():  # another shard merged, and took the folder from under this one
@@ -86,13 +96,13 @@ def _fill(
     images: ImageSet,
     runner: "Runner",
     count: Counter,
-    shard: tuple[int, int],
     ray_address: str | None,
+    indices: range,
 ) -> None:
     from specviz.extract.encode import PartEncoder
 
-    mine = {i: workspace.positions(i) for i in range(shard[0], workspace.part_count, shard[1])}
-    to_do = {index: mine[index] for index in workspace.missing() if index in mine}
+    mine = {index: workspace.positions(index) for index in indices}
+    to_do = {index: mine[index] for index in workspace.outstanding(mine)}
     total = sum(map(len, mine.values()))
     done = total - sum(map(len, to_do.values()))
     count(done, total)
@@ -124,28 +134,8 @@ def load_runner(request: Request) -> "Runner":
         ) from None
 
 
-def _is_one_set(request: Request) -> bool:
-    """Whether `out` is the set itself, and not a folder of sets."""
-    has_several = (
-        request.name is not None or len(request.layers) > 1 or ALL_LAYERS in request.layers
-    )
-    is_a_file = request.out.lower().endswith(".npz")
-    if is_a_file and has_several:
-        raise InputError("Several sets need a folder as --out, and not a file ending in .npz.")
-    return is_a_file or not (has_several or request.layers)
-
-
-def _folder(request: Request) -> Path:
-    out = Path(request.out).expanduser().resolve()
-    if _is_one_set(request):
-        return out.with_name(f"{out.name}.partial")
-    if out.is_file() or store.is_stored_folder(out):
-        raise InputError(f"{out} exists and holds something else. Choose another --out.")
-    return out / f"{request.name or 'layers'}.partial"
-
-
 def _outputs(request: Request, provenance: dict[str, Any], runner: "Runner") -> list[Output]:
-    out, is_one = Path(request.out).expanduser().resolve(), _is_one_set(request)
+    out, is_one = out_path(request), is_one_set(request)
     outputs, start = [], 0
     for at, (layer, width) in enumerate(runner.encoder.layers.items() or [("", None)]):
         # All but a last layer need only a part of the network, which is not counted.

@@ -129,7 +129,8 @@ def _differences(one: FeatureSet, other: FeatureSet) -> Iterator[str]:
         yield f"numbers of classes ({len(other.classes):,} and {len(one.classes):,})"
     elif one.classes != other.classes:
         yield "class names"
-    if _images(one) and _images(other) and _images(one) != _images(other):
+    digests = [(_images(one, key), _images(other, key)) for key in ("digest", "content")]
+    if any(ours and theirs and ours != theirs for ours, theirs in digests):
         yield "images"
     if one.n != other.n:
         return
@@ -156,5 +157,5 @@ def _have_the_same_ids(one: FeatureSet, other: FeatureSet) -> bool:
     return np.array_equal(np.append(other.ids, "")[match(ours, theirs)], other.ids)
 
 
-def _images(feature_set: FeatureSet) -> object:
-    return feature_set.provenance.get("images", {}).get("digest")
+def _images(feature_set: FeatureSet, key: str = "digest") -> object:
+    return feature_set.provenance.get("images", {}).get(key)

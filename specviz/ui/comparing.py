@@ -11,7 +11,6 @@ import streamlit as st
 from specviz import figures
 from specviz.analysis.display import cell_text
 from specviz.arrays import Floats
-from specviz.data.images.thumbnails import thumbnails
 from specviz.data.labels import natural_key
 from specviz.figures import choice, report
 from specviz.figures import compare_tables as tables
@@ -172,7 +171,7 @@ class Tabs:
                 )
                 for at, row in enumerate(rows[:_PICTURES])
             }
-            show.pictures(thumbnails(feature_set, captions), captions)
+            show.pictures(looking.trusted_thumbnails(feature_set, captions), captions)
         show.caption(
             "Both probes are tuned. The rows on which they disagree most firmly are shown."
         )

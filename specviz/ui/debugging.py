@@ -6,7 +6,6 @@ import streamlit as st
 
 from specviz.analysis.breakdown import WorstRow
 from specviz.data.featureset import FeatureSet
-from specviz.data.images.thumbnails import thumbnails
 from specviz.figures import tables
 from specviz.studies.remedies import Remedies
 from specviz.ui import escape, looking, show, sidebar
@@ -19,7 +18,7 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
     table = tables.Table(map(asdict, rows))
     if feature_set.ids is not None:
         table["id"] = feature_set.ids[table["row"]]
-    pictures = thumbnails(feature_set, [row.row for row in rows])
+    pictures = looking.trusted_thumbnails(feature_set, [row.row for row in rows])
     if not pictures:
         show.table(table, "worst-rows")
         return

@@ -71,9 +71,15 @@ def form() -> None:
             first = Request(images, "", "", weights=next(iter(files), None), **reading, **running)
             with st.spinner("Listing the images"):
                 first.find_images()
+            earlier = [job for job in jobs.all_jobs() if job.status().is_active or job.sets()]
             for each in several(first, models, files):
                 own = each.name or ("" if name.strip() else each.model.rpartition("/")[2])
-                jobs.start(each, f"{name.strip() or Path(images).stem} {own}".strip())
+                job = jobs.start(each, f"{name.strip() or Path(images).stem} {own}".strip())
+                if job in earlier:
+                    st.info(
+                        f"{escape.bold(job.name)} is already listed below, and its files have not "
+                        "changed since."
+                    )
 
 
 def _reading_controls() -> dict[str, Any]:

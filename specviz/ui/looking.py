@@ -11,7 +11,8 @@ from specviz.analysis.breakdown import confused_rows
 from specviz.analysis.results import Analysis
 from specviz.arrays import Ints
 from specviz.data.featureset import FeatureSet
-from specviz.data.images.thumbnails import thumbnails
+from specviz.data.images.changes import State
+from specviz.data.images.thumbnails import thumbnails_and_states
 from specviz.figures.directions import MOST_CLASSES, class_spreads
 from specviz.glossary import explain
 from specviz.studies.directions import Direction
@@ -22,6 +23,16 @@ from specviz.words import counted
 FIRST_RANK = 2  # the first is mostly the mean row, which tells no classes apart
 _RANK, _TRUE, _PREDICTED = "direction", "true", "taken_for"
 _IN_A_CELL, _OF_A_CLASS = 12, 4
+_LEFT_OUT = {
+    State.CHANGED: (
+        "The images have changed since they were encoded, and all figures are of the old ones. "
+        "Extract the features again."
+    ),
+    State.UNSURE: (
+        "The images were changed or copied after an earlier release encoded them, and it kept no "
+        "record of their contents. Extract the features again."
+    ),
+}
 
 
 def rank_control(count: int) -> int:
@@ -66,7 +77,16 @@ def cards(feature_set: FeatureSet, rows: Iterable[int]) -> None:
         row: (classes[labels[row]] if labels[row] >= 0 else "", row_name(feature_set, row))
         for row in map(int, rows)
     }
-    show.pictures(thumbnails(feature_set, captions), captions)
+    show.pictures(trusted_thumbnails(feature_set, captions), captions)
+
+
+def trusted_thumbnails(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, str]:
+    """Says on the page why an image that is at hand is left out."""
+    found, states = thumbnails_and_states(feature_set, rows)
+    for state, reason in _LEFT_OUT.items():
+        if count := list(states.values()).count(state):
+            st.warning(f"{counted(count, 'image')} cannot be shown here. {reason}")
+    return found
 
 
 def row_name(feature_set: FeatureSet, row: int) -> str:
@@ -112,7 +132,8 @@ def classes(feature_set: FeatureSet, each: int = _OF_A_CLASS) -> None:
     labels = feature_set.labels
     shown = dict(enumerate(feature_set.classes[:MOST_CLASSES])) or {-1: "no labels"}
     rows = {name: np.flatnonzero(labels == code)[:each].tolist() for code, name in shown.items()}
-    if not (found := thumbnails(feature_set, [row for own in rows.values() for row in own])):
+    found = trusted_thumbnails(feature_set, [row for own in rows.values() for row in own])
+    if not found:
         return
 
     def strip(name: str) -> str:

@@ -131,7 +131,7 @@ def test_nothing_else_is_overwritten(pixels, tmp_path):
     for request in (
         replace(pixels, out=str(tmp_path / "mine.npz")),
         replace(pixels, size=8),
-        replace(pixels, out=pixels.images),
+        replace(pixels, out=f"{pixels.images}/cat"),
     ):
         with pytest.raises(InputError, match="holds something else"):
             extract(request)

@@ -1,13 +1,14 @@
 """The three kinds of place that images are read from."""
 
 import gzip
+import hashlib
 import io
 import math
 import os
 import struct
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Protocol
@@ -16,6 +17,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from specviz.arrays import Array
+from specviz.data.featureset import NO_FINGERPRINT
 from specviz.data.images.decode import PixelRange, decode
 from specviz.data.limits import check_unpacked
 from specviz.data.names import is_hidden
@@ -29,7 +31,7 @@ _EXTENSIONS = frozenset(
 _LARGEST_IMAGE_BYTES = 1 << 29
 
 
-class Container(Protocol):
+class Container(Hashable, Protocol):
     def names(self) -> list[str]:
         """Of all that it holds, but hidden files."""
         ...
@@ -37,7 +39,15 @@ class Container(Protocol):
     def file(self, name: str) -> IO[bytes]: ...
 
     def stamp(self, name: str) -> int:
-        """A cheap number that changes when the image is replaced."""
+        """A cheap number for the listing: a size or a checksum. An edit may leave it as it is."""
+        ...
+
+    def fingerprint(self, name: str) -> int:
+        """64 bits of the SHA-256 of its content, or NO_FINGERPRINT if that cannot be read."""
+        ...
+
+    def path_of(self, name: str) -> Path:
+        """The file on disk that holds it."""
         ...
 
 
@@ -55,6 +65,13 @@ def open_image(container: Container, name: str, pixel_range: PixelRange | None) 
                     "Pillow cannot read HEIC; convert it to JPEG with heif-convert"
                 ) from None
             raise
+
+
+def _fingerprint(read: Callable[[], bytes]) -> int:
+    try:
+        return int.from_bytes(hashlib.sha256(read()).digest()[:8])
+    except Exception:  # gone or damaged in whatever way, so it cannot be encoded either
+        return NO_FINGERPRINT
 
 
 class Folder:
@@ -85,6 +102,12 @@ class Folder:
         except OSError:
             return -1
 
+    def fingerprint(self, name: str) -> int:
+        return _fingerprint(self.path_of(name).read_bytes)
+
+    def path_of(self, name: str) -> Path:
+        return self._root / name
+
 
 class Zip:
     def __init__(self, path: Path) -> None:
@@ -107,6 +130,12 @@ class Zip:
         member = self._archive()[1].get(name)
         return -1 if member is None else member.CRC
 
+    def fingerprint(self, name: str) -> int:
+        return _fingerprint(lambda: self.file(name).read())
+
+    def path_of(self, name: str) -> Path:
+        return self._path
+
 
 @cache
 def _open_zip(
@@ -125,6 +154,7 @@ class Idx:
     """IDX files, as MNIST comes in. An image is named "file name/position"."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = {path.name: path for path in paths}
         self._images = {path.name: read_idx(path) for path in paths}
         for name, images in self._images.items():
             if images.ndim != 3 and not (images.ndim == 4 and images.shape[3] == 3):
@@ -143,7 +173,16 @@ class Idx:
         return file
 
     def stamp(self, name: str) -> int:
-        return zlib.crc32(self._pixels(name).tobytes())
+        try:
+            return zlib.crc32(self._pixels(name).tobytes())
+        except LookupError:
+            return -1
+
+    def fingerprint(self, name: str) -> int:
+        return _fingerprint(lambda: self._pixels(name).tobytes())
+
+    def path_of(self, name: str) -> Path:
+        return self._paths[name.partition("/")[0]]
 
 
 def read_idx(path: Path) -> Array:

@@ -1,6 +1,7 @@
 """A list of images with their labels, in a fixed order."""
 
 import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -71,8 +72,23 @@ class ImageSet:
 
     @cached_property
     def digest(self) -> str:
-        """Tells two lists apart by names, labels, roles and file sizes or checksums."""
-        hasher = hashlib.sha256(repr(self.classes).encode())
-        for name, label, role in zip(self.ids.tolist(), self.labels, self.roles, strict=True):
-            hasher.update(f"{name!a},{label},{role},{self.container.stamp(name)}\n".encode())
-        return hasher.hexdigest()
+        return listing_digest(self.container, self.ids, self.labels, self.classes, self.roles)
+
+    def fingerprints(self, positions: Iterable[int]) -> list[int]:
+        """Of the images as they are now. This reads them."""
+        return [self.container.fingerprint(str(self.ids[at])) for at in positions]
+
+
+def listing_digest(
+    container: Container, ids: Array, labels: Ints, classes: tuple[str, ...], roles: Ints
+) -> str:
+    """Tells two lists apart by names, labels, roles and file sizes or checksums."""
+    hasher = hashlib.sha256(repr(classes).encode())
+    for name, label, role in zip(ids.tolist(), labels, roles, strict=True):
+        hasher.update(f"{name!a},{label},{role},{container.stamp(name)}\n".encode())
+    return hasher.hexdigest()
+
+
+def content_digest(fingerprints: Sequence[int]) -> str:
+    """Tells two lists apart by what their images hold."""
+    return hashlib.sha256(np.array(fingerprints, "<u8").tobytes()).hexdigest()

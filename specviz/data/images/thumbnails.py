@@ -9,6 +9,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from specviz.data.featureset import FeatureSet
+from specviz.data.images.changes import State, states
 from specviz.data.images.containers import Container, open_image
 from specviz.data.images.decode import PixelRange
 from specviz.data.images.find import open_container
@@ -18,17 +19,25 @@ _SIZE = (84, 84)
 
 
 def thumbnails(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, str]:
-    """PNG data addresses by row, for the rows whose image can be read."""
+    """PNG data addresses by row, for the rows whose image is still the one that was encoded."""
+    return thumbnails_and_states(feature_set, rows)[0]
+
+
+def thumbnails_and_states(
+    feature_set: FeatureSet, rows: Iterable[int]
+) -> tuple[dict[int, str], dict[int, State]]:
+    """The states say why a row has no thumbnail. There are none if no image is at hand."""
     images = feature_set.provenance.get("images")
     if feature_set.ids is None or feature_set.folder is None or not images:
-        return {}
+        return {}, {}
     try:
         path = feature_set.folder / Path(str(images.get("path")))
         container = _opened(path, path.stat().st_mtime_ns)
     except (InputError, OSError):
-        return {}
-    scale = feature_set.provenance.get("pixel_range")
-    return thumbnails_of(container, {row: str(feature_set.ids[row]) for row in rows}, scale)
+        return {}, {}
+    found = states(feature_set, container, rows)
+    names = {row: str(feature_set.ids[row]) for row in found if found[row] is State.SAME}
+    return thumbnails_of(container, names, feature_set.provenance.get("pixel_range")), found
 
 
 @lru_cache(maxsize=2)
@@ -46,7 +55,7 @@ def thumbnails_of(
             image = ImageOps.pad(
                 open_image(container, name, pixel_range), _SIZE, Image.Resampling.BILINEAR
             )
-        except Exception:  # moved, replaced or unreadable: the row is shown without it
+        except Exception:  # moved or unreadable: the row is shown without it
             continue
         image.save(png := io.BytesIO(), "PNG")
         found[row] = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
