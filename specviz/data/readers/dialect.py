@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import combinations, groupby
 from pathlib import Path
 
 from charset_normalizer import from_path
@@ -111,49 +111,56 @@ def _separator(text: str, name: str) -> str:
     marks = [mark for mark in "\t;,|" if mark in text and _splits(_rows(text, mark), mark, text)]
     if not marks:
         return " " if " " in text and _splits(_rows(text, " "), " ", text) else "\t"
-    best = marks[0]
-    for rival in marks[1:]:
-        best = _likelier(best, rival, _QUOTED.sub("quoted", text), name)
-    return best
+    if len(marks) == 1:
+        return marks[0]
+    unquoted = _QUOTED.sub(lambda cell: re.sub(r"\W", "_", cell[0]), text)
+    rows = {mark: _rows(unquoted, mark) for mark in marks}
+    winners = {pair: _likelier(*pair, rows) for pair in combinations(marks, 2)}
+    for mark in marks:
+        if all(winner == mark for pair, winner in winners.items() if mark in pair):
+            return mark
+    raise InputError(
+        f"In {name}, the columns could be separated by {' or by '.join(map(repr, marks))}. Add a "
+        "header row, or put the cells that hold such a mark in double quotes."
+    )
 
 
-def _likelier(usual: str, rival: str, text: str, name: str) -> str:
+def _likelier(usual: str, rival: str, rows: dict[str, list[_Row]]) -> str | None:
     """Of two marks that both split the rows, the one that does not stand inside the cells."""
-    rows = {mark: _rows(text, mark) for mark in (usual, rival)}
     # What each mark stands in, if the other is the separator.
     texts = {rival: _texts_with(rival, rows[usual]), usual: _texts_with(usual, rows[rival])}
     if 2 * len(texts[rival]) < len(rows[usual]):
         return usual
     if 2 * len(texts[usual]) < len(rows[rival]):
         return rival
-    # The separator splits the header too, and it splits every row alike.
-    runs = {mark: _longest_even_run(own) for mark, own in rows.items()}
-    if runs[usual] != runs[rival]:
-        return max(runs, key=runs.__getitem__)
-    separators = [mark for mark, own in texts.items() if not _is_punctuation(mark, "".join(own))]
-    if len(separators) == 1:
-        return separators[0]
-    if usual == "\t":
-        return usual
-    raise InputError(
-        f"In {name}, the columns could be separated by {usual!r} or by {rival!r}. Add a header "
-        "row, or put the cells that hold such a mark in double quotes."
-    )
+    # The separator splits the header too.
+    runs = {mark: _longest_even_run(rows[mark]) for mark in (usual, rival)}
+    titled = [mark for mark, run in runs.items() if run and any(map(_is_known_title, run[0]))]
+    if len(titled) == 1:
+        return titled[0]
+    # Labels repeat, but not once the wrong mark has joined a part of them to ids or numbers.
+    inside, between = sorted(texts, key=lambda mark: len(set(texts[mark])))
+    if 2 * len(set(texts[inside])) <= len(set(texts[between])):
+        return between
+    if len(runs[usual]) != len(runs[rival]):
+        return max(runs, key=lambda mark: len(runs[mark]))
+    return usual if usual == "\t" else None
 
 
 def _texts_with(mark: str, rows: list[_Row]) -> list[str]:
     """The text of each row that has `mark` in it. Numbers and lists have commas of their own."""
 
-    def is_text(cell: str) -> bool:
-        return not (is_number(cell) or _GROUPED_NUMBER.fullmatch(cell) or _LIST.fullmatch(cell))
+    def holds(cell: str) -> bool:
+        is_plain = is_number(cell) or _GROUPED_NUMBER.fullmatch(cell) or _LIST.fullmatch(cell)
+        return mark in cell and not is_plain
 
-    texts = ("\n".join(filter(is_text, cells)) for _, _, cells in rows)
-    return [text for text in texts if mark in text]
+    texts = ("\n".join(filter(holds, cells)) for _, _, cells in rows)
+    return [text for text in texts if text]
 
 
-def _longest_even_run(rows: list[_Row]) -> int:
-    runs = groupby(len(cells) for _, _, cells in rows)
-    return max((len(list(run)) for width, run in runs if width > 1), default=0)
+def _longest_even_run(rows: list[_Row]) -> list[list[str]]:
+    runs = groupby((cells for _, _, cells in rows), len)
+    return max((list(run) for width, run in runs if width > 1), key=len, default=[])
 
 
 def _is_punctuation(mark: str, text: str) -> bool:
