@@ -123,6 +123,14 @@ def test_they_are_found_in_each_split_of_an_archive(tmp_path):
     assert later.digest == load(tmp_path / "a.npz", groups="train_patient").digest
 
 
+def test_they_are_found_in_one_table_for_several_splits(tmp_path):
+    table = TABLE.assign(file=FILES)
+    saved(table[:90], tmp_path / "train.csv")
+    saved(table[90:], tmp_path / "test.csv")
+    saved(pd.DataFrame({"file": FILES, "patient": CODES})[::-1], tmp_path / "about.csv")
+    assert load(tmp_path, groups="about/patient").groups.tolist() == group_names(CODES).tolist()
+
+
 def test_none_clears_them_but_never_takes_groups_away(tmp_path):
     path = saved(TABLE.assign(patient=CODES), tmp_path / "t.csv")
     cleared = load(path, groups="none")

@@ -114,6 +114,9 @@ class _Decider:
             )
             self._add_part(part, beside, own, choices, reads_labels and split != "prior")
         own_parts = tuple(range(first, len(self.parts)))
+        if len(own_parts) > 1:
+            for_all = {k: e for k, e in entries.items() if k not in taken and not splits[k]}
+            self._near.append((own_parts, given_as, for_all))
         if is_labelled_apart:
             self._add_label_file(label_file, own_parts, wanted)
 
@@ -310,7 +313,8 @@ class _Decider:
                 with suppress(InputError):  # then it says nothing about these rows
                     pairing = self._pairing("groups", parts, given_as, key)
                     rows = sum(self.parts[at].rows for at in parts)
-                    if pairing.places is not None or entry.length == rows:
+                    # Several splits have no one order, so only ids can serve them.
+                    if pairing.ours or (len(parts) == 1 and entry.length == rows):
                         found.append(self._joined("groups", parts, given_as, key, pairing))
         return found
 
