@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
+from specviz.data import memory
 from specviz.data.matching import counts_rows
 from specviz.data.memory import as_values
 from specviz.errors import InputError
@@ -26,7 +25,7 @@ def aligned(given: Any, what: str, orders: Sequence[Order], join: str | None) ->
     An index that counts 0, 1, 2, ... may be the first order of shuffled rows, or have been made
     afresh after the shuffle. Nothing tells which, so then the user must say.
     """
-    if join == "position" or not isinstance(given, pd.Series | pd.DataFrame):
+    if join == "position" or not memory.is_pandas(given):
         return as_values(given)
     theirs = _texts(given.index)
     for order in orders:

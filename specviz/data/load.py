@@ -1,13 +1,15 @@
 """Opening a feature set, whatever it is stored as: list, decide, build."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from specviz.brief import Brief
+from specviz.data import memory
 from specviz.data.build import build
 from specviz.data.decide import decide
 from specviz.data.decision import NONE, Choices, Decision
@@ -19,6 +21,9 @@ from specviz.data.listing import Listing, Location, list_source, name_of
 from specviz.data.memory import as_values
 from specviz.data.sources import are_values, is_in_memory, list_sources, names_a_column, orders_of
 from specviz.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FILES = ("labels", "test", "test_labels", "prior", "groups")
 _FIRST_ROWS, _FIRST_FEATURES = 5, 4
@@ -98,7 +103,7 @@ def load(
 
 def inspect(path: Any, **options: Any) -> Reading:
     """What `load` makes of the same arguments, with the decision behind it."""
-    if is_in_memory(path) and not isinstance(path, pd.DataFrame):
+    if is_in_memory(path) and not memory.is_frame(path):
         raise InputError(
             f"This opens files, and got a {type(path).__name__}. Give arrays to analyze."
         )
@@ -119,7 +124,7 @@ def from_arrays(
     """
     if isinstance(test, tuple | list) and len(test) == 2:
         test, options["test_labels"] = test
-        if isinstance(test, pd.DataFrame) and options["test_labels"] is None:
+        if memory.is_frame(test) and options["test_labels"] is None:
             options["test_labels"] = NONE
     elif test is not None:
         raise InputError("Give the test rows as a pair: (features, labels) or (features, None).")

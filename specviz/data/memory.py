@@ -1,11 +1,13 @@
 """Arrays, tensors, lists and pandas objects as entries, like those that the readers list."""
 
+from __future__ import annotations
+
+import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
-import pandas as pd
 
 from specviz.arrays import Array
 from specviz.data.names import INDEX, UNTITLED, Identifies, as_titled, identifies
@@ -14,9 +16,21 @@ from specviz.data.readers.entry import Entries, Entry
 from specviz.data.readers.torch_files import as_matrix
 from specviz.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 def is_pandas(value: Any) -> bool:
-    return isinstance(value, pd.DataFrame | pd.Series)
+    return _is_of_pandas(value, "DataFrame") or _is_of_pandas(value, "Series")
+
+
+def is_frame(value: Any) -> TypeGuard[pd.DataFrame]:
+    return _is_of_pandas(value, "DataFrame")
+
+
+def _is_of_pandas(value: Any, kind: str) -> bool:
+    """pandas is slow to import, and whoever has one of its objects has imported it."""
+    return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
 
 
 def frame_entries(frame: pd.DataFrame, name: str) -> Entries:
@@ -36,8 +50,10 @@ def with_distinct_titles(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis([UNTITLED.format(at + 1) for at in range(frame.shape[1])], axis=1)
 
 
-def index_entries(index: "pd.Index[Any]") -> Entries:
+def index_entries(index: pd.Index[Any]) -> Entries:
     """Each level under its name. They are no columns, so that none becomes a feature."""
+    import pandas as pd
+
     if index.name is None and index.equals(pd.RangeIndex(len(index))):
         return {}
     entries = {}
@@ -75,10 +91,13 @@ def matrix_entry(rows: Any, name: str) -> Entry:
 
 def as_values(given: Any) -> Array:
     """Labels or groups as an array, with None or NaN where one is masked or missing."""
-    if isinstance(given, pd.DataFrame) and given.shape[1]:
+    if is_frame(given) and given.shape[1]:
         return np.column_stack([_cells(column) for _, column in given.items()])
-    if isinstance(given, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        return _cells(pd.Series(given))
+    if type(given).__module__.partition(".")[0] == "pandas" or is_pandas(given):
+        import pandas as pd
+
+        if isinstance(given, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+            return _cells(pd.Series(given))
     if np.ma.is_masked(given):
         values: Array = np.array(given.data, dtype=object)
         values[given.mask] = None
@@ -90,7 +109,7 @@ def as_values(given: Any) -> Array:
         return np.array(given, dtype=object)
 
 
-def _cells(column: "pd.Series[Any]") -> Array:
+def _cells(column: pd.Series[Any]) -> Array:
     """Nullable, Arrow-backed and categorical columns too, in a type of NumPy's."""
     if column.dtype.kind not in "fiub":
         column = column.astype(object).infer_objects()

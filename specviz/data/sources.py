@@ -1,11 +1,12 @@
 """The arguments of `load`, each listed alike, whether it names a file or lies in memory."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from specviz.arrays import Array
 from specviz.data import memory
@@ -15,6 +16,9 @@ from specviz.data.groups import group_names
 from specviz.data.indexes import Order, aligned
 from specviz.data.listing import Listing, is_location, list_source
 from specviz.data.readers.entry import Entry
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ROWS = {
     "path": ("the input", "labels"),
@@ -31,7 +35,7 @@ def is_in_memory(source: Any) -> bool:
 
 def names_a_column(name: Any, rows: Any) -> bool:
     """Whether `name` stands for a column of `rows`, and neither for a file nor for values."""
-    titles = [*rows.columns, *rows.index.names] if isinstance(rows, pd.DataFrame) else []
+    titles = [*rows.columns, *rows.index.names] if memory.is_frame(rows) else []
     if isinstance(name, str | int) and name in titles:
         return True
     return is_location(name) and not os.path.exists(os.path.expanduser(name))
@@ -53,21 +57,21 @@ def list_sources(sources: Mapping[str, Any], groups: Any, choices: Choices) -> d
         if given_as not in sources:
             continue
         rows, labels = sources[given_as], sources.get(labels_as)
-        if isinstance(rows, pd.Series):
+        if memory.is_pandas(rows) and rows.ndim == 1:
             rows = rows.to_frame("features")
         said = {}
-        if isinstance(rows, pd.DataFrame) and names_a_column(labels, rows):
+        if memory.is_frame(rows) and names_a_column(labels, rows):
             said, labels = {"labels_key": str(labels)}, None
         if are_values(labels, rows):
             own = _of_labels(labels, rows, labels_as.replace("_", " "), choices)
-            if isinstance(rows, pd.DataFrame):
+            if memory.is_frame(rows):
                 titles = _columns_equal_to(own.entries["labels"].values, rows)
                 said = {"labels_key": str(titles[0])} if titles else {}
             if not said:
                 listings[labels_as] = own
         elif labels is not None:
             listings[labels_as] = list_source(labels)
-        if isinstance(rows, pd.DataFrame):
+        if memory.is_frame(rows):
             if given_as == "path" and groups is not None:
                 titles = _columns_equal_to(group_names(memory.as_values(groups))[: len(rows)], rows)
                 of_groups = [title for title in titles if str(title) not in said.values()]
@@ -120,6 +124,8 @@ def _of_labels(labels: Any, rows: Any, what: str, choices: Choices) -> Listing:
 
 
 def _columns_equal_to(values: Array, frame: pd.DataFrame) -> list[Any]:
+    import pandas as pd
+
     if values.shape != (len(frame),) or not len(frame) or not pd.api.types.is_scalar(values[0]):
         return []
     first, found = group_names(values[:1]), []

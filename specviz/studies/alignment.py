@@ -54,8 +54,8 @@ def unchecked_rows(feature_sets: Sequence[FeatureSet]) -> list[str]:
     if not (bare := _without_ids(feature_sets)):
         return []
     return [
-        f"There are no row ids in {listed(bare)}. The counts and labels agree, and the ties assume "
-        "that all sets hold the same inputs in the same order."
+        f"There are no row ids in {listed(bare)}. The counts and labels agree, but it cannot be "
+        "checked that all sets hold the same inputs in the same order, which the ties assume."
     ]
 
 
