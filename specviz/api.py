@@ -1,5 +1,6 @@
 """The functions that `import specviz` offers."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -142,7 +143,10 @@ def _job(
     reading = take_choices(settings) | {"pooling": pooling, "groups": groups}
     feature_set = one_set(features, labels, test, prior, **reading)
     own = None if head is None else read_head(head, feature_set)
-    return Workbench(feature_set), Settings(head=own, **settings)
+    chosen = Settings(head=own, **settings)
+    if chosen.cross_validate and chosen.C != Settings.C:
+        warnings.warn("Cross-validation chooses C, so the C that you gave is unused.", stacklevel=3)
+    return Workbench(feature_set), chosen
 
 
 def _benches(sources: Any, groups: Any, **settings: Any) -> tuple[list[Workbench], Settings]:

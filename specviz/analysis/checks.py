@@ -19,6 +19,7 @@ from specviz.bounds.base import Certificate, rounded_up
 from specviz.bounds.holdout import Holdout
 from specviz.bounds.problem import LABELLED_TEST, TRAIN, Problem
 from specviz.data.featureset import Role
+from specviz.data.groups import WIDER_GROUPS
 from specviz.data.repeats import could_decide, dropped_shares
 from specviz.theory.confidence import chance_of_at_least, clopper_pearson_lower
 from specviz.theory.discriminant import discriminant
@@ -138,6 +139,13 @@ def _duplicates(case: _Case) -> _Outcome:
 
 def _ungrouped(case: _Case) -> _Outcome:
     rows = case.reader.feature_set
+    if wider := [caveat.message for caveat in rows.caveats if caveat.cause == WIDER_GROUPS]:
+        return _Outcome(
+            " ".join(wider),
+            "Name the widest source as the groups (--groups), such as the patient and not the "
+            "slide. If sharing that column ties no rows together, take it out of the input.",
+            touches=tuple(case.certificates),
+        )
     if rows.groups is not None:
         return _Outcome("The groups are named, and each of them counts once.")
     if not rows.possible_groups:

@@ -1,15 +1,22 @@
 """Reading, step 3: build the feature set that a decision describes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from specviz.arrays import Array, Ints, Matrix
+from specviz.data.by_name import sorted_on_reading
 from specviz.data.caveats import caveats_of, unknown_split
 from specviz.data.decision import Choices, Decision, Join, Part
 from specviz.data.featureset import NO_FINGERPRINT, Caveat, FeatureSet, Role
-from specviz.data.groups import group_names, looks_like_groups, with_groups, with_possible_groups
+from specviz.data.groups import (
+    group_names,
+    groups_in_paths,
+    looks_like_groups,
+    with_groups,
+    with_possible_groups,
+)
 from specviz.data.labels import common_spellings, encode_labels, label_names, name_classes, text_of
 from specviz.data.limits import check_shape
 from specviz.data.listing import Listing
@@ -58,6 +65,9 @@ def build(
     if all(each.in_memory and len(each.entries) == 1 for each in listings.values()):
         notes = []  # of bare arrays, nothing was decided
     caveats = list(caveats_of(decision, listings, choices))
+    for caveat in _doubtful_orders(decision, listings):
+        notes.append(caveat.message)
+        caveats.append(caveat)
     groups: dict[tuple[int, ...], Array] = {}
     labels = _labels(decision, listings, choices, notes)
     for join in decision.joins:
@@ -81,6 +91,17 @@ def build(
     built = combine(name, blocks, choices.minus_one, known)
     if not built.classes and any(join.what == "labels" for join in decision.joins):
         notes.append("Every label is missing, so there are no classes.")
+    earlier = with_possible_groups(stored, {}).notes if stored else ()
+    built = replace(
+        built,
+        notes=(*earlier, *notes, *built.notes),
+        caveats=tuple(dict.fromkeys([*caveats, *built.caveats])),
+        columns=_columns(decision.parts[0], listings["path"]),
+        reordered=_is_reordered(decision.parts[0], listings["path"]),
+    )
+    paths = [_paths(part, listings[part.given_as]) for part in decision.parts]
+    in_paths = groups_in_paths(np.concatenate(paths))
+    built = with_possible_groups(built, _possible_groups(decision, listings) | in_paths)
     if groups:
         rest = {
             (at,): np.full(len(b.names), "")
@@ -90,16 +111,6 @@ def build(
         built = with_groups(
             built, np.concatenate([own for _, own in sorted((groups | rest).items())])
         )
-    earlier = with_possible_groups(stored, {}).notes if stored else ()
-    built = replace(
-        built,
-        notes=(*earlier, *notes, *built.notes),
-        caveats=tuple(dict.fromkeys([*caveats, *built.caveats])),
-        columns=_columns(decision.parts[0], listings["path"]),
-        reordered=_is_reordered(decision.parts[0], listings["path"]),
-    )
-    if not groups:
-        built = with_possible_groups(built, _possible_groups(decision, listings))
     return _with_origin(built, stored) if stored else built
 
 
@@ -126,6 +137,38 @@ def _is_reordered(part: Part, listing: Listing) -> bool:
         return listing.stored.reordered
     taken = set(part.features)
     return part.features != tuple(key for key in listing.entries if key in taken)
+
+
+def _doubtful_orders(decision: Decision, listings: Mapping[str, Listing]) -> Iterator[Caveat]:
+    """Rows without titles go by position, and may be in a table's order or the sorted one."""
+    first, *others = decision.parts
+    for other in others:
+        for table, bare in ((first, other), (other, first)):
+            listing = listings[table.given_as]
+            titles = _columns(table, listing)
+            is_bare = _columns(bare, listings[bare.given_as]) is None
+            if titles and is_bare and _is_reordered(table, listing):
+                yield Caveat(
+                    "column_order",
+                    f"The features of {bare.source} have no names, so they go by position, but "
+                    f"those of {table.source} {sorted_on_reading(titles)}. Give both with their "
+                    "titles to match them by name.",
+                )
+
+
+def _paths(part: Part, listing: Listing) -> Array:
+    """The piece that each row is from, and its id. Those of a stored set have been judged."""
+    paths = np.full(part.rows, "")
+    if listing.stored:
+        return paths
+    pieces = listing.entries[part.features[0]].pieces
+    if pieces and not part.transposed:
+        names, lengths = zip(*pieces, strict=True)
+        paths = np.repeat(names, lengths)
+    if part.ids is not None:
+        ids = np.array(as_ids(listing.entries[part.ids].values), dtype=str)
+        paths = np.char.add(np.char.add(paths, "/"), ids)
+    return paths
 
 
 def _possible_groups(decision: Decision, listings: Mapping[str, Listing]) -> dict[str, Array]:

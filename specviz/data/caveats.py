@@ -6,6 +6,7 @@ import numpy as np
 
 from specviz.data.decision import NONE, Choices, Decision, Join
 from specviz.data.featureset import Caveat
+from specviz.data.groups import WIDER_GROUPS
 from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
 from specviz.data.names import Kind, kind_of, split_in
@@ -20,7 +21,9 @@ def caveats_of(
     """Those that the notes on the decision tell already, in other words."""
     for given_as, labels in (("path", "labels"), ("test", "test_labels")):
         if given_as in listings and (stored := listings[given_as].stored):
-            outdated = _ABOUT_LABELS if labels in listings else ()
+            outdated = list(_ABOUT_LABELS) if labels in listings else []
+            if "groups" in listings:
+                outdated.append(WIDER_GROUPS)
             yield from (caveat for caveat in stored.caveats if caveat.cause not in outdated)
     has_split = "test" in listings or any(join.what == "split" for join in decision.joins)
     if not has_split and choices.split_key != NONE:

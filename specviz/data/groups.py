@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 
 from specviz.arrays import Array
 from specviz.data.decision import NONE
-from specviz.data.featureset import FeatureSet, Role
+from specviz.data.featureset import Caveat, FeatureSet, Role
 from specviz.data.labels import MISSING, plain_number, text_of
 from specviz.data.matching import as_ids
 from specviz.data.names import Identifies, identifies
@@ -26,7 +27,12 @@ _FEWEST_VALUES = {
     Identifies.THE_ROW: 8,
     Identifies.UNSAID: 20,
 }
-_CODE = re.compile(r"[^\W\d_]+[ _#-]?\d[\w-]*|(?=.*[a-f])[\da-f-]{8,}|[A-Z]+(-\w+){2,}")
+_CODE = re.compile(r"[^\W\d_]+[ _#-]?\d[\w-]*|(?=.*[a-f])[\da-f-]{8,}|[A-Za-z]+(-\w+){2,}")
+_NUMBERED_SOURCE = re.compile(
+    r"(?<![a-z])(patient|subject|subj|sub|participant|person|speaker|video|slide)[ _-]?(\d[a-z\d]*)"
+)
+IN_PATH = "path/"  # before the title of groups that no column holds
+WIDER_GROUPS = "wider_groups"
 
 
 def group_names(raw: Any) -> Array:
@@ -75,6 +81,20 @@ def _counts_afresh(names: list[str]) -> bool:
         return False
     steps = pairwise(map(int, names))
     return all(after == before + 1 or before > after == int(names[0]) for before, after in steps)
+
+
+def groups_in_paths(paths: Array) -> dict[str, Array]:
+    """The possible groups that names such as ill/patient_07/3.png give. Other rows stand alone."""
+    found: dict[str, dict[int, str]] = {}
+    for row in np.flatnonzero(paths != "").tolist():
+        for word, number in _NUMBERED_SOURCE.findall(paths[row].casefold()):
+            title = "subject" if word in ("sub", "subj") else word
+            found.setdefault(title, {}).setdefault(row, f"{title} {plain_number(number)}")
+    return {
+        IN_PATH + word: np.array([own.get(row, f"row {row}") for row in range(len(paths))])
+        for word, own in found.items()
+        if 2 <= len(set(own.values())) < len(own)
+    }
 
 
 def with_possible_groups(feature_set: FeatureSet, possible: dict[str, Array]) -> FeatureSet:
@@ -161,4 +181,32 @@ def with_groups(feature_set: FeatureSet, names: Array) -> FeatureSet:
             f"{_ROLE_NAMES[roles[first[row]]]} and the {_ROLE_NAMES[roles[row]]} rows ({count:,} "
             "of the groups are split so). Put each group on one side, or give all rows together."
         )
-    return grouped
+    caveats = feature_set.caveats
+    if feature_set.groups is not None:  # the new groups replace those that were too narrow
+        caveats = tuple(each for each in caveats if each.cause != WIDER_GROUPS)
+    wider = list(_wider_groups(grouped, feature_set.possible_groups, counted))
+    notes = (*grouped.notes, *(each.message for each in wider))
+    return replace(grouped, notes=notes, caveats=(*caveats, *wider))
+
+
+def _wider_groups(
+    grouped: FeatureSet, possible: dict[str, Array], counted: Array
+) -> Iterator[Caveat]:
+    """The sources that hold several whole groups, as a patient holds several slides."""
+    groups = grouped.groups
+    assert groups is not None
+    for title, names in possible.items():
+        if identifies(title) is not Identifies.A_SOURCE:
+            continue
+        # A column that only the prior rows have is compared with the groups themselves.
+        own = names if np.any(names[counted] != "") else np.where(counted, groups, names)
+        rows = pd.DataFrame({"source": own, "group": grouped.group_codes, "counts": counted})
+        rows = rows[own != ""]
+        is_nested = (rows.groupby("group")["source"].nunique() == 1).all()
+        sources = rows.groupby("source")
+        if is_nested and ((sources["group"].nunique() > 1) & sources["counts"].any()).any():
+            yield Caveat(
+                WIDER_GROUPS,
+                f"Rows of different groups share their {title!r}, so the groups may not be "
+                "independent.",
+            )

@@ -43,7 +43,7 @@ _GROUPS = _set("group groups patient patients subject subjects video videos")
 # What several rows may come from. Such a title means the same with any of _NUMBERING after it.
 _SOURCES = _set(
     "patient subject subj participant person individual donor speaker user customer author writer "
-    "animal mouse video clip recording slide wsi lesion specimen mrn pid ptid subjectkey"
+    "animal mouse video clip recording slide wsi lesion specimen mrn pid ptid subjectkey usubjid"
 )
 # The same, but as often a word for a few kinds of row, as with case and control.
 _SOURCES_OR_KINDS = _set(

@@ -75,7 +75,8 @@ def list_sources(sources: Mapping[str, Any], groups: Any, choices: Choices) -> d
             if given_as == "path" and groups is not None:
                 titles = _columns_equal_to(group_names(memory.as_values(groups))[: len(rows)], rows)
                 of_groups = [title for title in titles if str(title) not in said.values()]
-            rows = rows.drop(columns=of_groups, errors="ignore") if of_groups else rows
+            if of_groups and given_as != "prior":  # there it may show patients that are shared
+                rows = rows.drop(columns=of_groups, errors="ignore")
             listings[given_as] = _of_frame(rows, name, said, listings.get(labels_as))
         elif is_in_memory(rows):
             entries = {"features": memory.matrix_entry(rows, name)}

@@ -10,6 +10,7 @@ from specviz.data.decide.columns import all_features, could_be_groups, doubtful_
 from specviz.data.decide.joins import Ids, Pairing, id_columns, pair_up
 from specviz.data.decide.pieces import gather
 from specviz.data.decision import NONE, Choices, Decision, Join, Part, Unused
+from specviz.data.groups import IN_PATH
 from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
 from specviz.data.names import (
@@ -69,7 +70,10 @@ class _Decider:
         """The entry that the user names, with its twins in the other splits."""
         listing = self.listings[given_as]
         found = None if key in (None, NONE) else pick.meant_by(listing.entries, str(key))
-        if found is None and required and key not in (None, NONE):
+        # Groups in the rows' paths are no entry, and are named once the set is built.
+        is_in_path = key == self.choices.groups_key and str(key).startswith(IN_PATH)
+        may_be_absent = key in (None, NONE) or is_in_path
+        if found is None and required and not may_be_absent:
             raise InputError(
                 f"{listing.name} has no array {key!r}; it has {describe(listing.entries)}."
             )
@@ -288,8 +292,6 @@ class _Decider:
 
     def _possible_groups(self) -> list[Join]:
         """Identifiers that have no other use than to name rows. Their values are judged later."""
-        if any(join.what == "groups" for join in self.joins):
-            return []
         taken = {
             (join.given_as, key) for join in self.joins for key in (join.key, join.class_names)
         }

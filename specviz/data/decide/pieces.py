@@ -238,7 +238,9 @@ def _stacked(key: str, shards: Entries, source: str) -> Entry:
         else np.dtype(object)
     )
     stack = replace(first, shape=(rows, *first.shape[1:]), dtype=dtype, read=read)
-    return replace(stack, note=note, fault=fault, file=re.sub(r"\d+", "*", first.file))
+    pieces = tuple((name, shard.shape[0]) for name, shard in shards.items())
+    file = re.sub(r"\d+", "*", first.file)
+    return replace(stack, note=note, fault=fault, file=file, pieces=pieces)
 
 
 def _joined(parts: list[Entry]) -> Array:

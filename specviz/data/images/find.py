@@ -10,7 +10,7 @@ import numpy as np
 from specviz.data.build import Block, combine
 from specviz.data.decision import Choices
 from specviz.data.folders import classes_of_folders
-from specviz.data.groups import with_hint
+from specviz.data.groups import groups_in_paths, with_hint
 from specviz.data.images.containers import Container, Folder, Idx, Zip, is_image, read_idx
 from specviz.data.images.imageset import ImageSet
 from specviz.data.images.labeltable import Labelling, labels_from_table
@@ -81,16 +81,18 @@ def find_images(
     if rows.classes and len(bare := np.flatnonzero(rows.labels < 0)):
         notes.append(f"{len(bare):,} images have no label, such as {ids[bare[0]]}.")
     notes += [caveat.message for caveat in rows.caveats]
+    paths = np.array(ids, dtype=str)
+    possible = found.possible_groups | groups_in_paths(paths)
     return ImageSet(
         path,
         container,
-        np.array(ids, dtype=str),
+        paths,
         rows.labels,
         rows.classes,
         rows.roles,
-        with_hint(tuple(notes), (), found.possible_groups),
+        with_hint(tuple(notes), (), possible),
         caveats=(*found.caveats, *rows.caveats),
-        possible_groups=found.possible_groups,
+        possible_groups=possible,
     )
 
 

@@ -22,6 +22,7 @@ class Entry:
     is_column: bool = False  # of a table, so that several may make up the features
     fault: str = ""  # why this column cannot be a feature
     file: str = ""  # the start of its key, where several files are listed
+    pieces: tuple[tuple[str, int], ...] = ()  # the name and length of each that was stacked
     sparse: Any = None  # the rows of a libsvm file, whose width depends on the files beside it
 
     @classmethod
