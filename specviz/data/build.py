@@ -65,9 +65,9 @@ def build(
     if all(each.in_memory and len(each.entries) == 1 for each in listings.values()):
         notes = []  # of bare arrays, nothing was decided
     caveats = list(caveats_of(decision, listings, choices))
-    for caveat in _doubtful_orders(decision, listings):
-        notes.append(caveat.message)
-        caveats.append(caveat)
+    for doubt in _doubtful_orders(decision, listings):
+        notes.append(doubt.message)
+        caveats.append(doubt)
     groups: dict[tuple[int, ...], Array] = {}
     labels = _labels(decision, listings, choices, notes)
     for join in decision.joins:

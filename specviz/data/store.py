@@ -10,7 +10,7 @@ import numpy as np
 from specviz.arrays import Array, Matrix, row_slices
 from specviz.data.atomic import atomic_file, write_json
 from specviz.data.featureset import Caveat, FeatureSet
-from specviz.data.groups import group_names, looks_like_groups
+from specviz.data.groups import group_names, groups_in_paths, looks_like_groups
 from specviz.errors import InputError
 
 FORMAT = "specviz-features"
@@ -119,6 +119,8 @@ def assemble(
     is_unjudged = "possible_groups" not in manifest and "groups" not in texts and "ids" in texts
     if is_unjudged and looks_like_groups("ids", texts["ids"]):
         possible_groups = {"ids": group_names(texts["ids"])}
+    elif is_unjudged:
+        possible_groups = groups_in_paths(texts["ids"])
     return FeatureSet(
         name,
         features,

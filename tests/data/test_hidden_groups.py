@@ -1,5 +1,7 @@
 """Patients that show only in paths, or behind narrower groups."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from PIL import Image
 
 import specviz
 from specviz import load
+from specviz.data import store
 from specviz.data.images.find import find_images
 from tests.helpers import patients
 
@@ -66,6 +69,16 @@ def test_a_patient_in_the_rows_ids():
         load(table, groups="path/patient")
     alone = TABLE.assign(file=[f"patient{row}.png" for row in range(len(TABLE))])
     assert not load(alone).possible_groups
+
+
+def test_patients_in_the_paths_of_a_set_from_an_earlier_release(tmp_path):
+    table = TABLE.assign(file=[f"patient{group}/{row}.png" for row, group in enumerate(GROUPS)])
+    store.save(load(table, groups="none"), tmp_path / "set")
+    path = tmp_path / "set" / store.MANIFEST
+    manifest = json.loads(path.read_text())
+    del manifest["possible_groups"]
+    path.write_text(json.dumps(manifest))
+    assert count_of_groups(load(tmp_path / "set", groups="path/patient")) == 40
 
 
 def test_a_folder_of_images_for_each_patient(tmp_path):
