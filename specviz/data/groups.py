@@ -9,7 +9,6 @@ from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
 
 from specviz.arrays import Array
 from specviz.data.decision import NONE
@@ -200,11 +199,10 @@ def _wider_groups(
             continue
         # A column that only the prior rows have is compared with the groups themselves.
         own = names if np.any(names[counted] != "") else np.where(counted, groups, names)
-        rows = pd.DataFrame({"source": own, "group": grouped.group_codes, "counts": counted})
-        rows = rows[own != ""]
-        is_nested = (rows.groupby("group")["source"].nunique() == 1).all()
-        sources = rows.groupby("source")
-        if is_nested and ((sources["group"].nunique() > 1) & sources["counts"].any()).any():
+        pairs = set(zip(own[own != ""], grouped.group_codes[own != ""], strict=True))
+        is_nested = len({group for _, group in pairs}) == len(pairs)
+        groups_in = Counter(source for source, _ in pairs)
+        if is_nested and any(groups_in[source] > 1 for source in set(own[counted])):
             yield Caveat(
                 WIDER_GROUPS,
                 f"Rows of different groups share their {title!r}, so the groups may not be "

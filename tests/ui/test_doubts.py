@@ -28,7 +28,7 @@ def test_groups_are_chosen_when_the_features_are_added(tmp_path):
     np.savez(tmp_path / "scans.npz", features=SCANS, labels=LABELS, ward=GROUPS)
     app = visit("features", tab="Open a path")
     checked(app.main.text_input[0].set_value(str(tmp_path / "scans.npz")).run())
-    checked(app.selectbox(key="_path_groups_key").select("ward").run())
+    checked(app.selectbox(key="_path0_groups_key").select("ward").run())
     assert "200 groups" in app.success[0].value
     press(app, "Add and use it")
     overview = visit("overview", set="scans")
