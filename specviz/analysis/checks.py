@@ -24,7 +24,6 @@ from specviz.data.repeats import could_decide, dropped_shares
 from specviz.theory.confidence import chance_of_at_least, clopper_pearson_lower
 from specviz.theory.discriminant import discriminant
 from specviz.theory.neighbours import FAR_RANK, are_near_copies, nearest_distances
-from specviz.words import listed
 
 LEVEL = 0.001
 MANY_REPEATS = 0.01
@@ -153,12 +152,14 @@ def _ungrouped(case: _Case) -> _Outcome:
     counts = {
         title: len(np.unique(names[names != ""])) for title, names in rows.possible_groups.items()
     }
-    columns = [f"“{title}” has {count:,} values" for title, count in counts.items()]
     first = next(iter(counts))
+    columns = [
+        f"The unused column “{title}” has {count:,} values on {rows.n:,} rows."
+        for title, count in counts.items()
+    ]
     return _Outcome(
-        f"The unused column {listed(columns)} on {rows.n:,} rows, so it looks like an identifier "
-        "that repeats. Rows of one patient or video are not independent, and would make the "
-        "held-out error too low as well.",
+        f"{' '.join(columns)} That looks like an identifier that repeats. Rows of one patient or "
+        "video are not independent, and would make the held-out error too low as well.",
         f"If rows that share “{first}” belong together, name it as the groups (--groups). If the "
         "rows are independent, say so (--groups none).",
         {"columns": counts},
@@ -202,7 +203,9 @@ def _near_copies(case: _Case) -> _Outcome:
             "Say which rows belong together (--groups), such as the scans of one patient, the "
             "frames of one video or the views of one image, or keep only one of each."
         )
-        if reader.feature_set.groups is not None:
+        if reader.feature_set.possible_groups:
+            advice = "Naming the unused column as the groups may settle that."
+        elif reader.feature_set.groups is not None:
             advice = (
                 "These copies lie in different groups. Join the groups that share a source, or "
                 "keep only one of each copy."

@@ -9,6 +9,7 @@ from specviz.bounds import CERTIFICATES, titled
 from specviz.bounds.base import rounded_up
 from specviz.bounds.holdout import Holdout
 from specviz.bounds.problem import TRAIN
+from specviz.data.groups import WIDER_GROUPS
 from specviz.theory.margins import class_errors
 from specviz.words import capital
 
@@ -114,13 +115,15 @@ def by_class(analysis: Analysis) -> str:
 
 
 def doubts(analysis: Analysis) -> list[str]:
-    return [doubt(analysis, check) for check in analysis.failed_checks.values()]
+    """The failed checks, and then what was assumed in reading, unless a check has told it."""
+    failed = [doubt(analysis, check) for check in analysis.failed_checks.values()]
+    caveats = [caveat for caveat in analysis.caveats if caveat.cause != WIDER_GROUPS]
+    return failed + [caveat.message for caveat in caveats]
 
 
 def warnings(analysis: Analysis) -> tuple[str, ...]:
     """The gravest first: certificates in doubt, then classes that are almost never found."""
     found = doubts(analysis)
-    found += [caveat.message for caveat in analysis.caveats]
     if (head := analysis.settings.head) is not None and head.warning:
         found.append(head.warning)
     found += _never_found(analysis)

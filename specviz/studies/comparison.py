@@ -11,7 +11,7 @@ from specviz.analysis.checks import DUPLICATES, REPEATS_ADVICE
 from specviz.analysis.display import Displayed, Records, frame
 from specviz.analysis.results import Analysis, Spectrum, strict
 from specviz.analysis.settings import Settings
-from specviz.analysis.statements import doubt
+from specviz.analysis.statements import doubts
 from specviz.arrays import Floats, Ints
 from specviz.bounds.holdout import Holdout
 from specviz.data.repeats import could_decide
@@ -145,8 +145,7 @@ class Comparison(Displayed):
         """Why certificates are in doubt. Encoders with the same reason share its sentence."""
         names: dict[str, list[str]] = {}
         for name, analysis in self.analyses.items():
-            reasons = [doubt(analysis, check) for check in analysis.failed_checks.values()]
-            reasons += [caveat.message for caveat in analysis.caveats]
+            reasons = doubts(analysis)
             if self._repeats_decide and DUPLICATES not in analysis.failed_checks:
                 reasons.append(f"{analysis.spectrum.repeats.summary} {REPEATS_ADVICE}")
             for reason in reasons:

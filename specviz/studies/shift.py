@@ -11,7 +11,7 @@ import numpy as np
 from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import Analysis, strict
 from specviz.analysis.settings import Settings
-from specviz.analysis.statements import doubt
+from specviz.analysis.statements import doubts
 from specviz.arrays import Floats
 from specviz.data.by_name import places_of, sorted_on_reading
 from specviz.data.featureset import FeatureSet
@@ -262,10 +262,8 @@ def _analysis(
     except InputError as error:
         warnings.append(f"No probe for {bench.feature_set.name}. {error}")
         return None
-    for check in analysis.failed_checks.values():
-        warnings.append(f"{bench.feature_set.name}: {doubt(analysis, check)}")
-    for caveat in analysis.caveats:
-        warnings.append(f"{bench.feature_set.name}: {caveat.message}")
+    for doubt in doubts(analysis):
+        warnings.append(f"{bench.feature_set.name}: " + doubt)
     return analysis
 
 
