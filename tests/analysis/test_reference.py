@@ -96,7 +96,7 @@ def test_training_on_the_bound():
 
 @on_cifar
 def test_every_check_passes():
-    assert [check.passed for check in analyze().checks] == [True] * 4
+    assert [check.passed for check in analyze().checks] == [True] * 5
 
 
 @on_cifar

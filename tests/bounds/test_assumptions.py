@@ -33,7 +33,8 @@ def blank_frames(generator, **settings):
 
 def scans(generator, grouped=False, **settings):
     rows, labels, groups = patients(generator, width=200)
-    analysis = specviz.analyze(rows, labels, groups=groups if grouped else None, C=100, **settings)
+    settings = settings or {"C": 100}
+    analysis = specviz.analyze(rows, labels, groups=groups if grouped else None, **settings)
     return analysis, 0.5
 
 
