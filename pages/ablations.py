@@ -4,9 +4,18 @@ from dataclasses import replace
 
 import streamlit as st
 
-from specviz.figures import ablation_rows, tables
-from specviz.studies.ablations import FULL_METHOD, TOGGLES, Ablations, ablated, paper_table
+from specviz.display.sections import Answer
+from specviz.figures import ablation_rows
+from specviz.studies.ablations import (
+    FULL_METHOD,
+    TOGGLES,
+    Ablations,
+    ablated,
+    before_and_after,
+    paper_table,
+)
 from specviz.studies.remedies import TRUNCATIONS
+from specviz.text import listed
 from specviz.ui import shell, show
 from specviz.ui.links import linked
 
@@ -29,14 +38,12 @@ rows = Ablations(five.analyses | ({YOURS: after} if on else {}))
 
 with answer:
     if on and not (before.randomized.in_doubt or after.randomized.in_doubt):
-        show.answer(
-            f"With {' and '.join(TOGGLES[name].title for name in on)}, the "
-            f"{before.randomized.title} goes from {before.randomized.quote.text()} to "
-            f"**{after.randomized.quote.text()}**"
-            f"{', which is vacuous' * (after.randomized.bound >= after.vacuous_at)}."
-        )
+        switched = listed([TOGGLES[name].title for name in on])
+        change = f"With {switched}, the {before.randomized.title} goes from "
+        change += f"{before.randomized.quote.text()} to " + after.randomized.quote.in_sentence()
+        show.sections([Answer(change + ".")])
     else:
-        show.answer(rows.answer("**{}**".format))
+        show.sections([Answer(rows.finding())])
     show.caption(
         f"These rows are measured on {app.name} with the paper's own probe (C = {settings.C:g}) "
         "and prior (β = 1), whatever the sidebar says about tuning, centring or β. The Overview "
@@ -49,9 +56,9 @@ with figure:
 tab, container = show.tab_of(["The paper's five rows, measured here", "Before and after"])
 with container:
     if tab == "Before and after":
-        show.table(tables.ablation_terms(before, after), "ablation-terms")
+        show.table(before_and_after(before, after))
     else:
-        show.table(tables.ablation_rows(rows), "ablation-rows")
+        show.table(rows.every_bound(), of=rows)
 
 st.subheader("The same figures from a terminal", anchor=False)
 commands = (

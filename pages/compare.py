@@ -3,42 +3,38 @@
 import streamlit as st
 
 from specviz.data import demo
-from specviz.figures import choice, compare_tables
-from specviz.studies import s_verdict, verdicts
+from specviz.display.sections import Answer, Paragraph
+from specviz.studies import comparison_description, s_verdict, verdicts
 from specviz.studies.comparison import compare
 from specviz.studies.recommendation import hold_contest
-from specviz.ui import comparing, escape, shell, show
+from specviz.ui import comparing, shell, show, wording
 
 app = shell.open_page("compare", "Which encoder should you use?")
 answer, faults, evidence = st.empty(), st.container(), st.container()
 with evidence:
     sources = app.with_others("Compare it with", "with", list(demo.ENCODERS.values()))
     contest = app.run_on(sources, hold_contest, app.settings)
-    if costs := choice.known_costs(contest):
+    if costs := contest.known_costs():
         cost = show.pick("Cost", costs, "cost", format_func=lambda key: key.replace("_", " "))
-        show.chart(choice.error_against_cost(contest, cost, app.colours), "error-against-cost")
-        show.caption(
-            "Each encoder gets a tuned probe: centred, with an intercept, and with C chosen by "
-            "cross-validation. Bars are 95% intervals. A filled point is the best or is tied with "
-            "it, which is tested row by row, since all share their test rows."
-        )
-    show.table(compare_tables.tuned(contest), "tuned")
+        show.sections([comparison_description.cost_chart(contest, cost)], app.colours)
 
 
 def answer_so_far() -> None:
     with answer:
-        ranking = verdicts.ranking_alone(contest, escape.bold)
+        ranking = wording.markdown(verdicts.ranking_alone(contest))
         show.answer(f"{ranking} The assumptions are still being checked.", "answer-so-far")
 
 
 quick = app.run_on(sources, compare, app.settings, None, 0, meanwhile=answer_so_far)
 with answer:
-    show.answer(quick.answer(escape.bold))
+    show.sections([Answer(quick.finding())])
 with faults:
     app.warn(quick.faults, sources)
+with evidence:
+    show.table(quick.table(), of=quick)
 
 st.header("Does the paper's score S agree?", anchor=False)
-show.prose(s_verdict.on_s(quick, escape.bold))
+show.sections([Paragraph(s_verdict.on_s(quick))])
 tabs = comparing.Tabs(app, sources, quick)
 show.tabs(
     {

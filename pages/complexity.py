@@ -3,9 +3,10 @@
 import streamlit as st
 
 from specviz import figures
+from specviz.analysis import description
 from specviz.analysis.breakdown import phi_share
-from specviz.analysis.display import cell_text
-from specviz.figures import eigenvalues, phi, tables
+from specviz.display.sections import cell_text
+from specviz.figures import eigenvalues, phi
 from specviz.studies.directions import prior_direction
 from specviz.ui import looking, shell, show
 from specviz.words import counted
@@ -51,7 +52,7 @@ with container:
             "weight can still cost much, if it has even less variance."
         )
     else:
-        show.table(tables.phi_by_direction(analysis), "complexity")
+        show.table(description.phi_by_direction(analysis))
 
 show.fine_print(
     "The formula",

@@ -6,11 +6,13 @@ from specviz import figures
 from specviz.analysis import breakdown
 from specviz.analysis.diagnosis import why_vacuous
 from specviz.bounds import BOUNDS, by_need
-from specviz.figures import drilldown, tables
+from specviz.display.sections import Answer
+from specviz.figures import drilldown
 from specviz.figures.budget import label_budget as budget_figure
 from specviz.studies.budget import label_budget
 from specviz.studies.remedies import remedies
-from specviz.ui import debugging, escape, shell, show
+from specviz.text import bold, named
+from specviz.ui import debugging, shell, show
 from specviz.ui.links import linked, titled
 from specviz.words import capital
 
@@ -22,24 +24,14 @@ titles = titled("certificate", kinds, lambda kind: capital(BOUNDS[kind].title))
 kind = st.selectbox("Certificate", kinds, kinds.index("deployed"), width=320, **titles)
 title = BOUNDS[kind].title
 quote = analysis.certificates[kind].quote
-is_vacuous = quote.bound >= analysis.vacuous_at
 with answer:
     largest, size = max(breakdown.steps(analysis, kind), key=lambda step: step[1])
-    state = ", which is vacuous" if is_vacuous else ""
-    own = (
-        ""
-        if quote.own_error is None
-        else f"The probe that it covers errs on {quote.own_error:.3f} of "
-        f"{analysis.population('held-out')}. "
-    )
-    about = f"On {app.name} the {title} is"
+    verdict = "On " + named(analysis.name) + f" the {title} is "
     if quote.in_doubt:
-        show.answer(f"{about} **in doubt**, so its figure proves nothing.")
+        verdict += bold("in doubt") + ", so its figure proves nothing."
     else:
-        show.answer(
-            f"{about} **{quote.text()}**{state}. {own}Its largest part, {size:.2f}, is "
-            f"{largest.meaning}. {analysis.scope(kind)}"
-        )
+        verdict += quote.in_sentence() + f". Its largest part, {size:.2f}, is {largest.meaning}."
+    show.sections([Answer(verdict)])
     app.warn(analysis.warnings)
 
 
@@ -60,12 +52,11 @@ def parts_tab() -> None:
         "Each further nat costs less, so the earlier parts look a little larger."
     )
     st.subheader("Diagnoses", anchor=False)
-    found = [why_vacuous(analysis, kind)] if is_vacuous else []
+    found = [why_vacuous(analysis, kind)] if quote.is_vacuous else []
     found += [each for each in analysis.other_diagnoses if each.cause != "vacuous"]
-    for each in found:
-        st.warning(f"**{each.heading}.** {escape.message(f'{each.message} {each.advice}')}")
+    show.warnings(each.in_full() for each in found)
     if not found:
-        further = "further " * bool(analysis.failed_checks)
+        further = "further " if analysis.failed_checks else ""
         st.markdown(f"No {further}known fault shows here. See Remedies for what may still help.")
 
 
@@ -97,7 +88,7 @@ def budget_tab() -> None:
     budget = app.run(label_budget, app.settings)
     st.markdown(f"Labelled rows for a {title} of {target:g}: **{budget.need(kind, target).text}**.")
     show.chart(budget_figure(budget, kind, target), "label-budget")
-    show.table(tables.label_needs(budget, target), "label-budget")
+    show.table(budget.needs(target), of=budget)
     show.caption(
         "Each point is a whole analysis of fewer labelled rows, shared out among train, prior and "
         "test as usual. Beyond the last point is a guess, not a certificate. The paper expects "

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from specviz.ui import escape, extraction, intake, shelf, shell, show
+from specviz.ui import extraction, intake, shelf, shell, show, wording
 from specviz.ui.access import is_read_only
 
 app = shell.open_page("features", "Which features do you want to look at?")
@@ -13,7 +13,7 @@ show.answer(
 )
 added = st.empty()
 if (title := st.session_state.pop("_added", None)) is not None:
-    added.success(f"{escape.markdown(title)} is added and in use. Open Overview to see it.")
+    added.success(f"{wording.markdown(title)} is added and in use. Open Overview to see it.")
 
 ways = ["Library", "Upload"] + ([] if read_only else ["Open a path", "Extract from images"])
 tab, container = show.tab_of(ways)

@@ -4,14 +4,12 @@ import json
 
 import streamlit as st
 
-from specviz import figures
-from specviz.analysis import statements
+from specviz.analysis import description, statements
 from specviz.analysis.export import certified_weights
-from specviz.bounds import BOUNDS
-from specviz.figures import report, tables
+from specviz.display.sections import Answer, Heading, Paragraph
 from specviz.glossary import explain
 from specviz.studies.workbench import Workbench
-from specviz.ui import escape, looking, navigation, shell, show
+from specviz.ui import looking, navigation, shell, show
 
 app = shell.open_page("overview", "How wrong can this linear probe be?", takes_head=True)
 show.caption(
@@ -30,36 +28,15 @@ feature_set = app.features()
 
 if not feature_set.is_labelled:
     spectrum = app.run(Workbench.spectrum, app.settings)
-    show.answer(
-        f"{app.name} has no labels, so there is no probe. Its {spectrum.d:,} dimensions act like "
-        f"**{spectrum.d_eff:.1f}**."
-    )
-    show.chart(figures.spectra({app.source.title: spectrum}, colours=app.colours), "spectrum")
-    show.download(
-        "Report", lambda: report.analysis_report(feature_set, spectrum, app.settings), "report.html"
-    )
+    show.sections(spectrum.sections(), app.colours)
+    app.report_button(spectrum)
     st.stop()
 
 analysis = app.analysis()
 spectrum, error = analysis.spectrum, analysis.test_error
-show.answer(statements.headline(analysis, app.name, "**{}**".format))
+show.sections([Answer(analysis.finding())])
 app.warn(analysis.warnings)
-
-show.chart(figures.bounds(analysis), "bounds")
-counted, best = analysis.counted, analysis.best_without_test_labels
-picking = (
-    f" The sentence at the top takes the best of {best.among}, the {BOUNDS[best.kind].title}, and "
-    f"pays for that choice by dividing δ by {best.among}, so it can be a little above its bar."
-    if best and best.among > 1
-    else ""
-)
-show.caption(
-    "Each solid bar is a certificate, and shorter is better. Hatched and empty bars are no "
-    f"guarantee.{picking} There are {analysis.k:,} classes, with {counted.train:,} train "
-    f"{analysis.unit}, {counted.prior:,} prior {analysis.unit} and {counted.test:,} test "
-    f"{analysis.unit}. The {analysis.subject} ({escape.markdown(analysis.origin)}) is set in the "
-    "sidebar."
-)
+show.sections([description.bounds_chart(analysis)])
 
 with st.container(horizontal=True):
     st.metric(
@@ -91,36 +68,24 @@ with st.container(horizontal=True):
     )
 
 st.subheader("Which certificate should you quote?", anchor=False)
-show.table(tables.certificates(analysis), "certificates")
+show.table(description.certificates(analysis), of=analysis)
 with st.container(horizontal=True):
-    show.download(
-        "Report", lambda: report.analysis_report(feature_set, analysis, app.settings), "report.html"
-    )
+    app.report_button(analysis)
     show.download("Certified weights", lambda: certified_weights(analysis), "weights.npz")
     show.download("JSON", lambda: json.dumps(analysis.to_dict(), indent=1), "analysis.json")
 
 if (by_class := analysis.per_class) is not None:
-    st.subheader("Where does it go wrong?", anchor=False)
-    show.prose(escape.markdown(statements.by_class(analysis)))
+    show.sections([Heading("Where does it go wrong?"), Paragraph(statements.by_class(analysis))])
     if by_class.confusion is not None:
         looking.confusions(feature_set, analysis, by_class.confusion)
     if section := show.folded("Each class's error and its bound", "classes"):
         with section:
-            show.table(tables.classes(by_class), "classes")
+            show.table(description.classes(by_class))
 
-st.subheader("Checks of the assumptions", anchor=False)
-show.table(tables.checks(analysis), "checks")
-st.caption(
-    "The proofs assume independent rows from one distribution. A check that passes saw no sign of "
-    "its fault. None can see that rows are related, such as different scans of one patient, unless "
-    "a column says so."
-)
-
-exact = [
-    f"**The {BOUNDS[kind].title}.** {analysis.statement(kind)}" for kind in analysis.certificates
-]
-assumed = "".join(f"- {escape.markdown(line)}\n" for line in statements.ASSUMPTIONS)
-show.fine_print("What exactly each certificate says", "\n\n".join([*exact, assumed]), "statements")
+show.sections([Heading("Checks of the assumptions"), description.checks(analysis)])
+if section := show.folded("What exactly each certificate says", "statements"):
+    with section:
+        show.sections(description.exact_statements(analysis))
 show.fine_print(
     "Why the paper formula is no guarantee",
     r"""

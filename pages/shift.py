@@ -3,9 +3,11 @@
 import streamlit as st
 
 from specviz.data import demo
-from specviz.figures import shift, tables
-from specviz.studies.shift import DRAWS, study_shift
-from specviz.ui import escape, shell, show
+from specviz.display.sections import Answer
+from specviz.figures import shift
+from specviz.studies import shift_description
+from specviz.studies.shift import study_shift
+from specviz.ui import shell, show
 
 app = shell.open_page("shift", "What happens when the images change?")
 answer = st.container()
@@ -19,7 +21,7 @@ if len(sources) == 1:
 
 study = app.run_on(sources, study_shift, app.settings)
 with answer:
-    show.answer(study.answer(escape.bold))
+    show.sections([Answer(study.finding())])
     app.warn(study.warnings, sources)
 
 show.caption(
@@ -39,27 +41,11 @@ with container:
         show.chart(shift.beside_noise(study, app.colours), "shift-and-noise")
     else:
         show.chart(shift.against_shift(study, app.colours), "shift")
-measures = tables.shift(study)
-sizes = [column for column in measures.columns if "d_eff" in column]
-show.table(measures.drop(columns=sizes), "shift")
-show.table(measures[["feature set", *sizes]], "shift-d_eff")
-show.caption(
-    f"Unshifted values are means over {DRAWS} parts of the source of the target's size, "
-    "each held against the rest of the source. These measures use no centring or truncation, "
-    "which would hide shift."
-)
-st.subheader("What does it do to a probe?", anchor=False)
-show.table(tables.shift_probes(study), "shift-probes")
-show.caption(
-    "A certificate on the source says nothing about a target, so each target's comes from a probe "
-    "fitted on that target, and depends on its rows and classes too. The source probe's error is "
-    "measured where class names match. All these probes follow the sidebar's settings."
-)
+show.table(study.table(), of=study)
+show.sections(shift_description.probes(study))
 st.subheader("Do they rise together?", anchor=False)
-show.table(tables.shift_correlations(study), "shift-correlations")
-show.caption(
-    "The paper claims that the first three measures do. A few targets prove little either way."
-)
+show.sections(shift_description.correlations(study))
+app.report_button(study, sources)
 
 show.fine_print(
     "The formulas",

@@ -2,17 +2,18 @@
 
 import streamlit as st
 
+from specviz.analysis import description
 from specviz.analysis.breakdown import phi_share
 from specviz.data import demo
-from specviz.figures import eigenvalues, tables
-from specviz.figures.directions import where_labels_live
+from specviz.display.sections import Chart, Paragraph
+from specviz.figures import eigenvalues
 from specviz.glossary import explain
 from specviz.studies.directions import reported_direction
 from specviz.studies.label_spectrum import label_spectra
 from specviz.studies.workbench import Workbench, spectra_of
 from specviz.theory.powerlaw import DEFAULT_RANKS, fit_power_law
 from specviz.theory.spectrum import numerical_rank
-from specviz.ui import escape, looking, shell, show
+from specviz.ui import looking, shell, show
 from specviz.ui.links import linked
 
 RANKS = (1, 2, 3, 5, 8, 11, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000, 2000, 4000)
@@ -80,13 +81,8 @@ tab, container = show.tab_of(
 with container:
     if tab == "Where the labels live":
         if labels := app.run_on(sources, shell.unless_refused(label_spectra), app.settings):
-            show.prose(labels.answer(escape.bold))
-            show.chart(where_labels_live(labels, app.colours), "labels")
-            show.caption(
-                "A linear probe works where few directions explain most of the labels. The curves "
-                "come from the centred train rows. Many directions explain even shuffled labels a "
-                "little, which the dotted lines show."
-            )
+            chart = next(each for each in labels.sections() if isinstance(each, Chart))
+            show.sections([Paragraph(labels.finding()), chart], app.colours)
         else:
             st.info("To see where the labels live, a set needs train rows of two classes.")
     elif tab == "Cumulative variance":
@@ -100,7 +96,7 @@ with container:
         growth = {name: curve for name, (_, curve) in found.items()}
         show.chart(eigenvalues.growth(growth, app.colours), "growth")
         show.caption("Where a curve is flat, there are enough rows to trust the uncentred d_eff.")
-show.table(tables.spectra(spectra, centered, ranks), "spectra")
+show.table(description.spectra(spectra, centered, ranks))
 
 show.fine_print(
     "The formulas",

@@ -32,7 +32,7 @@ with answer:
     app.warn(doubts(analysis))
 with picture:
     still, frames = animation(land)
-    show.chart(still, "water-filling", frames=frames)
+    show.chart(still, "water-filling", animation=frames)
 show.caption(
     "Each vessel holds the noise that the prior puts into the scores along one direction, on a "
     "log scale. Lowering the level takes noise away, so the noisy probe errs less, but the "

@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments.run(arguments)
     except InputError as error:
-        print_notes([str(error)], "specviz: ")
+        print_notes([error.message], "specviz: ")
         return 2
     except BrokenPipeError:  # the reader, such as head, has seen enough
         return 0

@@ -1,8 +1,14 @@
 """The errors that specviz raises on purpose."""
 
+from specviz.text import Text, printable
+
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause, and often the fix."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(printable(message))
+        self.message = Text(message)  # for a front end, which spells its options in its own way
 
 
 class Cancelled(Exception):

@@ -1,13 +1,6 @@
 """Helps for computed sentences."""
 
-from collections.abc import Sequence
-
 EACH_GROUP_ONCE = "Each group counts once, however many rows it has."
-
-
-def listed(words: Sequence[str]) -> str:
-    """As in "a, b and c"."""
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def capital(text: str) -> str:
@@ -16,7 +9,7 @@ def capital(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def population(which: str, are_groups: bool) -> str:

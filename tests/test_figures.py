@@ -6,11 +6,9 @@ import pytest
 import specviz
 from specviz import figures
 from specviz.analysis import pipeline
-from specviz.analysis.display import as_text, cell_text, to_html
-from specviz.analysis.statements import ASSUMPTIONS
-from specviz.bounds.base import Quote
 from specviz.data.load import from_arrays
-from specviz.figures import report, style, tables
+from specviz.figures import style
+from specviz.figures.report import report
 from specviz.figures.style import binned, shown_ranks
 from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import Family
@@ -108,29 +106,20 @@ def test_charts_stay_light_at_4096_dimensions_and_1000_classes(analysis):
         assert len(figure.to_json()) < 150_000
 
 
-def test_names_stay_text_in_exported_tables():
-    table = tables.Table({"=name": ["=1+1", "@x", " -2", "plain"], "value": [-1.5, 2, 3, 4]})
-    lines = tables.to_csv(table).decode("utf-8-sig").splitlines()
-    assert lines == ["'=name,value", "'=1+1,-1.5", "'@x,2.0", "' -2,3.0", "plain,4.0"]
-    assert "<td>&lt;b&gt;</td>" in to_html(tables.Table({"name": ["<b>"]}))
-
-
-def test_a_cell_is_rounded_up_for_its_type_and_not_for_its_column():
-    table = tables.Table({"holdout": [0.35831, 0.5], "any title": [None, Quote(0.00001)]})
-    assert as_text(table).to_numpy().tolist() == [["0.3583", "–"], ["0.5", "0.0001"]]
-
-
 def test_the_report_states_everything_and_recomputes_nothing(monkeypatch):
     rows, labels = blobs(300)
     names = np.array(["</script><script>x()", "<img src=x>", "c", "d"])
     features = replace(from_arrays(rows, names[labels]), name="<b>mine")
     analysis = specviz.analyze(features, seed=7)
     monkeypatch.delattr(pipeline, "run")
-    body = report.analysis_report(features, analysis, analysis.settings).partition("<body>")[2]
+    body = report(analysis, [features], analysis.settings).partition("<body>")[2]
     assert all(markup not in body for markup in ("<b>mine", "<img src=x", "<script>x()"))
     assert features.digest in body and "&quot;seed&quot;: 7" in body and np.__version__ in body
-    assert ASSUMPTIONS[1] in body and analysis.statement("deployed") in body
-    assert cell_text(analysis.score) in body
+    assert (
+        "The encoder was not trained on these rows" in body
+        and analysis.statement("deployed") in body
+    )
+    assert f"S is {analysis.score:.3g}" in body
 
 
 def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
@@ -142,10 +131,9 @@ def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
     assert empty == {"deployed_gap", "anchored"}
     assert figures.waterfall(analysis, "anchored").data[1].marker.color == "rgba(0,0,0,0)"
     assert figures.bounds(analysis).to_json().count("in doubt") == 2
-    table = tables.certificates(analysis)
-    assert to_html(table).count("(in doubt)") == 2
-    assert tables.sortable(table)["error at most: in doubt"].sum() == 2
-    page = report.analysis_report(features, analysis, analysis.settings)
+    assert analysis._repr_html_().count("(in doubt)") == 2
+    assert analysis.to_frame()["bound: in doubt"].sum() == 2
+    page = report(analysis, [features], analysis.settings)
     assert "runner-up bound and the second-probe bound are in doubt" in page
     assert "quote the held-out bound" in page
 

@@ -15,12 +15,15 @@ from specviz.analysis.reader import Reader
 from specviz.analysis.results import Check
 from specviz.analysis.settings import Settings
 from specviz.arrays import Array, Floats, Ints
-from specviz.bounds.base import Certificate, rounded_up
+from specviz.bounds.base import Certificate
 from specviz.bounds.holdout import Holdout
 from specviz.bounds.problem import LABELLED_TEST, TRAIN, Problem
+from specviz.data.decision import NONE
 from specviz.data.featureset import Role
 from specviz.data.groups import WIDER_GROUPS
 from specviz.data.repeats import could_decide, dropped_shares
+from specviz.quote import rounded_up
+from specviz.text import joined, option
 from specviz.theory.confidence import chance_of_at_least, clopper_pearson_lower
 from specviz.theory.discriminant import discriminant
 from specviz.theory.neighbours import FAR_RANK, are_near_copies, nearest_distances
@@ -28,10 +31,12 @@ from specviz.theory.neighbours import FAR_RANK, are_near_copies, nearest_distanc
 LEVEL = 0.001
 MANY_REPEATS = 0.01
 MANY_NEAR_COPIES = 0.05
-DUPLICATES, UNGROUPED = "duplicates", "ungrouped"
+DUPLICATES, SHIFTED_TEST, UNGROUPED = "duplicates", "shifted-test", "ungrouped"
 REPEATS_ADVICE = (
-    "Say what they are: --repeats drop if they are copies of one measurement, or --repeats "
-    "keep if they are separate draws that happen to be equal, such as blank frames."
+    "Say whether they are copies of one measurement (" + option("repeats", "drop") + "), or "
+    "separate draws that happen to be equal, such as blank frames ("
+    + option("repeats", "keep")
+    + ")."
 )
 _QUERIES = 128  # of each role
 _ROWS_TO_TELL_APART = 2000  # of each role
@@ -86,6 +91,9 @@ def run_checks(
         )
         for key in found.touches:
             marked[key] = replace(marked[key], in_doubt=(*marked[key].in_doubt, cause))
+        if cause == SHIFTED_TEST and failed:
+            for key in marked.keys() - found.touches:
+                marked[key] = replace(marked[key], only_like=marked[key].reads[0])
         if by_class is not None:
             by_class = _with_doubt(by_class, cause, found)
     return tuple(checks), marked, by_class
@@ -140,9 +148,10 @@ def _ungrouped(case: _Case) -> _Outcome:
     rows = case.reader.feature_set
     if wider := [caveat.message for caveat in rows.caveats if caveat.cause == WIDER_GROUPS]:
         return _Outcome(
-            " ".join(wider),
-            "Name the widest source as the groups (--groups), such as the patient and not the "
-            "slide. If sharing that column ties no rows together, take it out of the input.",
+            joined(wider),
+            "Name the widest source as the groups (" + option("groups") + "), such as the patient "
+            "and not the slide. If sharing that column ties no rows together, take it out of the "
+            "input.",
             touches=tuple(case.certificates),
         )
     if rows.groups is not None:
@@ -160,8 +169,11 @@ def _ungrouped(case: _Case) -> _Outcome:
     return _Outcome(
         f"{' '.join(columns)} That looks like an identifier that repeats. Rows of one patient or "
         "video are not independent, and would make the held-out error too low as well.",
-        f"If rows that share “{first}” belong together, name it as the groups (--groups). If the "
-        "rows are independent, say so (--groups none).",
+        f"If rows that share “{first}” belong together, name it as the groups ("
+        + option("groups", first)
+        + "). If the rows are independent, say so ("
+        + option("groups", NONE)
+        + ").",
         {"columns": counts},
         tuple(case.certificates),
     )
@@ -199,9 +211,9 @@ def _near_copies(case: _Case) -> _Outcome:
         "in_prior": int(in_prior.sum()),
     }
     if are_many(marks):
-        advice = (
-            "Say which rows belong together (--groups), such as the scans of one patient, the "
-            "frames of one video or the views of one image, or keep only one of each."
+        advice: str = (
+            "Say which rows belong together (" + option("groups") + "), such as the scans of one "
+            "patient, the frames of one video or the views of one image, or keep only one of each."
         )
         if reader.feature_set.possible_groups:
             advice = "Naming the unused column as the groups may settle that."
@@ -287,7 +299,7 @@ def _contradicted(case: _Case) -> _Outcome:
     return _Outcome(
         f"The test rows contradict a certificate, so an assumption has failed: {claims}.",
         "Check that the test rows come from the same source and were labelled in the same way "
-        "as the train rows, and that no train rows belong together (--groups).",
+        "as the train rows, and that no train rows belong together (" + option("groups") + ").",
         refuted,
         tuple(refuted),
     )
@@ -296,7 +308,7 @@ def _contradicted(case: _Case) -> _Outcome:
 CHECKS: dict[str, tuple[str, Callable[[_Case], _Outcome]]] = {
     DUPLICATES: ("Exact repeats", _duplicates),
     "near-copies": ("Near-copies", _near_copies),
-    "shifted-test": ("Test rows from elsewhere", _shifted_test),
+    SHIFTED_TEST: ("Test rows from elsewhere", _shifted_test),
     "contradicted": ("Contradiction by the test rows", _contradicted),
     UNGROUPED: ("Groups that were not named", _ungrouped),
 }

@@ -9,12 +9,14 @@ from scipy import special
 
 from specviz.analysis import breakdown
 from specviz.analysis.results import Analysis, Diagnosis, Finding
-from specviz.bounds.base import rounded_up
 from specviz.bounds.holdout import Holdout
+from specviz.quote import rounded_up
+from specviz.text import option
 from specviz.theory.confidence import clopper_pearson_lower
 from specviz.theory.spectrum import cumulative_share
 
-_REMEDIES = "The remedies (--remedies) recompute"
+_REMEDIES = "The remedies (" + option("remedies") + ") recompute"
+_BUDGET = "the label budget (" + option("budget") + ")"
 _ENOUGH_TO_BE_VACUOUS = {"few-labels", "under-fitted", "weak-features", "noisy-labels"}
 
 
@@ -25,7 +27,7 @@ def diagnose(analysis: Analysis) -> tuple[Diagnosis, ...]:
     for cause, look in DIAGNOSES.items():
         if finding := look(analysis):
             found.append(Diagnosis(cause, *finding))
-    vacuous = [k for k, c in analysis.certificates.items() if c.bound >= analysis.vacuous_at]
+    vacuous = [k for k, c in analysis.certificates.items() if c.quote.is_vacuous]
     if vacuous and _ENOUGH_TO_BE_VACUOUS.isdisjoint(each.cause for each in found):
         found.append(why_vacuous(analysis, vacuous[0]))
     return tuple(found)
@@ -35,15 +37,17 @@ def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
     """The cause and a next step, whether or not a known fault shows."""
     certificate, guess = analysis.certificates[kind], analysis.vacuous_at
     probe = analysis.classifier(kind)
-    error = max(probe.train.error, probe.test_error or 0)
+    error = max(probe.train.error, analysis.covered_error(kind) or 0)
     message = (
-        f"The {certificate.title}, {certificate.quote.text()}, is vacuous: always "
+        f"The {certificate.title}, {rounded_up(certificate.bound)}, is vacuous: always "
         f"naming the commonest class errs on {guess:.3f}. "
     )
     if error >= 0.9 * guess:
         message += f"Its classifier errs on {error:.3f}, and no bound can lie below the true error."
-        advice = f"It takes a better classifier. {_REMEDIES} whether a setting gives one. If none "
-        advice += "does, it takes more or cleaner labels, or another encoder."
+        advice: str = (
+            "It takes a better classifier. " + _REMEDIES + " whether a setting gives one. If "
+        )
+        advice += "none does, it takes more or cleaner labels, or another encoder."
         if analysis.per_class and analysis.per_class.balanced_bound < 0.9 * (1 - 1 / analysis.k):
             advice = "With classes this unequal, quote the bounds by class, which are not vacuous."
     else:
@@ -53,12 +57,10 @@ def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
             f"{analysis.counted.train:,} train {analysis.unit}, and the largest part of that, "
             f"{size:.2f}, is {term.meaning}."
         )
-        advice = (
-            f"More labels lower that price, and the label budget (--budget) estimates how many. "
-            f"{_REMEDIES} what a change of settings gives."
-        )
+        advice = "More labels lower that price, and " + _BUDGET + " estimates how many. "
+        advice += _REMEDIES + " what a change of settings gives."
         holdout = analysis.certificates.get(Holdout.key)
-        if holdout and holdout.bound < guess and not holdout.in_doubt:
+        if holdout and not holdout.quote.caveat:
             advice += f" The {holdout.title}, {rounded_up(holdout.bound)}, is not vacuous."
     return Diagnosis("vacuous", message, advice, {"bound": certificate.bound, "vacuous_at": guess})
 
@@ -71,7 +73,7 @@ def _few_labels(analysis: Analysis) -> Finding | None:
     return Finding(
         f"There are {n:,} train {analysis.unit}, {each:.0f} a class. Complexity and confidence, "
         f"which shrink as labels are added, put {price:.2f} on the {analysis.randomized.title}.",
-        f"Label more {analysis.unit}; the label budget (--budget) estimates how many rows.",
+        f"Label more {analysis.unit}; " + _BUDGET + " estimates how many rows.",
         {"n_train": n, "rows_per_class": each, "price": price},
     )
 
@@ -89,7 +91,7 @@ def _under_fitted(analysis: Analysis) -> Finding | None:
         f"On train rows that it did not see, a probe with these settings errs on "
         f"{trial.anchor_error:.0%}, and a quick linear classifier with centring and an intercept "
         f"errs on {trial.error:.0%}. The features hold more than this probe uses.",
-        "Tune the probe (--tune).",
+        "Tune the probe (" + option("tune", True) + ").",
         {"held_out_error": trial.anchor_error, "attainable_error": trial.error},
     )
 
@@ -142,8 +144,11 @@ def _few_prior_rows(analysis: Analysis) -> Finding | None:
         f"The prior rests on {analysis.n_prior:,} rows in {analysis.d:,} dimensions, and "
         f"{unseen:.0%} of the train rows' variance lies in directions that those rows all but "
         "miss.",
-        f"Unlabelled rows join the prior and cost no labels (--prior). {_REMEDIES} whether a "
-        "larger share of the rows at hand helps.",
+        "Unlabelled rows join the prior and cost no labels ("
+        + option("prior")
+        + "). "
+        + _REMEDIES
+        + " whether a larger share of the rows at hand helps.",
         {"n_prior": analysis.n_prior, "d": analysis.d, "unseen_variance": unseen},
     )
 
@@ -163,7 +168,7 @@ def _tail_weights(analysis: Analysis) -> Finding | None:
     return Finding(
         f"{share:.0%} of the probe's weight lies beyond direction {head}, where only 5% of the "
         "variance is (the first direction aside). Weight there is dear under the spectral prior.",
-        f"{_REMEDIES} whether a lower C, fewer directions or training on the bound helps.",
+        _REMEDIES + " whether a lower C, fewer directions or training on the bound helps.",
         {"weight_share": share, "first_tail_direction": head + 1},
     )
 
@@ -175,7 +180,7 @@ def _dominant_mean(analysis: Analysis) -> Finding | None:
     return Finding(
         f"The mean row takes {spectrum.mean_share:.0%} of the variance. It decides d_eff alone "
         f"({spectrum.d_eff:.1f}, against {spectrum.d_eff_centered:.1f} centred).",
-        f"Compare encoders by the centred d_eff. {_REMEDIES} whether centring, which needs an "
+        "Compare encoders by the centred d_eff. " + _REMEDIES + " whether centring, which needs an "
         "intercept, helps the bound.",
         {
             "mean_share": spectrum.mean_share,
@@ -198,8 +203,9 @@ def _class_imbalance(analysis: Analysis) -> Finding | None:
         advice += (
             f" Weighting the classes equally took the balanced error from "
             f"{trial.anchor_balanced_error:.0%} to {trial.balanced_error:.0%} in a quick trial, "
-            "though it can raise the overall error: use --tune --balanced."
+            "though it can raise the overall error. To try it, tune the probe ("
         )
+        advice += option("tune", True) + ") and balance it (" + option("balanced", True) + ")."
     return Finding(
         f"The largest class has {counts.max():,} train rows and the smallest {counts.min():,}. "
         f"A certificate must get below {analysis.vacuous_at:.2f} to beat naming the largest.",

@@ -12,11 +12,12 @@ import numpy as np
 
 from specviz.analysis.probes import SavedProbe
 from specviz.analysis.reader import Transform
-from specviz.analysis.results import Analysis, strict
+from specviz.analysis.results import Analysis
 from specviz.analysis.statements import doubt
 from specviz.bounds.anchored import Anchored
 from specviz.bounds.randomized import Randomized
 from specviz.data.readers import read_entries
+from specviz.display.documents import strict
 from specviz.errors import InputError
 
 _RECIPE = (

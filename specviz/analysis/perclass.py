@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from specviz.arrays import Floats, Ints
-from specviz.bounds.base import Quote
+from specviz.quote import Quote
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import Predictions, class_errors
 

@@ -19,6 +19,7 @@ from specviz.bounds.best import best_without_test_labels
 from specviz.bounds.problem import LABELLED_TEST, Problem
 from specviz.progress import Progress, silent, within
 from specviz.theory.certifier import Certifier
+from specviz.theory.margins import majority_error
 from specviz.theory.search import Sample
 from specviz.theory.waterfilling import Family
 
@@ -67,7 +68,12 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
     bounds = _bounds(problem, stages)
 
     stages.enter("Checking the assumptions")
-    certificates = {key: each for key, each in bounds.items() if isinstance(each, Certificate)}
+    guess, has_groups = majority_error(labels), feature_set.groups is not None
+    certificates = {
+        key: replace(each, vacuous_at=guess, counts_groups=has_groups)
+        for key, each in bounds.items()
+        if isinstance(each, Certificate)
+    }
     by_class = None
     if problem.has(LABELLED_TEST):
         by_class = per_class(classes, problem.fitted.test, test_labels, labels, settings.delta)

@@ -1,20 +1,18 @@
 """What an analysis finds. Results hold no feature rows, so they are cheap to keep."""
 
-import math
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-import numpy as np
-
-from specviz.analysis.display import Displayed, Records
+from specviz.analysis import description
 from specviz.analysis.perclass import PerClass
 from specviz.analysis.reader import Transform
 from specviz.analysis.settings import Settings
 from specviz.analysis.trial import Trial
 from specviz.arrays import Floats, Ints
-from specviz.bounds import BOUNDS, CERTIFICATES, by_need
+from specviz.bounds import BOUNDS, CERTIFICATES
 from specviz.bounds.base import Bound, Certificate
 from specviz.bounds.best import Best
 from specviz.bounds.pac_bayes import SpectralCertificate
@@ -22,7 +20,11 @@ from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import Caveat
 from specviz.data.repeats import Repeats
 from specviz.data.split import Counts
+from specviz.display.documents import strict
+from specviz.display.result import Result
+from specviz.display.sections import Section
 from specviz.errors import InputError
+from specviz.text import Text, bold, joined
 from specviz.theory.crossvalidation import RegularisationPath
 from specviz.theory.margins import Classifier, majority_error, s_score
 from specviz.theory.powerlaw import PowerLaw, fit_power_law
@@ -34,13 +36,14 @@ from specviz.words import EACH_GROUP_ONCE, population
 
 
 @dataclass(frozen=True)
-class Spectrum(Displayed):
+class Spectrum(Result):
     """The reported spectrum: that of all distinct rows, after any transform."""
 
     values: Floats
     centered_values: Floats
     rows: int
     repeats: Repeats
+    name: str = ""  # of the feature set
 
     @property
     def d(self) -> int:
@@ -82,12 +85,12 @@ class Spectrum(Displayed):
             )
         return found
 
-    def headline(self) -> str:
-        return " ".join([f"The spectrum of {self.rows:,} rows.", *self.warnings])
+    @property
+    def title(self) -> str:
+        return f"The spectrum of {self.name}"
 
-    def records(self) -> Records:
-        sizes = {"d": self.d, "d_eff": self.d_eff, "d_eff_centered": self.d_eff_centered}
-        return [sizes | {"alpha": self.alpha}]
+    def sections(self) -> Iterator[Section]:
+        return description.of_spectrum(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz analyze --json`, with null for all that needs labels."""
@@ -139,6 +142,9 @@ class Diagnosis:
     def heading(self) -> str:
         return self.cause.replace("-", " ").capitalize()
 
+    def in_full(self) -> Text:
+        return joined([bold(f"{self.heading}."), self.message, self.advice])
+
 
 @dataclass(frozen=True)
 class Check(Diagnosis):
@@ -152,7 +158,7 @@ class Check(Diagnosis):
 
 
 @dataclass(frozen=True)
-class Analysis(Displayed):
+class Analysis(Result):
     """Each certificate is also an attribute, under its key; it is None if its rows are absent."""
 
     settings: Settings
@@ -319,39 +325,20 @@ class Analysis(Displayed):
 
     def scope(self, kind: str) -> str:
         """A sentence on which rows it is about, if train and test rows are seen to differ."""
-        reads = self.certificates[kind].reads
-        if "shifted-test" not in self.failed_checks or len(reads) > 1:
-            return ""
-        return f"It holds only for rows like the {reads[0]}."
+        rows = self.certificates[kind].only_like
+        return f"It holds only for rows like the {rows}." if rows else ""
 
-    def headline(self) -> str:
-        held_out = ""
-        if self.test_error is not None:
-            held_out = f" and {self.test_error:.3f} of {self.population('held-out')}"
-        paper = "does not apply" if self.paper.bound is None else f"gives {self.paper.bound:,.3f}"
-        return " ".join(
-            [
-                *(f"Warning: {each}" for each in self.warnings),
-                f"The {self.subject} ({self.origin}) errs on {self.train_error:.3f} of "
-                f"{self.counted.train:,} train {self.unit}{held_out}. Its {self.d:,} features have "
-                f"d_eff {self.spectrum.d_eff:.1f}, and S is {self.score:.3g}. Each certificate "
-                f"holds with probability {1 - self.settings.delta:.10g}, by itself. The paper "
-                f"formula, which is no guarantee, {paper}.",
-            ]
-        )
+    @property
+    def name(self) -> str:
+        """Of the feature set."""
+        return self.spectrum.name
 
-    def records(self) -> Records:
-        return [
-            {
-                "key": kind,
-                "certificate": BOUNDS[kind].title,
-                "needs": BOUNDS[kind].reads[-1],
-                "bound": replace(self.certificates[kind].quote, own_error=None),
-                "vacuous": self.certificates[kind].bound >= self.vacuous_at,
-                "test_error": self.covered_error(kind),
-            }
-            for kind in by_need(self.certificates)
-        ]
+    @property
+    def title(self) -> str:
+        return f"Certificates on {self.name}"
+
+    def sections(self) -> Iterator[Section]:
+        return description.of_analysis(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz analyze --json`. Its keys are public: add, never rename."""
@@ -393,20 +380,9 @@ class Analysis(Displayed):
         return {
             "bound": certificate.bound,
             "in_doubt": certificate.in_doubt,
-            "vacuous": certificate.bound >= self.vacuous_at,
+            "vacuous": certificate.quote.is_vacuous,
             "trained_on_bound": certificate.trained_on_bound,
             "train_error": self.classifier(kind).train.error,
             "test_error": self.classifier(kind).test_error,
             "statement": self.statement(kind),
         } | certificate.details()
-
-
-def strict(value: Any) -> Any:
-    """Plain Python values, with None for NaN and infinity, which JSON lacks."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

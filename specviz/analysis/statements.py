@@ -1,22 +1,27 @@
 """What each figure does and does not promise, in words that every output shares."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from specviz.analysis.results import Analysis, Check
 from specviz.bounds import CERTIFICATES, titled
-from specviz.bounds.base import rounded_up
-from specviz.bounds.holdout import Holdout
 from specviz.bounds.problem import TRAIN
 from specviz.data.groups import WIDER_GROUPS
+from specviz.display.sections import Items, Paragraph, Section
+from specviz.quote import rounded_up
+from specviz.text import joined
 from specviz.theory.margins import class_errors
 from specviz.words import capital
+
+if TYPE_CHECKING:
+    from specviz.analysis.results import Analysis, Check
 
 _FOR_ALL_WEIGHTS = titled(key for key, c in CERTIFICATES.items() if c.holds_for_all_weights)
 _ON_TEST_ROWS = titled(key for key, c in CERTIFICATES.items() if c.reads != (TRAIN,))
 
-ASSUMPTIONS = (
+_ASSUMPTIONS = (
     "The rows, or the groups if you name any, are independent draws from the distribution that "
     "the error is measured on. The checks see exact repeats and near-copies; they cannot see rows "
     "that are merely related, such as different scans of one patient.",
@@ -33,39 +38,8 @@ ASSUMPTIONS = (
 _ALMOST_NEVER, _ROWS_TO_TELL = 0.15, 5
 
 
-def headline(analysis: Analysis, name: str, bold: Callable[[str], str] = str) -> str:
-    """The held-out error and what is proved with and without test labels, but nothing in doubt."""
-    certificates, subject = analysis.certificates, analysis.subject
-    doubted = sum(bool(each.in_doubt) for each in certificates.values())
-    if doubted == len(certificates):
-        return f"{bold(f'Every certificate on {name} is in doubt')}, so nothing is proved yet."
-
-    def at_most(kind: str, bound: float) -> str:
-        like = ""
-        if analysis.scope(kind):
-            like = f" on {analysis.population('new')} like the {certificates[kind].reads[0]}"
-        elif analysis.n_groups:
-            like = f" on {analysis.population('new')}"
-        vacuous = ", which is vacuous: no better than a guess" * (bound >= analysis.vacuous_at)
-        return f"an error of at most {bold(f'{rounded_up(100 * bound, 1)}%')}{like}{vacuous}"
-
-    sentences, confidence = [], f"{100 * (1 - analysis.settings.delta):.10g}% confidence"
-    which, error = f"{subject} on {name}", analysis.test_error
-    if error is None:
-        sentences.append(f"The {which} has no labelled test rows to be measured on.")
-    else:
-        held_out = analysis.population("held-out")
-        sentences.append(f"The {which} errs on {bold(f'{error:.1%}')} of {held_out}.")
-    if (holdout := certificates.get(Holdout.key)) and not holdout.in_doubt:
-        sentences.append(f"They prove, with {confidence}, {at_most(holdout.key, holdout.bound)}.")
-    if best := analysis.best_without_test_labels:
-        sentences.append(
-            f"Without test labels, the best that is proved is {at_most(best.kind, best.bound)}."
-        )
-    if doubted:
-        verb = "are" if doubted > 1 else "is"
-        sentences.append(bold(f"{doubted} of the certificates {verb} in doubt."))
-    return " ".join(sentences)
+def assumptions() -> list[Section]:
+    return [Paragraph("Every certificate rests on these assumptions."), Items(_ASSUMPTIONS)]
 
 
 def doubt(analysis: Analysis, check: Check) -> str:
@@ -76,7 +50,7 @@ def doubt(analysis: Analysis, check: Check) -> str:
         which = "Some bounds by class are"
     else:
         which = f"{capital(titled(check.touches))} {'are' if len(check.touches) > 1 else 'is'}"
-    return f"{which} in doubt. {check.message} {check.advice}"
+    return joined([f"{which} in doubt.", check.message, check.advice])
 
 
 def by_class(analysis: Analysis) -> str:
@@ -130,9 +104,9 @@ def warnings(analysis: Analysis) -> tuple[str, ...]:
     found += [each for each in analysis.spectrum.warnings if each not in "".join(found)]
     probe = analysis.probe
     if not probe.converged:
-        cause = (
-            "Without l2, separable rows have no finite optimum. " * analysis.settings.unpenalised
-        )
+        cause = ""
+        if analysis.settings.unpenalised:
+            cause = "Without l2, separable rows have no finite optimum. "
         found.append(
             f"{cause}The fit stopped after {probe.iterations} iterations without converging. "
             "The certificates hold for the weights at which it stopped."
@@ -175,7 +149,7 @@ def _never_found(analysis: Analysis) -> list[str]:
     if not len(missed):
         return []
     worst = min(missed, key=lambda code: (hits[code] + 1) / counts[code])
-    more = f" So it is with {len(missed) - 1:,} more of the classes." * (len(missed) > 1)
+    more = f" So it is with {len(missed) - 1:,} more of the classes." if len(missed) > 1 else ""
     return [
         f"The {analysis.subject} almost never finds the class {analysis.classes[worst]}: it gets "
         f"{hits[worst]:,} of its {counts[worst]:,} {role} {analysis.unit} right.{more} The overall "

@@ -1,12 +1,12 @@
 """The shape that all bounds share. A bound is a class, and its value on a problem an instance."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 from specviz.arrays import Floats
 from specviz.bounds.problem import TRAIN, Problem
 from specviz.brief import Brief
+from specviz.quote import Quote, rounded_up
 from specviz.theory.margins import Classifier
 from specviz.theory.training import Posterior
 
@@ -20,18 +20,6 @@ class Term(NamedTuple):
     name: str
     level: float
     meaning: str
-
-
-@dataclass(frozen=True)
-class Quote:
-    """A certificate's figure in a table or a study. Its type has it shown rounded up."""
-
-    bound: float
-    own_error: float | None = None  # held out, if it is about another probe than the fitted one
-    in_doubt: bool = False
-
-    def text(self, digits: int = 3) -> str:
-        return rounded_up(self.bound, digits) + " (in doubt)" * self.in_doubt
 
 
 class Bound(Brief):
@@ -81,6 +69,7 @@ class Certificate(Bound):
     quote_when: ClassVar[str] = ""  # the situation in which it is the one to quote
     is_noisy: ClassVar[bool] = False  # whether it is about an average over many classifiers
     subject: ClassVar[str] = "the error of {probe}"
+    other_probe: ClassVar[str] = ""  # what it covers, if that is not the fitted probe
     chance: ClassVar[str] = "the draw of the {rows}"
     # Whether one event covers every W, so that the best of several fits may be kept.
     holds_for_all_weights: ClassVar[bool] = False
@@ -90,6 +79,9 @@ class Certificate(Bound):
     own_probe: Classifier | None = field(default=None, kw_only=True)  # None: the fitted probe
     trained_on_bound: bool = field(default=False, kw_only=True)
     in_doubt: tuple[str, ...] = field(default=(), kw_only=True)  # the checks that it failed
+    vacuous_at: float = field(default=1, kw_only=True)
+    counts_groups: bool = field(default=False, kw_only=True)
+    only_like: str = field(default="", kw_only=True)  # the rows that it read, if others differ
 
     def __str__(self) -> str:
         return f"{self.title}: {self.quote.text()}"
@@ -108,17 +100,26 @@ class Certificate(Bound):
 
     @property
     def quote(self) -> Quote:
-        return Quote(self.bound, self.own_error, bool(self.in_doubt))
+        trained = "a probe trained on that bound" if self.trained_on_bound else ""
+        return Quote(
+            self.bound,
+            self.own_error,
+            bool(self.in_doubt),
+            self.vacuous_at,
+            self.other_probe or trained,
+            self.counts_groups,
+            self.only_like,
+        )
 
     def statement(self, n_train: int, n_test: int, unit: str = "rows", probe: str = "probe") -> str:
         """The exact claim. The counts are of `unit`, the things that are independent."""
         rows = " and ".join(f"{n_train if r == TRAIN else n_test:,} {r}" for r in self.reads)
         rows = rows.replace("rows", unit)
-        probe = f"the {probe}" + " trained on the bound" * self.trained_on_bound
+        probe = f"the {probe} trained on the bound" if self.trained_on_bound else f"the {probe}"
         doubted = f"IN DOUBT ({', '.join(self.in_doubt)}). Only if its assumptions held: with"
         opening = doubted if self.in_doubt else "With"
         error = self.own_error
-        own = "" if error is None else f" On the test {unit}, that error is {error:.4f}."
+        own = "" if error is None else f" On the test {unit}, that error is {error:.3f}."
         return (
             f"{opening} probability at least {1 - self.delta:.10g} over "
             f"{self.chance.format(rows=rows)}, {self.subject.format(probe=probe)} is at most "
@@ -128,8 +129,3 @@ class Certificate(Bound):
 
 def train_error(probe: Classifier) -> Term:
     return Term("train error", probe.train.error, "the probe's own mistakes")
-
-
-def rounded_up(bound: float, digits: int = 3) -> str:
-    """A bound that is rounded down would claim more than was proved."""
-    return f"{math.ceil(bound * 10**digits - 1e-9) / 10**digits:.{digits}f}"

@@ -41,6 +41,7 @@ class Drawn(Certificate):
     covers = "One probe drawn near it and kept, from train rows alone."
     quote_when = "You have no rows to spare, and can use the drawn probe, which errs a bit more."
     subject = "the error of the kept probe, which was drawn at random around {probe},"
+    other_probe = "the drawn probe"
     chance = "the draw of the {rows} and of the noise"
 
     @classmethod

@@ -62,6 +62,10 @@ class PaperEstimate(Bound):
         value = "does not apply" if self.bound is None else f"{self.bound:.3f}"
         return f"paper formula (no guarantee): {value}"
 
+    def in_sentence(self) -> str:
+        value = "does not apply" if self.bound is None else f"gives {self.bound:,.3f}"
+        return f"The paper formula, which is an estimate and not a guarantee, {value}."
+
     @property
     def directions_within_d_eff(self) -> int:
         return min(directions_for(self.d_eff), len(self.phi_terms))

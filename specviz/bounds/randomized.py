@@ -21,6 +21,7 @@ class Randomized(SpectralCertificate):
     quote_when = "You want to see why the error is small. It is the one that the theory is about."
     is_noisy = True
     subject = "the error averaged over classifiers drawn from the posterior around {probe}"
+    other_probe = "the noisy probe"
     holds_for_all_weights = True
 
     @staticmethod

@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from specviz.analysis.export import certified_weights
-from specviz.analysis.results import Analysis, Spectrum, strict
+from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import ABLATIONS
-from specviz.commands import shared, summary
+from specviz.commands import shared
 from specviz.data import library
 from specviz.data.head import read_head
 from specviz.data.load import load
+from specviz.display.documents import strict
+from specviz.display.sections import Heading, Section
 from specviz.studies.budget import check_target, label_budget
 from specviz.studies.remedies import remedies
 from specviz.studies.workbench import Workbench
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,27 +50,26 @@ def run(arguments: argparse.Namespace) -> None:
         Workbench.analysis if feature_set.is_labelled or needs_probe else Workbench.spectrum
     )
 
-    def computed(work: Callable[..., Result]) -> Result:
+    def computed(work: Callable[..., Value]) -> Value:
         with shared.progress_bar() as progress:
             return work(bench, settings, progress)
 
     result: Analysis | Spectrum = computed(first)
-    document, lines = result.to_dict(), list(summary.of_analysis(feature_set.name, result))
+    document = result.to_dict()
+    further: list[Section] = []
     if arguments.remedies:
         tried = computed(remedies)
         document["remedies"] = strict(tried.to_dict())
-        lines += summary.of_remedies(tried)
+        further += [Heading(tried.title), *tried.sections()]
     if arguments.budget:
         budget = computed(label_budget)
         document["budget"] = budget.to_dict(arguments.budget)
-        lines += summary.of_budget(budget, arguments.budget)
-    if arguments.report:
-        from specviz.figures.report import analysis_report
-
-        shared.write(arguments.report, analysis_report(feature_set, result, settings))
+        further += [Heading(budget.title), *budget.sections(), budget.needs(arguments.budget)]
     if arguments.save_weights and isinstance(result, Analysis):
         shared.write(arguments.save_weights, certified_weights(result))
+    shared.deliver(result, [bench], settings, arguments)
     if arguments.json:
         shared.print_json(document)
-    else:
-        print(*lines, sep="\n")
+    elif further:
+        print()
+        shared.print_sections(further)

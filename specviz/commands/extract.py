@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from specviz.analysis.display import printable
 from specviz.commands import shared
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
+from specviz.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

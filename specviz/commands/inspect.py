@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from specviz.analysis.results import strict
 from specviz.commands import shared
 from specviz.commands.extract import add_image_arguments
 from specviz.data.images.find import holds_images
@@ -14,7 +13,10 @@ from specviz.data.listing import list_source
 from specviz.data.load import inspect, tally
 from specviz.data.readers.formats import NoArrays
 from specviz.data.sidecar import may_be_facts
+from specviz.display.documents import strict
+from specviz.display.terminal import paragraph
 from specviz.extract.request import Request
+from specviz.text import with_flags
 
 _MOST_CLASSES = 30
 
@@ -35,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         shared.print_json(strict(document))
     else:
-        print(*map(shared.paragraph, _lines(document)), sep="\n")
+        print(*(paragraph(with_flags(line), 2) for line in _lines(document)), sep="\n")
 
 
 def _check_not_images_with_their_table(arguments: argparse.Namespace) -> None:

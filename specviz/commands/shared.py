@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import sys
-import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
@@ -13,7 +12,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from specviz.analysis.display import as_text, printable
 from specviz.analysis.settings import Settings
 from specviz.data import library
 from specviz.data.atomic import atomic_file
@@ -23,11 +21,15 @@ from specviz.data.listing import sets_in
 from specviz.data.load import FILES, load
 from specviz.data.outputs import check_outputs
 from specviz.data.repeats import READINGS
+from specviz.display import terminal
+from specviz.display.result import Result
+from specviz.display.sections import Section, unfolded
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.studies.alignment import named_apart
 from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
+from specviz.text import printable, with_flags
 
 _INPUTS = (*FILES, "head")
 _OUTPUTS = {"report": "report", "save_weights": "weights"}
@@ -73,7 +75,8 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add("--prior-share", type=float, metavar="X", help="share of rows that shape the prior (0.2)")
     add("--device", metavar="D", help="auto, cpu, cuda, cuda:1, mps or torch:cpu")
     add("--json", action="store_true", help="print one JSON document")
-    add("--report", type=Path, metavar="FILE", help="also write an HTML report")
+    add("--report", type=Path, metavar="FILE", help="also write a report: .html, .md or .tex")
+    add("--details", action="store_true", help="print all that was found, not just the answer")
     add("--no-cache", action="store_true", help="neither read nor keep results on disk")
 
 
@@ -131,19 +134,26 @@ def write(path: Path, content: bytes | str) -> None:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
-def paragraph(text: str, indent: int = 2) -> str:
-    return textwrap.fill(
-        printable(text), 100, subsequent_indent=" " * indent, break_on_hyphens=False
-    )
-
-
 def print_notes(notes: Iterable[str], lead: str = "") -> None:
     for note in notes:
-        print(lead + printable(note), file=sys.stderr)
+        print(lead + printable(with_flags(note)), file=sys.stderr)
 
 
-def print_table(title: str, table: Any) -> None:
-    print("", title, as_text(table).map(printable).to_string(index=False), sep="\n")
+def deliver(
+    result: Result, benches: Sequence[Workbench], settings: Settings, arguments: argparse.Namespace
+) -> None:
+    """Write the report if one is asked for, and print the result unless JSON is."""
+    if arguments.report:
+        from specviz.figures.report import report  # Plotly is slow to import
+
+        sets = [bench.feature_set for bench in benches]
+        write(arguments.report, report(result, sets, settings, arguments.report.suffix))
+    if not arguments.json:
+        print_sections(result.sections(), arguments.details)
+
+
+def print_sections(sections: Iterable[Section], details: bool = True) -> None:
+    print(terminal.render(unfolded(sections, details), with_flags))
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -20,17 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     benches = shared.benches_from([arguments.source, *arguments.targets], arguments)
     with shared.progress_bar() as progress:
         study = study_shift(benches, settings, progress)
-    shared.print_notes(study.warnings, "Warning: ")
-    if arguments.report:
-        from specviz.figures.report import shift_report
-
-        sets = [bench.feature_set for bench in benches]
-        shared.write(arguments.report, shift_report(sets, study, settings))
+    shared.deliver(study, benches, settings, arguments)
     if arguments.json:
+        shared.print_notes(study.warnings, "Warning: ")
         shared.print_json(study.to_dict())
-        return
-    from specviz.figures import tables
-
-    print(shared.paragraph(study.answer(), 0))
-    shared.print_table("Shift, beside what unshifted rows would read", tables.shift(study))
-    shared.print_table("Probes (the paper formula is no guarantee)", tables.shift_probes(study))

@@ -1,6 +1,8 @@
 """The encoders known by a short name, among them the paper's twelve."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -56,3 +58,26 @@ PRESETS = {
 
 PIXELS = "pixels"
 """Not a network: the grey values of a small copy of the image, as a baseline."""
+
+# By the first word of a preset's name, in the terms of the paper's table.
+_PARADIGMS = {
+    "dinov2": "discriminative SSL",
+    "ijepa": "predictive SSL",
+    "clip": "language-supervised",
+    "vit": "supervised",
+    "mae": "generative SSL",
+    "resnet18": "supervised",
+    "resnet50": "supervised",
+}
+_OTHER_CHECKPOINTS = {"google/vit-base-patch16-224": "supervised"}
+
+
+def paradigm_of(provenance: Mapping[str, Any]) -> str | None:
+    """How a set's encoder was trained. That is known only of published weights."""
+    checkpoint = provenance.get("checkpoint")
+    if not checkpoint or provenance.get("weights"):
+        return None
+    for name, preset in PRESETS.items():
+        if checkpoint in (preset.checkpoint, preset.mirror):
+            return _PARADIGMS[name.partition("-")[0]]
+    return _OTHER_CHECKPOINTS.get(checkpoint)

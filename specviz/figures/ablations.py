@@ -16,13 +16,12 @@ def ablation_rows(found: Ablations) -> Figure:
     shared = {"orientation": "h", "width": BAR, "showlegend": False, "hoverinfo": "skip"}
     traces, labels = [], []
     for title, each, place in zip(titles, analyses, places + UNDER_LABEL, strict=True):
-        certificate, error = each.randomized, each.test_error
+        certificate, error = each.randomized, each.randomized.own_error
         look = look_of(each, certificate.key)
         traces.append(bars([certificate.bound], [place], title, None, marker=look, **shared))
-        is_vacuous = certificate.bound >= each.vacuous_at and not certificate.in_doubt
         labels.append(
-            f"<b>{title}</b> {certificate.quote.text()}{', vacuous' * is_vacuous}"
-            + ("" if error is None else f" (error {error:.3f})")
+            f"<b>{title}</b> {certificate.quote.text()}"
+            + ("" if error is None else f" (errs on {error:.3f})")
         )
     traces.append(style.texts([0] * len(titles), places, labels))
     x = axis(f"{analyses[0].randomized.title} (proved)", range=[0, 1])

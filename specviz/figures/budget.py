@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from specviz.analysis.display import cell_text
 from specviz.bounds import BOUNDS
 from specviz.bounds.paper import PaperEstimate
+from specviz.display.sections import cell_text
 from specviz.figures import style
 from specviz.figures.style import TERMS, Figure, Spec, axis, figure, line, rule
 from specviz.studies.budget import Budget

@@ -19,24 +19,12 @@ COSTS = {
 _HEIGHT, _MOST_CLASSES = 380, 20
 
 
-def known_costs(contest: Contest) -> list[str]:
-    """Those that two encoders record. Speeds count only if they are from one kind of device."""
-    costs = [each.cost for each in contest.candidates if each.tuned]
-    one_device = len({cost.device for cost in costs if cost.images_per_second}) == 1
-    return [
-        key
-        for key in COSTS
-        if sum(getattr(cost, key) is not None for cost in costs) >= (1 if key == "width" else 2)
-        and (key != "images_per_second" or one_device)
-    ]
-
-
 def error_against_cost(
     comparison: Comparison | Contest, cost: str = "width", colours: Colours = None
 ) -> Figure:
     """Tuned errors with 95% intervals. A filled point is the best or is tied with it."""
     contest = comparison.contest if isinstance(comparison, Comparison) else comparison
-    if cost not in (known := known_costs(contest)):
+    if cost not in (known := contest.known_costs()):
         raise InputError(f"These sets have no tuned errors to show against {cost}; try {known}.")
     found, colours = contest.recommendation(), style.colours_for(contest.names, colours)
     shown = [
@@ -47,7 +35,7 @@ def error_against_cost(
     names, prices, errors, lows, highs = (np.array(column) for column in zip(*shown, strict=True))
     traces = []
     for at, name in enumerate(names):
-        own, is_level = [at], found is None or name in (found.best, *found.tied_with)
+        own, is_level = [at], found is not None and name in (found.best, *found.tied_with)
         trace = points(prices[own], errors[own], plain(name), colours[name], size=14)
         trace["marker"] |= {} if is_level else {"symbol": "circle-open", "line": {"width": 2.5}}
         trace["error_y"] = style.whiskers(errors[own], lows[own], highs[own], colours[name])

@@ -9,7 +9,6 @@ import numpy as np
 from specviz.analysis.breakdown import steps
 from specviz.analysis.results import Analysis
 from specviz.bounds import BOUNDS, CERTIFICATES, by_need
-from specviz.bounds.base import rounded_up
 from specviz.bounds.paper import PaperEstimate
 from specviz.bounds.problem import TRAIN
 from specviz.figures import style
@@ -89,10 +88,8 @@ def _label(analysis: Analysis, kind: str) -> str:
         return f"{title} {value:,.3f}{', off the scale →' * (value > 1)}"
     certificate, error = analysis.certificates[kind], analysis.covered_error(kind)
     label = f"{title} {certificate.quote.text()}"
-    if certificate.in_doubt:
+    if certificate.quote.caveat:
         return label
-    if certificate.bound >= analysis.vacuous_at:
-        return f"{label}, vacuous"
     whose = "the error" if certificate.own_error is None else f"its error {error:.3f}"
     return f"{label}, {certificate.bound / error:.1f} × {whose}" if error else label
 
@@ -126,11 +123,11 @@ def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
     """A bound term by term, from the top down."""
     terms, sizes = zip(*steps(analysis, kind), strict=True)
     value, title = terms[-1].level, capital(BOUNDS[kind].title)
-    total = f"{value:.4f}"
+    total = f"{value:.3f}"
     if kind in CERTIFICATES:
-        total = rounded_up(value, 4) + " (in doubt)" * bool(analysis.certificates[kind].in_doubt)
+        total = analysis.certificates[kind].quote.text()
     labels = [
-        f"{capital(term.name)} {size:{'+' * bool(index)}.4f}".replace(" -0.", " −0.")
+        f"{capital(term.name)} {size:{'+' * bool(index)}.3f}".replace(" -0.", " −0.")
         for index, (term, size) in enumerate(zip(terms, sizes, strict=True))
     ]
     labels.append(f"<b>{title} {total}</b>")

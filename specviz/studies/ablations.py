@@ -1,14 +1,28 @@
 """The ablations, as changes to the settings, and the terms that they move."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from specviz.analysis.display import Displayed, Records
+from specviz.analysis.description import bound_cells
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
-from specviz.bounds.base import LESS_NOISE, WEIGHTS, Quote
+from specviz.bounds.base import LESS_NOISE, WEIGHTS
+from specviz.bounds.randomized import Randomized
+from specviz.display.result import Result
+from specviz.display.sections import (
+    Answer,
+    Caution,
+    Chart,
+    Details,
+    Rate,
+    Section,
+    Table,
+    rate,
+)
 from specviz.progress import Progress, silent, step
+from specviz.quote import Quote
 from specviz.studies.workbench import Workbench
+from specviz.text import Text, bold
 
 CENTER = "center"
 FULL_METHOD = "full method"
@@ -50,35 +64,71 @@ def ablated(settings: Settings, toggles: Iterable[str]) -> Settings:
 
 
 @dataclass(frozen=True)
-class Ablations(Displayed):
+class Ablations(Result):
     analyses: dict[str, Analysis]  # by the row's title, the full method first
 
-    def headline(self) -> str:
-        return self.answer()
+    title = "Ablations"
 
     def answer(self, bold: Callable[[str], str] = str) -> str:
         """Which ablation harms the noisy-probe bound most."""
-        (_, full), *others = self.analyses.items()
-        if any(each.randomized.in_doubt for each in self.analyses.values()):
-            return f"The {full.randomized.title} is {bold('in doubt')}, so it proves nothing."
+        return super().answer(bold)
 
-        def figure(analysis: Analysis) -> str:
-            is_vacuous = analysis.randomized.bound >= analysis.vacuous_at
-            return bold(analysis.randomized.quote.text()) + ", which is vacuous" * is_vacuous
+    def sections(self) -> Iterator[Section]:
+        yield Answer(self._most_harmful())
+        yield from map(Caution, self.analyses[FULL_METHOD].warnings)
+        yield Chart("ablation-rows", "ablations:ablation_rows", (self,))
+        yield self._as_in_the_paper()
+        yield Details("Every bound", lambda: [self.every_bound()])
 
-        opening = f"The full method has a {full.randomized.title} of {figure(full)}."
-        title, worst = max(others, key=lambda row: row[1].randomized.bound)
-        if worst.randomized.bound < full.randomized.bound + _CLEAR_HARM:
-            return f"{opening} No ablation raises it by as much as {_CLEAR_HARM}."
-        return f"{opening} The most harmful ablation is “{title}”, with {figure(worst)}."
+    def every_bound(self) -> Table:
+        """A column for each ablation."""
+        measures: dict[str, dict[str, object]] = {}
+        for title, analysis in self.analyses.items():
+            column = {
+                "features d": analysis.d,
+                "d_eff of the prior rows": analysis.paper.d_eff,
+                "held-out error": rate(analysis.test_error),
+                **bound_cells(analysis),
+                "the fit converged": analysis.probe.converged,
+            }
+            for measure, cell in column.items():
+                measures.setdefault(measure, {"measure": measure})[title] = cell
+        return Table("ablation-bounds", list(measures.values()))
 
-    def records(self) -> Records:
-        return [
-            {"setting": title, "d": each.d, "test_error": each.test_error}
-            | {"paper_formula": each.paper.bound}
-            | {kind: certificate.quote for kind, certificate in each.certificates.items()}
+    def _as_in_the_paper(self) -> Table:
+        rows = [
+            {
+                "setting": title,
+                "d": each.d,
+                "d_eff": each.paper.d_eff,
+                "paper_formula": rate(each.paper.bound),
+                "test_error": rate(each.test_error),
+                **{kind: certificate.quote for kind, certificate in each.certificates.items()},
+            }
             for title, each in self.analyses.items()
         ]
+        titles = {
+            "setting": "setting",
+            "d": "d",
+            "d_eff": "d_eff",
+            "paper_formula": "paper formula",
+            "test_error": "held-out error",
+            Randomized.key: Randomized.title,
+        }
+        caption = "The paper formula is no guarantee. The last column is proved, unless in doubt."
+        return Table("ablation-rows", rows, titles, caption)
+
+    def _most_harmful(self) -> Text:
+        (_, full), *others = self.analyses.items()
+        title = full.randomized.title
+        if any(each.randomized.in_doubt for each in self.analyses.values()):
+            return f"The {title} is " + bold("in doubt") + ", so it proves nothing."
+        opening = f"The full method has a {title} of " + full.randomized.quote.in_sentence()
+        name, worst = max(others, key=lambda row: row[1].randomized.bound)
+        if worst.randomized.bound < full.randomized.bound + _CLEAR_HARM:
+            return opening + f". No ablation raises it by as much as {_CLEAR_HARM}."
+        harm = worst.randomized.quote.in_sentence()
+        return opening + f". The most harmful ablation is “{name}”, with " + harm + "."
 
 
 def paper_table(bench: Workbench, settings: Settings, progress: Progress = silent) -> Ablations:
@@ -94,7 +144,17 @@ def paper_table(bench: Workbench, settings: Settings, progress: Progress = silen
     return Ablations(analyses)
 
 
-def terms(analysis: Analysis) -> dict[str, dict[str, float | Quote | None]]:
+def before_and_after(before: Analysis, after: Analysis) -> Table:
+    changed = _terms(after)
+    rows = [
+        {"under": group, "term": term, "before": value, "after": changed[group][term]}
+        for group, terms in _terms(before).items()
+        for term, value in terms.items()
+    ]
+    return Table("ablation-terms", rows)
+
+
+def _terms(analysis: Analysis) -> dict[str, dict[str, float | Quote | None]]:
     """Every term of the probe, the paper formula and the certificates, by group."""
     paper, randomized = analysis.paper, analysis.randomized
     return {
@@ -103,8 +163,8 @@ def terms(analysis: Analysis) -> dict[str, dict[str, float | Quote | None]]:
             "d_eff of all rows": analysis.spectrum.d_eff,
             "mean margin": analysis.mean_margin,
             "score S": analysis.score,
-            "train error": analysis.train_error,
-            "held-out error": analysis.test_error,
+            "train error": Rate(analysis.train_error),
+            "held-out error": rate(analysis.test_error),
         },
         "paper formula": {
             "share below the mean margin, L": paper.margin_loss,

@@ -14,9 +14,9 @@ from specviz.data.repeats import equal_under_all
 from specviz.data.scan import as_float
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
+from specviz.text import listed
 from specviz.theory.pairing import are_paired
 from specviz.theory.rows import unit_length
-from specviz.words import listed
 
 _PAIRED_ROWS = 256
 

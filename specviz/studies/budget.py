@@ -1,21 +1,30 @@
 """The label budget: error and certificates as the labelled rows grow, in all their roles."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from specviz.analysis.display import Displayed, Records
-from specviz.analysis.results import strict
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats
-from specviz.bounds.base import Quote
+from specviz.bounds import BOUNDS, by_need, lowest_of_each_need
 from specviz.bounds.paper import paper_rate
 from specviz.data.featureset import Role
+from specviz.display.documents import strict
+from specviz.display.result import Result
+from specviz.display.sections import (
+    Answer,
+    Rate,
+    Section,
+    Table,
+)
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
+from specviz.quote import Quote
 from specviz.studies.workbench import Workbench
+from specviz.text import Text
 from specviz.theory.extrapolation import (
     FURTHEST,
     LearningCurves,
@@ -37,7 +46,7 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Budget(Displayed):
+class Budget(Result):
     counts: Floats  # labelled rows, whatever their role; the last is what the user has
     test_errors: Floats  # of the fitted probe; NaN without test labels
     quotes: dict[str, list[Quote]]
@@ -76,20 +85,50 @@ class Budget(Displayed):
             text = f"about {more:,.0f} more than you have (likely between {low:,.0f} and {upper})"
         return Need(text, low, more, high)
 
-    def headline(self) -> str:
-        return (
-            f"The certificates on {self.counts[0]:,.0f} to {self.counts[-1]:,.0f} labelled rows. "
-            "need(key, target) estimates how many more a target takes."
-        )
+    title = "The label budget"
 
-    def records(self) -> Records:
-        return [
-            {"labelled": int(count), "test_error": self.test_errors[at]}
+    def sections(self) -> Iterator[Section]:
+        today = {kind: quotes[-1] for kind, quotes in self.quotes.items()}
+        yield Answer(self._first_to_say_something())
+        shown = {kind: BOUNDS[kind].title for kind in lowest_of_each_need(today)}
+        titles = {"labelled": "labelled rows", "test_error": "held-out error"} | shown
+        rows = [
+            {"labelled": int(count), "test_error": Rate(self.test_errors[at])}
             | {kind: quotes[at] for kind, quotes in self.quotes.items()}
             for at, count in enumerate(self.counts)
         ]
+        yield Table("bounds-by-labels", rows, titles, "Each row is a whole analysis.")
 
-    def to_dict(self, target: float) -> dict[str, Any]:
+    def needs(self, target: float) -> Table:
+        rows = [
+            {
+                "certificate": BOUNDS[kind].title,
+                "now": self.quotes[kind][-1],
+                "labelled rows to stop being vacuous": self.need(kind, self.vacuous_at).text,
+                f"labelled rows to reach {target:g}": self.need(kind, target).text,
+            }
+            for kind in by_need(self.quotes)
+        ]
+        caption = "These numbers of rows are estimates, and no guarantee."
+        return Table("label-budget", rows, None, caption, ["labelled rows to stop being vacuous"])
+
+    def _first_to_say_something(self) -> Text:
+        """Of the lowest certificate from train rows alone."""
+        kind = lowest_of_each_need({key: own[-1] for key, own in self.quotes.items()})[-1]
+        quotes, have = self.quotes[kind], self.counts[-1]
+        answer = f"With {have:,.0f} labelled rows, the {BOUNDS[kind].title} is "
+        answer += quotes[-1].in_sentence() + "."
+        if quotes[-1].in_doubt:
+            return Text(answer)
+        if quotes[-1].is_vacuous:
+            need = self.need(kind, self.vacuous_at).text
+            return Text(answer, f" Labelled rows for it to stop being vacuous: {need}.")
+        first = next(n for n, quote in zip(self.counts, quotes, strict=True) if not quote.caveat)
+        return Text(answer, f" It is not vacuous with as few as {first:,.0f}.")
+
+    def to_dict(self, target: float | None = None) -> dict[str, Any]:
+        """By default the target is to stop being vacuous."""
+        target = self.vacuous_at if target is None else target
         needs = {kind: vars(self.need(kind, target)) for kind in self.quotes}
         document = {
             "target": target,

@@ -2,15 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from specviz.analysis.display import Displayed, Records
 from specviz.analysis.settings import Settings
-from specviz.bounds.base import rounded_up
+from specviz.data import demo
+from specviz.display.result import Result
+from specviz.display.sections import (
+    Answer,
+    Section,
+    Table,
+)
 from specviz.progress import Progress, silent, step, within
+from specviz.quote import rounded_up
 from specviz.studies.ablations import ablated
 from specviz.studies.alignment import align
 from specviz.studies.comparison import Comparison, compare
@@ -35,23 +41,41 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Claims(Displayed):
+class Claims(Result):
     claims: list[Claim]
 
-    def headline(self) -> str:
+    title = "The paper's claims"
+
+    def sections(self) -> Iterator[Section]:
         verdicts = Counter(claim.verdict for claim in self.claims)
         tally = "; ".join(f"{verdict}: {count}" for verdict, count in verdicts.items())
-        return f"The paper's {len(self.claims)} claims, on these features ({tally})."
-
-    def records(self) -> Records:
-        return [
+        yield Answer(f"These features test {len(self.claims)} claims of the paper ({tally}).")
+        rows = [
             {"claim": c.text, "verdict": c.verdict, "measured": c.evidence, "rule": c.rule}
             for c in self.claims
         ]
+        caption = (
+            "Each verdict follows a rule of ours. The paper works on ImageNet with other encoders, "
+            "so a verdict here is about these features only."
+        )
+        yield Table("claims", rows, caption=caption, asides=("measured", "rule"))
 
-    def __str__(self) -> str:
-        """The evidence is too wide for a terminal."""
-        return "\n".join([self.headline(), *(f"  {c.text}: {c.verdict}" for c in self.claims)])
+
+def reported(which: str) -> Table:
+    """The paper's own "main" or "ablation" table: reported, not reproduced."""
+    rows = [{key: cell or None for key, cell in row.items()} for row in demo.paper_table(which)]
+    titles = {
+        "row": "as reported by the paper",
+        "paradigm": "training",
+        "d": "d",
+        "d_eff": "d_eff",
+        "margin": "margin",
+        "bound": "formula",
+        "kl_bound": "kl form",
+        "error": "error",
+        "published_imagenet_error": "error published by the encoder's authors",
+    }
+    return Table(f"{which}-table", rows, titles).without_empty_columns()
 
 
 def check_claims(
@@ -117,7 +141,7 @@ def _isotropic_is_vacuous(
     flat = bench.analysis(replace(full, ablate=("isotropic",)), step(progress, 1, 2))
     if flat.randomized.in_doubt or spectral.randomized.in_doubt:
         return None
-    holds = flat.randomized.bound >= flat.vacuous_at > spectral.randomized.bound
+    holds = flat.randomized.quote.is_vacuous and not spectral.randomized.quote.is_vacuous
     bounds = " against ".join(rounded_up(each.randomized.bound, 2) for each in (flat, spectral))
     return holds, f"{bench.feature_set.name} {bounds}"
 
@@ -211,6 +235,6 @@ def _s_ranks_best(comparison: Comparison) -> Claim:
     counts = "; ".join(
         f"{SCORES[k].title} {right} and {wrong}" for k, (right, wrong) in orders.items()
     )
-    tie = " S is level with a rival, not ahead." * (lead == 0)
+    tie = " S is level with a rival, not ahead." if lead == 0 else ""
     verdict = HOLDS if lead > 0 else FAILS if lead < 0 else UNKNOWN
     return Claim(text, rule, verdict, f"Right and wrong of {len(pairs)} pairs: {counts}.{tie}")

@@ -9,6 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 from specviz.arrays import Array
+from specviz.text import Text
 
 
 def dump(result: Any, file: IO[bytes]) -> None:
@@ -32,6 +33,8 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays[name := f"a{len(arrays)}"] = value
         return {"array": name}
+    if isinstance(value, Text):
+        return {"text": [_encode(part, arrays) for part in value.parts]}
     if dataclasses.is_dataclass(value):
         kind = type(value)
         fields = {
@@ -50,6 +53,8 @@ def _decode(node: Any, arrays: Any) -> Any:
         return node
     if "array" in node:
         return arrays[node["array"]]
+    if "text" in node:
+        return Text(*(_decode(part, arrays) for part in node["text"]))
     if "dict" in node:
         return {key: _decode(item, arrays) for key, item in node["dict"].items()}
     if "list" in node:

@@ -1,24 +1,30 @@
 """Several encoders side by side: the recommendation, ranks with ties, and how well scores rank."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from specviz.analysis.checks import DUPLICATES, REPEATS_ADVICE
-from specviz.analysis.display import Displayed, Records, frame
-from specviz.analysis.results import Analysis, Spectrum, strict
+from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubts
 from specviz.arrays import Floats, Ints
 from specviz.bounds.holdout import Holdout
 from specviz.data.repeats import could_decide
+from specviz.display.documents import strict
+from specviz.display.result import Result
+from specviz.display.sections import (
+    Section,
+    Table,
+)
 from specviz.errors import InputError
+from specviz.extract.presets import paradigm_of
 from specviz.progress import Progress, silent, step, within
-from specviz.studies import verdicts
 from specviz.studies.alignment import align, unchecked_rows, unpaired_rows
+from specviz.studies.comparison_description import as_in_the_paper, of_comparison
 from specviz.studies.recommendation import (
     Candidate,
     Contest,
@@ -30,9 +36,6 @@ from specviz.studies.scoring import MOST_ROWS, Score, score_encoder
 from specviz.studies.workbench import Workbench
 from specviz.theory.ranking import half_width, spearman, tied_ranks, weighted_kendall
 from specviz.theory.scores import SCORES
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 ENOUGH_ENCODERS = 8
 UNPAIRED = "unpaired"
@@ -46,6 +49,7 @@ class Encoder:
     analysis: Analysis | None  # under the user's settings; None without labels
     paper_probe: Analysis | None  # on which S is defined; by default the same
     scores: dict[str, Score]
+    paradigm: str | None = None  # how it was trained, if that is known
 
     @property
     def test_error(self) -> float:
@@ -80,12 +84,15 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class Comparison(Displayed):
+class Comparison(Result):
     encoders: list[Encoder]
     settings: Settings
     contest: Contest
     unchecked: list[str]
     unpaired: list[str]
+    is_ordered: bool = False  # as layers or checkpoints are
+
+    title = "A comparison of encoders"
 
     @property
     def mismatches(self) -> list[str]:
@@ -114,9 +121,10 @@ class Comparison(Displayed):
             causes += analysis.certificates[Holdout.key].in_doubt
         if self._repeats_decide:
             causes.append(DUPLICATES)
-        if causes:
-            return replace(found, bound=None, in_doubt=tuple(dict.fromkeys(causes)))
-        return found
+        holdouts = [each.certificates[Holdout.key] for each in self.analyses.values()]
+        only_like = max((each.only_like for each in holdouts), default="")
+        quote = replace(found.quote, in_doubt=bool(causes), only_like=only_like)
+        return replace(found, quote=quote, in_doubt=tuple(dict.fromkeys(causes)))
 
     @property
     def analyses(self) -> dict[str, Analysis]:
@@ -147,10 +155,10 @@ class Comparison(Displayed):
         for name, analysis in self.analyses.items():
             reasons = doubts(analysis)
             if self._repeats_decide and DUPLICATES not in analysis.failed_checks:
-                reasons.append(f"{analysis.spectrum.repeats.summary} {REPEATS_ADVICE}")
+                reasons.append(f"{analysis.spectrum.repeats.summary} " + REPEATS_ADVICE)
             for reason in reasons:
                 names.setdefault(reason, []).append(name)
-        return [f"{', '.join(own)}: {reason}" for reason, own in names.items()]
+        return [f"{', '.join(own)}: " + reason for reason, own in names.items()]
 
     @property
     def faults(self) -> list[str]:
@@ -234,45 +242,11 @@ class Comparison(Displayed):
         }
         return dict(strict(document))
 
-    def answer(self, name: verdicts.Name = str) -> str:
-        shifted = any("shifted-test" in each.failed_checks for each in self.analyses.values())
-        return verdicts.answer(self.contest, self.recommendation, shifted, name)
+    def sections(self) -> Iterator[Section]:
+        return of_comparison(self)
 
-    def headline(self) -> str:
-        return " ".join([self.answer(), *(f"Warning: {each}" for each in self.faults)])
-
-    def records(self) -> Records:
-        return [
-            {
-                "name": each.name,
-                "tuned_error": tuned,
-                "S": each.s_score,
-                "d_eff": each.spectrum.d_eff,
-            }
-            for each, tuned in zip(self.encoders, self.tuned_errors, strict=True)
-        ]
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each encoder, in the order given, with its errors, costs and scores."""
-        found, rows = self.recommendation, []
-        for encoder, candidate in zip(self.encoders, self.contest.candidates, strict=True):
-            tuned = candidate.tuned
-            low, high = tuned.interval if tuned else (np.nan, np.nan)
-            rows.append(
-                {
-                    "name": encoder.name,
-                    "tuned_error": tuned.test_error if tuned else np.nan,
-                    "tuned_low": low,
-                    "tuned_high": high,
-                    "tuned_C": tuned.C if tuned else np.nan,
-                    "best": found and encoder.name == found.best,
-                    "tied_with_best": found and encoder.name in found.tied_with,
-                    "test_error": encoder.test_error,
-                    **vars(candidate.cost),
-                    **{key: score.value for key, score in encoder.scores.items()},
-                }
-            )
-        return frame(rows)
+    def table_to_publish(self) -> Table:
+        return as_in_the_paper(self)
 
     def _scoreboard(self, errors: Floats) -> dict[str, Any]:
         rankings = {key: self.ranking(key, errors) for key in self.score_keys}
@@ -342,10 +316,14 @@ def compare(
         is_scored = (scored is None or index < scored) and not candidate.obstacle
         encoder = _analysed(bench, candidate, settings, within(report, 0, 0.2 if is_scored else 1))
         scores = _scores(bench, encoder, settings, labels, is_scored, within(report, 0.2, 1))
-        encoders.append(replace(encoder, scores=scores))
+        paradigm = paradigm_of(bench.feature_set.provenance)
+        encoders.append(replace(encoder, scores=scores, paradigm=paradigm))
         bench.release()
     sets = [bench.feature_set for bench in benches]
-    return Comparison(encoders, settings, contest, unchecked_rows(sets), unpaired_rows(sets))
+    are_layers = all("layer" in each.provenance for each in sets)
+    return Comparison(
+        encoders, settings, contest, unchecked_rows(sets), unpaired_rows(sets), are_layers
+    )
 
 
 def _analysed(

@@ -9,6 +9,7 @@ import numpy as np
 from specviz.analysis.prepare import read_rows
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
+from specviz.display.sections import Table
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.alignment import align
 from specviz.studies.comparison import Comparison
@@ -30,6 +31,20 @@ _SCORE_LABELS = (50, 100, 200, 500)
 class ShotCurve:
     shots: Ints  # labels a class
     errors: Floats  # (shots, seeds) on the test rows
+
+
+def table_of(curves: dict[str, ShotCurve]) -> Table:
+    rows = [
+        {
+            "encoder": name,
+            "labels a class": int(shots),
+            "mean error": errors.mean(),
+            "standard deviation over seeds": errors.std(ddof=1),
+        }
+        for name, curve in curves.items()
+        for shots, errors in zip(curve.shots, curve.errors, strict=True)
+    ]
+    return Table("few-labels", rows)
 
 
 def shot_curves(

@@ -1,18 +1,20 @@
 """Where the labels live: how much of them the top directions of each encoder explain."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from specviz.analysis.display import Displayed, Records
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, row_slices
+from specviz.display.result import Result
+from specviz.display.sections import Answer, Chart, Rate, Section, Table
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
+from specviz.text import Text, named
 from specviz.theory.spectrum import (
     cumulative_share,
     effective_dimension,
@@ -41,7 +43,7 @@ class Shares:
 
 
 @dataclass(frozen=True)
-class LabelSpectra(Displayed):
+class LabelSpectra(Result):
     shares: dict[str, Shares]
 
     @property
@@ -50,16 +52,36 @@ class LabelSpectra(Displayed):
         first = next(iter(self.shares.values()))
         return min(first.classes, len(first.labels))
 
-    def headline(self) -> str:
-        return self.answer()
+    title = "Where the labels live"
 
-    def answer(self, name: Callable[[str], str] = str) -> str:
+    def sections(self) -> Iterator[Section]:
+        yield Answer(self._finding())
+        caption = (
+            "A linear probe works where few directions explain most of the labels. The curves come "
+            "from the centred train rows. Many directions explain even shuffled labels a little, "
+            "which the dotted lines show."
+        )
+        yield Chart("labels", "directions:where_labels_live", (self,), caption)
+        top = {
+            f"labels_in_top_{self.top}": f"labels in the top {self.top}",
+            f"shuffled_in_top_{self.top}": "shuffled labels",
+            f"variance_in_top_{self.top}": "variance",
+        }
+        rows = [
+            {"name": name, "d_eff_centered": each.d_eff}
+            | dict(zip(top, map(Rate, each.in_top(self.top)), strict=True))
+            for name, each in self.shares.items()
+        ]
+        yield Table("labels", rows, {"name": "encoder", "d_eff_centered": "centred d_eff"} | top)
+
+    def _finding(self) -> Text:
         """About the first set, and whether the smallest d_eff goes with the best top directions."""
         (title, first), top = next(iter(self.shares.items())), counted(self.top, "direction")
         labels, shuffled, variance = first.in_top(self.top)
-        sentence = (
-            f"The top {top} of {name(title)} hold {variance:.0%} of its variance and explain "
-            f"{labels:.0%} of the labels, where shuffled labels give {shuffled:.1%}."
+        finding = f"The top {top} of " + named(title)
+        finding += (
+            f" hold {variance:.0%} of its variance and explain {labels:.0%} of the labels, where "
+            f"shuffled labels give {shuffled:.1%}."
         )
         beyond_chance = {
             key: np.subtract(*each.in_top(self.top)[:2]) for key, each in self.shares.items()
@@ -67,21 +89,11 @@ class LabelSpectra(Displayed):
         narrowest = min(self.shares, key=lambda key: self.shares[key].d_eff)
         best = max(beyond_chance, key=beyond_chance.__getitem__)
         if beyond_chance[best] - beyond_chance[narrowest] < _CLEAR_LEAD:
-            return sentence
+            return finding
         worse, better = (self.shares[key].in_top(self.top)[0] for key in (narrowest, best))
-        return (
-            f"{sentence} {name(narrowest)} has the smallest centred d_eff, yet its top {top} "
-            f"explain {worse:.0%}, against {better:.0%} for {name(best)}. d_eff cannot see that, "
-            "since it reads no label."
-        )
-
-    def records(self) -> Records:
-        keys = [f"{each}_in_top_{self.top}" for each in ("labels", "shuffled", "variance")]
-        return [
-            {"name": name, "d_eff_centered": each.d_eff}
-            | dict(zip(keys, each.in_top(self.top), strict=True))
-            for name, each in self.shares.items()
-        ]
+        finding += " " + named(narrowest) + f" has the smallest centred d_eff, yet its top {top} "
+        finding += f"explain {worse:.0%}, against {better:.0%} for " + named(best)
+        return finding + ". d_eff cannot see that, since it reads no label."
 
 
 def label_spectra(

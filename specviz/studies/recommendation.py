@@ -10,11 +10,14 @@ import numpy as np
 from specviz.analysis.settings import Settings
 from specviz.arrays import Array, Floats, Ints
 from specviz.data.featureset import FeatureSet
+from specviz.display.sections import Table
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
+from specviz.quote import Quote
 from specviz.studies.alignment import align, mismatches
 from specviz.studies.tuned import Tuned, tune
 from specviz.studies.workbench import Workbench
+from specviz.text import joined
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.paired import clearly_better, lead_interval
 
@@ -50,12 +53,20 @@ class Recommendation:
     runner_up: str
     lead: float  # how much more the runner-up errs
     lead_interval: tuple[float, float]
-    bound: float | None  # proved, although the same rows picked the best; None if in doubt
-    vacuous: bool
+    quote: Quote  # proved, although the same rows picked the best
     in_doubt: tuple[str, ...] = ()
 
+    @property
+    def bound(self) -> float | None:
+        return None if self.in_doubt else self.quote.bound
+
+    @property
+    def vacuous(self) -> bool:
+        return self.quote.is_vacuous
+
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+        document = {key: value for key, value in vars(self).items() if key != "quote"}
+        return document | {"bound": self.bound, "vacuous": self.vacuous}
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,21 @@ class Differences:
     def by_class(self) -> Ints:
         """(2, k)"""
         return np.array([np.bincount(own, minlength=len(self.classes)) for own in self.labels])
+
+    def table(self, ids: Array | None) -> Table:
+        """`ids` are those of all rows of the sets."""
+        rows = [
+            {
+                "row": int(row),
+                "id": None if ids is None else str(ids[row]),
+                "class": self.classes[self.labels[side][at]],
+                "right under": name,
+                "the other takes it for": self.classes[self.mistaken_for[side][at]],
+            }
+            for side, name in enumerate(self.names)
+            for at, row in enumerate(self.rows[side])
+        ]
+        return Table("differences", rows).without_empty_columns()
 
 
 @dataclass(frozen=True)
@@ -127,9 +153,19 @@ class Contest:
             names[second],
             probes[second].test_error - winner.test_error,
             lead_interval(winner.wrong, probes[second].wrong),
-            bound,
-            bound >= winner.vacuous_at,
+            Quote(bound, vacuous_at=winner.vacuous_at, counts_groups=self.has_groups),
         )
+
+    def known_costs(self) -> list[str]:
+        """Those that two encoders record. Speeds count only if they are from one kind of device."""
+        costs = [each.cost for each in self.candidates if each.tuned]
+        timed = [cost.device for cost in costs if cost.images_per_second is not None]
+        known = ["width"] if costs else []
+        if sum(cost.parameters is not None for cost in costs) > 1:
+            known.append("parameters")
+        if len(timed) > 1 and len(set(timed)) == 1:
+            known.append("images_per_second")
+        return known
 
     def prices(self, among: Sequence[int]) -> list[tuple[float, int]]:
         """The parameters, if all of these record them, and then the width."""
@@ -169,7 +205,7 @@ def hold_contest(
         for index, bench in enumerate(align(benches, within(progress, 0, 0.1)))
     ]
     if all(each.obstacle for each in candidates):
-        raise InputError(" ".join(each.obstacle for each in candidates))
+        raise InputError(joined(each.obstacle for each in candidates))
     sets = [bench.feature_set for bench in benches]
     has_groups = sets[0].groups is not None
     return Contest(candidates, sets[0].classes, settings.delta, mismatches(sets), has_groups)
@@ -182,5 +218,5 @@ def _candidate(bench: Workbench, settings: Settings, progress: Progress) -> Cand
     try:
         tuned = tune(bench, settings, within(progress, 0, 1, name))
     except InputError as error:
-        return Candidate(name, cost, None, f"There is no probe for {name}. {error}")
+        return Candidate(name, cost, None, f"There is no probe for {name}. " + error.message)
     return Candidate(name, cost, tuned if tuned.has_test_labels else None)

@@ -1,16 +1,23 @@
 """Changes that might tighten a bound, each with its effect recomputed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from specviz.analysis.display import Displayed, Records
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import TUNED, Settings
-from specviz.bounds import CERTIFICATES
-from specviz.bounds.base import Quote
+from specviz.bounds import CERTIFICATES, by_need, lowest_of_each_need
+from specviz.display.result import Result
+from specviz.display.sections import (
+    Answer,
+    Details,
+    Section,
+    Table,
+    rate,
+)
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
+from specviz.quote import Quote, rounded_up
 from specviz.studies.workbench import Workbench
 from specviz.theory.crossvalidation import CANDIDATES
 
@@ -18,6 +25,10 @@ TRUNCATIONS = (10, 20, 50, 100, 200)
 PRIOR_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
 LEAST_GAIN = 0.005  # of the certificate
 MOST_HARM = 0.02  # to the held-out error
+_PICKING = (
+    "Unless picking it is covered, a figure is a certificate only if you had chosen that change "
+    "beforehand. To pick the best of five, say, divide δ by five, or confirm your pick on new rows."
+)
 
 
 @dataclass(frozen=True)
@@ -50,18 +61,13 @@ class Remedy:
         """How the command gives this probe."""
         return self.settings.flags or "the defaults"
 
-    def covered_error(self, kind: str) -> float | None:
-        """The held-out error of the very classifier that the certificate is about."""
-        own = self.quotes[kind].own_error
-        return self.test_error if own is None else own
-
     def is_covered(self, kind: str) -> bool:
         """Whether the certificate still holds if this is picked after seeing its value."""
         return self.keeps_rows and CERTIFICATES[kind].holds_for_all_weights
 
 
 @dataclass(frozen=True)
-class Remedies(Displayed):
+class Remedies(Result):
     now: Remedy
     tried: list[Remedy]
 
@@ -75,7 +81,7 @@ class Remedies(Displayed):
             quote, error = remedy.quotes[kind], remedy.errors[kind]
             is_lower = quote.bound <= self.now.quotes[kind].bound - LEAST_GAIN
             # A vacuous bound on a probe that only guesses is no better for being lower.
-            says_something = quote.bound < remedy.vacuous_at or error < 0.9 * remedy.vacuous_at
+            says_something = not quote.is_vacuous or error < 0.9 * remedy.vacuous_at
             is_harmless = error <= self.now.errors[kind] + MOST_HARM
             return is_lower and says_something and is_harmless and not quote.in_doubt
 
@@ -91,25 +97,45 @@ class Remedies(Displayed):
                 f"{title} without harming the probe. What is left is more or cleaner labels, "
                 "or another encoder."
             )
-        best = helping[0]
-        still = ", which is still vacuous" * (best.quotes[kind].bound >= best.vacuous_at)
+        best, now = helping[0], rounded_up(self.now.quotes[kind].bound)
         return (
             f"{len(helping)} of the {len(self.tried)} changes tried can lower the {title}. "
-            f"“{best.title}” takes it from {self.now.quotes[kind].text()} to "
-            f"{best.quotes[kind].text()}{still}."
+            f"“{best.title}” takes it from {now} to " + best.quotes[kind].in_sentence() + "."
         )
 
-    def headline(self) -> str:
-        return (
-            f"{len(self.tried)} changes were tried, and each row is a whole analysis. "
-            "helping(key) lists those that lower a certificate without harming its probe."
-        )
+    title = "Remedies"
 
-    def records(self) -> Records:
-        return [
-            {"change": remedy.title, "test_error": remedy.test_error} | remedy.quotes
+    def sections(self) -> Iterator[Section]:
+        yield Answer(self.verdict(max(self.now.quotes, key=self._gain)))
+        shown = {kind: CERTIFICATES[kind].title for kind in lowest_of_each_need(self.now.quotes)}
+        rows = [
+            {"change": remedy.title, "test_error": rate(remedy.test_error), **remedy.quotes}
             for remedy in (self.now, *self.tried)
         ]
+        titles = {"change": "change", "test_error": "error"} | shown
+        yield Table("changes", rows, titles, f"Each row is a whole analysis. {_PICKING}")
+        yield Details("What helps each certificate", lambda: [self.helping_table(self.now.quotes)])
+
+    def helping_table(self, kinds: Iterable[str]) -> Table:
+        rows = [
+            {
+                "certificate": CERTIFICATES[kind].title,
+                "lowered to": remedy.quotes[kind],
+                "error": rate(remedy.test_error),
+                "by": remedy.title,
+                "flags": remedy.flags,
+                "picking it is covered": remedy.is_covered(kind),
+            }
+            for kind in by_need(kinds)
+            for remedy in self.helping(kind)
+        ]
+        return Table(
+            "remedies", rows, caption=_PICKING if rows else "Nothing helps.", asides=["by"]
+        )
+
+    def _gain(self, kind: str) -> float:
+        helping = self.helping(kind)
+        return self.now.quotes[kind].bound - helping[0].quotes[kind].bound if helping else 0
 
     def to_dict(self) -> dict[str, Any]:
         """For each certificate, what helps it."""

@@ -1,12 +1,18 @@
 """Whether the paper's score S orders a comparison's encoders as the tuned probe does."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from specviz.studies.comparison import Comparison
-from specviz.studies.verdicts import Name
+from specviz.text import Text, named
+
+if TYPE_CHECKING:
+    from specviz.studies.comparison import Comparison
 
 
-def on_s(comparison: Comparison, name: Name = str) -> str:
+def on_s(comparison: Comparison) -> str:
     """Where the order by S departs from the tuned one, and why."""
     contest, scores = comparison.contest, np.array(comparison.measure("S"))
     if not contest.paired:
@@ -24,24 +30,23 @@ def on_s(comparison: Comparison, name: Name = str) -> str:
     better, worse = max(missed, key=lambda pair: tuned[pair[1]] - tuned[pair[0]])
     one, other = comparison.encoders[better], comparison.encoders[worse]
     if plain[better] >= plain[worse]:
-        why = (
-            f"S is measured on the paper's probe, which under-fits {name(one.name)}: that probe "
-            f"errs on {plain[better]:.3f} there."
-        )
+        why = "S is measured on the paper's probe, which under-fits " + named(one.name)
+        why += f": that probe errs on {plain[better]:.3f} there."
     elif one.margin > max(other.margin, 0):
-        why = (
-            f"S divides by d_eff, which is larger for {name(one.name)} ({one.spectrum.d_eff:.1f} "
-            f"against {other.spectrum.d_eff:.1f}), although that does its probe no harm."
+        why = "S divides by d_eff, which is larger for " + named(one.name)
+        why += (
+            f" ({one.spectrum.d_eff:.1f} against {other.spectrum.d_eff:.1f}), although that does "
+            "its probe no harm."
         )
     else:
-        why = (
+        why = Text(
             f"S rewards the mean margin of the paper's probe ({one.margin:.2f} against "
             f"{other.margin:.2f}), which can be small where most rows are narrowly right."
         )
-    count = f"{len(missed)} of " * (len(clear) > 1)
+    if len(clear) > 1:
+        pairs = f"{len(missed)} of {pairs}"
     place = "level with" if scores[better] == scores[worse] else "below"
-    return (
-        f"S misses the order of {count}{pairs} that the {test} tell apart. It puts "
-        f"{name(one.name)} {place} {name(other.name)}, although their tuned errors are "
-        f"{tuned[better]:.3f} and {tuned[worse]:.3f}. {why}"
-    )
+    verdict = f"S misses the order of {pairs} that the {test} tell apart. It puts "
+    verdict += named(one.name) + f" {place} " + named(other.name)
+    verdict += f", although their tuned errors are {tuned[better]:.3f} and {tuned[worse]:.3f}. "
+    return verdict + why

@@ -1,30 +1,30 @@
 """One source against several targets of the same encoder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from specviz.analysis.display import Displayed, Records
-from specviz.analysis.results import Analysis, strict
+from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubts
 from specviz.arrays import Floats
 from specviz.data.by_name import places_of, sorted_on_reading
 from specviz.data.featureset import FeatureSet
+from specviz.display.documents import strict
+from specviz.display.result import Result
+from specviz.display.sections import Section
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
+from specviz.studies.shift_description import of_shift
 from specviz.studies.workbench import Workbench
+from specviz.text import listed
 from specviz.theory.ranking import spearman
 from specviz.theory.shift import Noise, Shift, ceiling, measure_shift, unshifted
 from specviz.theory.spectrum import Eigenbasis, eigenbasis, participation
-from specviz.words import listed
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 DRAWS = 20
 _ROUNDING = 1e-6
@@ -91,7 +91,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class ShiftStudy(Displayed):
+class ShiftStudy(Result):
     source: Target
     targets: list[Target]
     warnings: list[str]
@@ -111,30 +111,12 @@ class ShiftStudy(Displayed):
             for (first, x), (second, y) in combinations(self.measures().items(), 2)
         ]
 
-    def answer(self, name: Callable[[str], str] = str) -> str:
-        """`name` marks a set's name in the output's own way."""
-        source, moved = name(self.source.name), [t for t in self.targets if t.beyond_noise]
-        if not moved:
-            return f"No target lies further from {source} than sampling noise would put it."
-        turned = [target for target in moved if target.exceeds_noise("delta_shift")]
-        measure = "delta_shift" if turned else "outside_mass"
-        furthest = max(
-            turned or moved,
-            key=lambda t: getattr(t.shift, measure) - getattr(t.noise, measure).mean(),
-        )
-        value, usual = getattr(furthest.shift, measure), getattr(furthest.noise, measure).mean()
-        how = (
-            f"its top directions are {value:.0%} out of line"
-            if turned
-            else f"{value:.1%} of its variance lies outside the source's top directions"
-        )
-        verb = "moves furthest" if len(self.targets) > 1 else "has moved"
-        still = [name(target.name) for target in self.targets if not target.beyond_noise]
-        rest = f" Sampling noise explains what is seen in {listed(still)}." * bool(still)
-        return (
-            f"{name(furthest.name)} {verb} from {source}: {how}, where unshifted rows would read "
-            f"about {usual:.{0 if turned else 1}%}.{rest}"
-        )
+    @property
+    def title(self) -> str:
+        return f"Shift from {self.source.name}"
+
+    def sections(self) -> Iterator[Section]:
+        return of_shift(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz shift --json`."""
@@ -146,19 +128,6 @@ class ShiftStudy(Displayed):
             "warnings": self.warnings,
         }
         return dict(strict(document))
-
-    def headline(self) -> str:
-        return " ".join([self.answer(), *(f"Warning: {each}" for each in self.warnings)])
-
-    def records(self) -> Records:
-        keys = "name", "delta_shift", "outside_mass", "beyond_noise", "source_probe_error"
-        return [{key: each[key] for key in keys} for each in self.to_dict()["targets"]]
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each target."""
-        import pandas as pd  # slow to import, so not at start-up
-
-        return pd.json_normalize(self.to_dict()["targets"])
 
 
 def study_shift(
@@ -260,7 +229,7 @@ def _analysis(
     try:
         analysis = bench.analysis(settings, progress)
     except InputError as error:
-        warnings.append(f"No probe for {bench.feature_set.name}. {error}")
+        warnings.append(f"No probe for {bench.feature_set.name}. " + error.message)
         return None
     for doubt in doubts(analysis):
         warnings.append(f"{bench.feature_set.name}: " + doubt)

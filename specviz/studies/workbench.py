@@ -82,7 +82,8 @@ class Workbench:
         return lay_out(self.feature_set, scanned, repeats, settings, backend, progress)
 
     def analysis(self, settings: Settings, progress: Progress = silent) -> Analysis:
-        return self.cached(("analysis", settings), lambda: self.uncached(settings, progress))
+        found = self.cached(("analysis", settings), lambda: self.uncached(settings, progress))
+        return replace(found, spectrum=self._named(found.spectrum))
 
     def uncached(self, settings: Settings, progress: Progress = silent) -> Analysis:
         def compute() -> Analysis:
@@ -93,14 +94,15 @@ class Workbench:
             return pipeline.run(self._held[rows], settings, within(progress, 0.15, 1))
 
         analysis = self._guarded(compute)
-        return replace(analysis, warnings=(*analysis.warnings, *filter(None, [self._fallback])))
+        warnings = (*analysis.warnings, *filter(None, [self._fallback]))
+        return replace(analysis, spectrum=self._named(analysis.spectrum), warnings=warnings)
 
     def spectrum(self, settings: Settings, progress: Progress = silent) -> Spectrum:
         def compute() -> Spectrum:
             layout = self.layout(settings, progress)
             return spectrum_of(layout.all_moments(progress), layout.repeats)
 
-        return self.cached(("spectrum", settings.for_rows()), compute)
+        return self._named(self.cached(("spectrum", settings.for_rows()), compute))
 
     def landscape(self, settings: Settings, beta: float, progress: Progress = silent) -> Landscape:
         return self.cached(
@@ -129,6 +131,10 @@ class Workbench:
 
     def with_rows(self, feature_set: FeatureSet) -> "Workbench":
         return Workbench(feature_set, self._cache, self._on_disk)
+
+    def _named(self, spectrum: Spectrum) -> Spectrum:
+        """A cached result may come from the same rows under another name."""
+        return replace(spectrum, name=self.feature_set.name)
 
     def _guarded(self, compute: Callable[[], Result]) -> Result:
         """The CPU takes over from a GPU that nobody asked for, if that fails."""

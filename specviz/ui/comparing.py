@@ -9,25 +9,26 @@ import numpy as np
 import streamlit as st
 
 from specviz import figures
-from specviz.analysis.display import cell_text
 from specviz.arrays import Floats
 from specviz.data.labels import natural_key
-from specviz.figures import choice, report
-from specviz.figures import compare_tables as tables
+from specviz.display.sections import cell_text
+from specviz.figures import choice
 from specviz.figures.compare import agreement_by_labels
-from specviz.figures.tables import reported
+from specviz.studies import comparison_description as tables
 from specviz.studies import few_labels
-from specviz.studies.claims import check_claims
+from specviz.studies.claims import check_claims, reported
 from specviz.studies.comparison import Comparison, compare
 from specviz.studies.scoring import RESAMPLES
+from specviz.text import named
 from specviz.theory.ranking import spearman
-from specviz.ui import escape, looking, show
+from specviz.ui import looking, show, wording
 from specviz.ui.catalog import Source
 from specviz.ui.links import linked
 from specviz.ui.shell import App, in_stages
 
 _LABELS = ("none", "50", "100", "200", "500", "1000", "2000", "5000", "all")
 _PICTURES = 8
+_JUDGE = "judge"
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,8 @@ class Tabs:
     quick: Comparison
 
     def by_s(self) -> None:
-        show.table(tables.s_beside_tuned(self.quick), "ranking")
-        show.caption(
-            "S is the squared mean margin of the paper's probe, divided by d_eff. Encoders share "
-            "a tuned rank where they are tied."
-        )
-        if np.isfinite(self.quick.errors).any():
+        show.table(tables.s_beside_tuned(self.quick))
+        if np.isfinite(self.quick.errors).any() and not self.quick.mismatches:
             errors = self._errors_to_grade_by()
             both = show.abreast("measures")
             for measure, sign in (("S", "−1"), ("d_eff", "+1")):
@@ -55,11 +52,7 @@ class Tabs:
                     )
         if section := show.folded("Every bound, for the probe of the sidebar's settings", "bounds"):
             with section:
-                show.table(tables.bounds(self.quick), "bounds")
-                show.caption(
-                    "The paper formula is no guarantee. The columns after it are certificates, "
-                    "unless marked as in doubt. One that is about another probe gives its error."
-                )
+                show.table(tables.bounds(self.quick))
         self._remarks_and_report(self.quick)
 
     def all_scores(self) -> None:
@@ -80,16 +73,12 @@ class Tabs:
             "its own interval."
         )
         st.subheader("Ranks", anchor=False)
-        show.table(tables.ranks(scored, errors), "ranks")
+        show.table(tables.ranks(scored, errors))
         st.subheader("Which score ranks best?", anchor=False)
-        show.table(tables.scoreboard(scored, errors), "scoreboard")
-        show.caption(
-            "Correlation with held-out accuracy, where +1 is a perfect order. The last two columns "
-            "show how far Spearman's moves when the rows are drawn again."
-        )
+        show.sections([tables.scoreboard(scored, errors, st.session_state[_JUDGE])])
         if section := show.folded("Every value, with its control on shuffled labels", "values"):
             with section:
-                show.table(tables.scores(scored), "scores")
+                show.table(tables.scores(scored))
         self._remarks_and_report(scored)
 
     def few_labels(self) -> None:
@@ -110,7 +99,7 @@ class Tabs:
             f"intercept, with C = {few_labels.FIXED_C}. The rarest class sets where the lines end. "
             "This is a measurement, and no certificate."
         )
-        show.csv_button(tables.few_labels(curves), "few-labels")
+        show.csv_button(few_labels.table_of(curves))
         st.subheader("Which score ranks best with few labels?", anchor=False)
         if len(self.quick.contest.paired) < 3:
             st.info("Grading a score takes three or more encoders of the same rows.")
@@ -160,7 +149,9 @@ class Tabs:
         show.chart(figures.differences(differences, self.app.colours), "differences")
         for side, name in enumerate(differences.names):
             rows = differences.rows[side].tolist()
-            st.markdown(f"Test rows that only {escape.bold(name)} gets right: {len(rows):,}.")
+            st.markdown(
+                f"Test rows that only {wording.markdown(named(name))} gets right: {len(rows):,}."
+            )
             feature_set = self.app.features(self.sources[names.index(name)])
             classes = differences.classes
             captions = {
@@ -175,7 +166,7 @@ class Tabs:
         show.caption(
             "Both probes are tuned. The rows on which they disagree most firmly are shown."
         )
-        show.csv_button(tables.differences(differences), "differences")
+        show.csv_button(differences.table(feature_set.ids))
 
     def in_order(self) -> None:
         names = self.quick.contest.names
@@ -194,15 +185,16 @@ class Tabs:
             "Solid: error in 3-fold cross-validation inside the train rows, with its standard "
             "error. Dotted: train error. Stars: the C that “Choose C by cross-validation” takes."
         )
-        show.table(tables.bounds(found), "ranking-cross-validated")
+        if not settings.is_tuned:
+            show.caption(
+                "These probes follow the sidebar, while the tuned ones above are centred and have "
+                "an intercept. That changes the rows, so the best C can be quite another."
+            )
+        show.table(tables.bounds(found))
 
     def claims(self) -> None:
         found = self.app.run_on(self.sources, check_claims, self.app.settings)
-        show.table(found.to_frame(), "claims")
-        show.caption(
-            "Each verdict is computed on the encoders above, by a rule of ours. The paper works on "
-            "ImageNet with other encoders, so a verdict here is about these features only."
-        )
+        show.table(found.table(), of=found)
 
     def paper_table(self) -> None:
         st.warning(
@@ -210,22 +202,17 @@ class Tabs:
             "since about half of all rows lie below the mean margin. All four DINOv2 figures lie "
             "below the ImageNet errors that DINOv2's own authors publish."
         )
-        show.table(reported("main"), "reported-by-the-paper")
-        show.table(reported("ablation"), "ablations-reported-by-the-paper")
+        for which in ("main", "ablation"):
+            show.table(reported(which), "paper")
 
     def _scored(self, labels: int | None, count: int) -> Callable[..., Comparison]:
         return partial(self.app.run_on, self.sources, compare, self.app.settings, labels, count)
 
     def _errors_to_grade_by(self) -> Floats:
         probes = {"tuned probe": self.quick.tuned_errors, "paper's probe": self.quick.paper_errors}
-        return probes[show.pick("Grade against the error of the", list(probes), "judge")]
+        return probes[show.pick("Grade against the error of the", list(probes), _JUDGE)]
 
     def _remarks_and_report(self, comparison: Comparison) -> None:
         for remark in comparison.remarks:
-            st.info(escape.markdown(remark))
-
-        def page() -> str:
-            sets = [source.open() for source in self.sources]
-            return report.comparison_report(sets, comparison, self.app.colours)
-
-        show.download("Report", page, "comparison.html")
+            st.info(wording.markdown(remark))
+        self.app.report_button(comparison, self.sources)

@@ -9,10 +9,10 @@ import streamlit as st
 
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
-from specviz.bounds.base import rounded_up
 from specviz.data import demo
 from specviz.figures import lesson as pictures
 from specviz.figures.totals import PAPER, some_bounds
+from specviz.quote import rounded_up
 from specviz.studies import lesson
 from specviz.ui import catalog, looking, show
 from specviz.ui.links import linked

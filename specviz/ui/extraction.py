@@ -11,7 +11,8 @@ from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
-from specviz.ui import catalog, escape, intake, navigation, review, sidebar
+from specviz.text import named
+from specviz.ui import catalog, intake, navigation, review, sidebar, wording
 from specviz.ui.shell import explained
 
 
@@ -76,10 +77,8 @@ def form() -> None:
                 own = each.name or ("" if name.strip() else each.model.rpartition("/")[2])
                 job = jobs.start(each, f"{name.strip() or Path(images).stem} {own}".strip())
                 if job in earlier:
-                    st.info(
-                        f"{escape.bold(job.name)} is already listed below, and its files have not "
-                        "changed since."
-                    )
+                    unchanged = " is already listed below, and its files have not changed since."
+                    st.info(wording.markdown(named(job.name) + unchanged))
 
 
 def _reading_controls() -> dict[str, Any]:
@@ -130,11 +129,11 @@ def job_list() -> None:
 
 def _card(job: jobs.Job, status: jobs.Status) -> None:
     with st.container(border=True):
-        st.markdown(f"**{escape.markdown(job.name)}**: {status.state}")
+        st.markdown(f"**{wording.markdown(job.name)}**: {status.state}")
         if status.state != "done":
             st.progress(status.done / max(status.total, 1), _progress_text(status))
         if status.message:
-            st.error(escape.message(status.message))
+            st.error(wording.markdown(status.message))
         row = st.container(horizontal=True)
         if status.is_active:
             row.button("Cancel", key=f"_stop_{job.name}", on_click=job.cancel)

@@ -6,7 +6,8 @@ import streamlit as st
 
 from specviz.data.decision import NONE
 from specviz.data.featureset import FeatureSet
-from specviz.ui import escape
+from specviz.text import named
+from specviz.ui import wording
 from specviz.ui.links import linked
 
 KEY = "groups"
@@ -36,11 +37,11 @@ def ask(feature_sets: Sequence[FeatureSet]) -> None:
     """A button for each column that could be the groups, and one for none of them."""
     said, chosen = st.session_state.get(KEY), feature_sets[0]
     if said not in (None, NONE) and chosen.groups is None:
-        st.warning(escape.markdown(f"{chosen.name} has no column {said} to group its rows by."))
+        st.warning(wording.markdown(f"{chosen.name} has no column {said} to group its rows by."))
     titles = dict.fromkeys(title for each in feature_sets for title in each.possible_groups)
     if not titles:
         return
-    answers = {title: f"Group the rows by {escape.bold(title)}" for title in titles}
+    answers = {title: f"Group the rows by {wording.markdown(named(title))}" for title in titles}
     answers[NONE] = "The rows are independent"
     with st.container(horizontal=True):
         for answer, label in answers.items():

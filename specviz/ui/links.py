@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from specviz.ui import escape
-from specviz.words import listed
+from specviz.text import listed
+from specviz.ui import wording
 
 Link = dict[str, list[str]]
 _OPENED = "_opened"
@@ -42,7 +42,7 @@ def warn_of_refusals(link: Link, slot: Any) -> None:
     ]
     if refused:
         slot.warning(
-            escape.markdown(
+            wording.markdown(
                 f"The link asks for what is not here to choose: {listed(refused)}. The page "
                 "follows its controls instead."
             )

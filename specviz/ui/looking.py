@@ -16,7 +16,8 @@ from specviz.data.images.thumbnails import thumbnails_and_states
 from specviz.figures.directions import MOST_CLASSES, class_spreads
 from specviz.glossary import explain
 from specviz.studies.directions import Direction
-from specviz.ui import escape, show
+from specviz.text import named
+from specviz.ui import show, wording
 from specviz.ui.links import linked
 from specviz.words import counted
 
@@ -117,7 +118,7 @@ def confusions(feature_set: FeatureSet, analysis: Analysis, counts: Ints) -> Non
                 )
                 cell.append(code if name is None else classes.index(name))
             rows = confused_rows(analysis, *cell)
-            true, predicted = (escape.bold(classes[code]) for code in cell)
+            true, predicted = (wording.markdown(named(classes[code])) for code in cell)
             st.markdown(
                 f"The {analysis.subject} says {predicted} for {counted(len(rows), 'test row')} of "
                 f"the class {true}."

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from specviz.ui import escape
-from specviz.words import listed
+from specviz.text import listed, named
+from specviz.ui import wording
 
 _MEMORY = "_lost_sets"
 
@@ -58,10 +58,11 @@ def warn(lost: set[str], shown: str, titles: Collection[str]) -> None:
     memory.ever_offered.update(titles)
     if not memory.lost:
         return
-    names = listed([escape.bold(title) for title in sorted(memory.lost)])
+    names = listed([named(title) for title in sorted(memory.lost)])
     verb = "was" if len(memory.lost) == 1 else "were"
     row = slot.container(horizontal=True, vertical_alignment="center")
-    row.warning(f"{names} {verb} renamed or removed. The set in use is {escape.bold(shown)}.")
+    warning = names + f" {verb} renamed or removed. The set in use is " + named(shown) + "."
+    row.warning(wording.markdown(warning))
     row.button("Dismiss", on_click=_dismiss)
 
 

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 import streamlit as st
 
-from specviz.analysis.display import to_html
 from specviz.analysis.prepare import check_labels
 from specviz.analysis.settings import Settings
 from specviz.data import library, limits
@@ -19,11 +18,12 @@ from specviz.data.images.thumbnails import thumbnails_of
 from specviz.data.listing import list_source
 from specviz.data.load import Reading, inspect, tally
 from specviz.data.split import check_enough_rows
+from specviz.display import html
+from specviz.display.sections import Table
 from specviz.errors import InputError
-from specviz.figures.tables import Table
 from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
-from specviz.ui import escape, show
+from specviz.ui import show, wording
 from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
@@ -63,14 +63,15 @@ def of_files(files: dict[str, Any], form: str, limit: int) -> tuple[dict[str, An
         try:
             reading, obstacle = kept("preview", (options, stamp), read)
         except InputError as error:
-            st.error(escape.message(error))
+            st.error(wording.markdown(error.message))
             st.stop()
         found = reading.feature_set
         groups = "" if found.groups is None else f" in {len(np.unique(found.group_codes)):,} groups"
         _summary(f"{found.n:,} rows of {found.d:,} features", groups, found, obstacle)
-        rows = Table(reading.first_rows())
-        rows["features"] = [" ".join(f"{x:.3g}" for x in own) + " …" for own in rows["features"]]
-        st.html(to_html(rows))
+        rows = reading.first_rows()
+        for row in rows:
+            row["features"] = " ".join(f"{value:.3g}" for value in row["features"]) + " …"
+        st.html(html.table(Table("first-rows", rows)))
     return options, found
 
 
@@ -113,7 +114,7 @@ def choices(
 def _summary(what: str, groups: str, found: FeatureSet | ImageSet, obstacle: str) -> None:
     counted = tally(found.labels, found.classes, found.roles)
     counts = [
-        f"{escape.markdown(name)} {count:,}"
+        f"{wording.markdown(name)} {count:,}"
         for name, count in list(counted["class_counts"].items())[:_CLASSES_SHOWN]
     ]
     more = ", …" * (len(found.classes) > _CLASSES_SHOWN)
@@ -123,9 +124,9 @@ def _summary(what: str, groups: str, found: FeatureSet | ImageSet, obstacle: str
     test = f", and {counted['roles']['test']:,} set aside for testing" * bool(
         counted["roles"]["test"]
     )
-    notes = "".join(f"\n- {escape.message(note)}" for note in found.notes)
+    notes = "".join(f"\n- {wording.markdown(note)}" for note in found.notes)
     (st.warning if obstacle else st.success)(
-        f"**{what}**{groups}, with {classes}{test}. {escape.message(obstacle)}{notes}"
+        f"**{what}**{groups}, with {classes}{test}. {wording.markdown(obstacle)}{notes}"
     )
 
 

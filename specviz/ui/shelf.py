@@ -4,10 +4,10 @@ import numpy as np
 import streamlit as st
 
 from specviz.data import demo, library
+from specviz.display.sections import Table
 from specviz.errors import InputError
 from specviz.extract import jobs
-from specviz.figures import tables
-from specviz.ui import catalog, escape, intake, looking, lost_sets, show, sidebar
+from specviz.ui import catalog, intake, looking, lost_sets, show, sidebar, wording
 from specviz.ui.access import is_read_only
 from specviz.ui.shell import App, explained
 from specviz.ui.waiting import wait_for
@@ -17,7 +17,7 @@ def listing(app: App) -> None:
     st.subheader("All feature sets", anchor=False)
     listed = list(app.sources.values())
     key = "listing", [source.key for source in listed]
-    show.table(wait_for(key, lambda progress: tables.Table(map(_row, listed))), "library")
+    show.table(wait_for(key, lambda progress: Table("library", list(map(_row, listed)))), "specviz")
 
 
 def details(app: App) -> None:
@@ -48,10 +48,10 @@ def details(app: App) -> None:
         looking.classes(feature_set)
     provenance = dict(feature_set.public_provenance if is_read_only() else feature_set.provenance)
     for note in feature_set.notes:
-        st.caption(escape.message(note))
+        st.caption(wording.markdown(note))
     if skipped := provenance.pop("skipped", None):
         st.warning(f"{len(skipped):,} images could not be read and were skipped.")
-        show.table(tables.Table(skipped), "skipped")
+        show.table(Table("skipped", skipped))
     if section := show.folded("How these features were made", "provenance"):
         section.json(provenance | {"classes": feature_set.classes}, expanded=1)
 

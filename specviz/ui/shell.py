@@ -15,13 +15,15 @@ from specviz.analysis.settings import Settings
 from specviz.data import demo
 from specviz.data.featureset import FeatureSet
 from specviz.data.home import dashboard_folder
+from specviz.display.result import Result
 from specviz.errors import InputError
+from specviz.figures.report import report
 from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
-from specviz.ui import catalog, escape, grouping, links, navigation, own_head, show, sidebar
+from specviz.ui import catalog, grouping, links, navigation, own_head, show, sidebar, wording
 from specviz.ui.waiting import wait_for
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 _FRAMED, _RESTARTED = "_framed", "_restarted"
 _STYLE, _SCRIPT = (
@@ -40,7 +42,7 @@ class App:
     @property
     def name(self) -> str:
         """The chosen feature set's name, safe in Markdown."""
-        return escape.markdown(self.source.title)
+        return wording.markdown(self.source.title)
 
     @property
     def colours(self) -> dict[str, str]:
@@ -59,7 +61,7 @@ class App:
         with explained():
             return wait_for(("open", chosen.key), lambda progress: chosen.open())
 
-    def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    def run(self, work: Callable[..., Value], *arguments: Any) -> Value:
         """`work(bench, *arguments, progress=...)` on the chosen feature set."""
         bench = partial(self.source.bench, is_private=self.settings.head is not None)
         return _wait(work, [self.source], bench, arguments)
@@ -67,10 +69,10 @@ class App:
     def run_on(
         self,
         sources: Sequence[catalog.Source],
-        work: Callable[..., Result],
+        work: Callable[..., Value],
         *arguments: Any,
         meanwhile: Callable[[], None] | None = None,
-    ) -> Result:
+    ) -> Value:
         """`work(benches, *arguments, progress=...)` on several."""
         return _wait(
             work, sources, lambda: [source.bench() for source in sources], arguments, meanwhile
@@ -84,6 +86,13 @@ class App:
         show.warnings(texts)
         grouping.ask([self.features(source) for source in sources or [self.source]])
 
+    def report_button(self, result: Result, sources: Sequence[catalog.Source] = ()) -> None:
+        def page() -> str:
+            sets = [source.open() for source in sources or [self.source]]
+            return report(result, sets, self.settings, colours=self.colours)
+
+        show.download("Report", page, "report.html")
+
     def with_others(
         self, label: str, key: str, suggested: Sequence[str], suits: Collection[str] = demo.ENCODERS
     ) -> list[catalog.Source]:
@@ -95,10 +104,10 @@ class App:
         return [self.source, *(self.sources[t] for t in picked if t != self.source.title)]
 
 
-def unless_refused(work: Callable[..., Result]) -> Callable[..., Result | None]:
+def unless_refused(work: Callable[..., Value]) -> Callable[..., Value | None]:
     """The same work, but None in place of a refusal, for a part that a page can do without."""
 
-    def attempt(*arguments: Any, progress: Progress) -> Result | None:
+    def attempt(*arguments: Any, progress: Progress) -> Value | None:
         try:
             return work(*arguments, progress=progress)
         except InputError:
@@ -109,12 +118,12 @@ def unless_refused(work: Callable[..., Result]) -> Callable[..., Result | None]:
 
 
 def _wait(
-    work: Callable[..., Result],
+    work: Callable[..., Value],
     sources: Sequence[catalog.Source],
     benches: Any,
     arguments: Any,
     meanwhile: Callable[[], None] | None = None,
-) -> Result:
+) -> Value:
     with explained():
         key = work.__module__, work.__qualname__, [source.key for source in sources], arguments
         return wait_for(
@@ -122,16 +131,14 @@ def _wait(
         )
 
 
-def in_stages(
-    stages: Sequence[Callable[..., Result]], draw: Callable[[Result, str], None]
-) -> Result:
+def in_stages(stages: Sequence[Callable[..., Value]], draw: Callable[[Value, str], None]) -> Value:
     """Draw the last stage's result, and each earlier one while the next takes long.
 
     A stage takes the keyword `meanwhile`. `draw` also gets a suffix that keeps charts' names apart.
     """
     waits, slot = st.container(), st.empty()
 
-    def redraw(result: Result, suffix: str) -> None:
+    def redraw(result: Value, suffix: str) -> None:
         with slot.container():
             draw(result, suffix)
 
@@ -190,6 +197,6 @@ def explained(stop: bool = True) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        st.error(escape.message(error))
+        st.error(wording.markdown(error.message))
         if stop:
             st.stop()

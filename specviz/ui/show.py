@@ -1,16 +1,29 @@
-"""Answers, charts, tables and downloads, the same way on every page."""
+"""The dashboard's renderer of sections, and the pieces that pages put around them."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from html import escape as html
+from html import escape
 from typing import Any
 
 import streamlit as st
 
-from specviz.analysis.display import to_html
-from specviz.figures import tables
-from specviz.figures.style import Figure, Spec
-from specviz.ui import escape, tooltips
+from specviz.display import frames, html
+from specviz.display.result import Result
+from specviz.display.sections import (
+    Answer,
+    Caution,
+    Chart,
+    Code,
+    Heading,
+    Items,
+    Paragraph,
+    Section,
+    Table,
+)
+from specviz.figures.report import figure_of
+from specviz.figures.style import Colours, Figure, Spec
+from specviz.quote import rounded_up
+from specviz.ui import tooltips, wording
 from specviz.ui.links import linked
 from specviz.ui.sidebar import FORMAT_KEY
 from specviz.ui.wire import wired
@@ -21,19 +34,48 @@ _LONG_TABLE = 45
 _CLICKABLE = {"clickmode": "event+select", "hovermode": "closest", "dragmode": "pan"}
 
 
+def sections(described: Iterable[Section], colours: Colours = None) -> None:
+    """Details are left to the page, which decides what it folds away."""
+    for section in described:
+        match section:
+            case Answer(text):
+                with st.container(key="answer"):
+                    st.markdown(wording.with_tooltips(text), unsafe_allow_html=True)
+            case Caution(text):
+                st.warning(wording.markdown(text))
+            case Paragraph(text):
+                st.markdown(wording.with_tooltips(text), unsafe_allow_html=True)
+            case Heading(text):
+                st.subheader(wording.markdown(text), anchor=False)
+            case Items(texts):
+                st.markdown("\n".join(f"- {wording.markdown(text)}" for text in texts))
+            case Code(text):
+                st.code(text, None, wrap_lines=True)
+            case Table():
+                table(section)
+            case Chart():
+                chart(figure_of(section, colours), section.name)
+                _caption_of(section)
+
+
+def _caption_of(section: Table | Chart) -> None:
+    if section.caption:
+        st.caption(wording.with_tooltips(section.caption), unsafe_allow_html=True)
+
+
 def answer(sentence: str, key: str = "answer") -> None:
-    """The one sentence that answers the page's question."""
+    """A page's own answer to its question, in Markdown."""
     with st.container(key=key):
         prose(sentence)
 
 
 def prose(text: str) -> None:
     """Markdown whose words explain themselves. Names in it must be escaped."""
-    st.markdown(tooltips.marked(text), unsafe_allow_html=True)
+    st.markdown(tooltips.marker()(text), unsafe_allow_html=True)
 
 
 def caption(text: str) -> None:
-    st.caption(tooltips.marked(text), unsafe_allow_html=True)
+    st.caption(tooltips.marker()(text), unsafe_allow_html=True)
 
 
 def abreast(name: str, **more: Any) -> Any:
@@ -47,15 +89,14 @@ def halves(name: str) -> tuple[Any, Any]:
 
 
 def warnings(texts: Iterable[str]) -> None:
-    for text in texts:
-        st.warning(escape.message(text))
+    sections(map(Caution, texts))
 
 
 def chart(
     figure: Figure,
     name: str,
     on_click: Callable[[int], None] | None = None,
-    frames: Sequence[Spec] = (),
+    animation: Sequence[Spec] = (),
 ) -> None:
     """`on_click` gets the `customdata` of the point that is clicked."""
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
@@ -66,7 +107,7 @@ def chart(
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": saved,
     }
-    panels = wired(figure, frames, **_CLICKABLE if on_click else {})
+    panels = wired(figure, animation, **_CLICKABLE if on_click else {})
     place = abreast(name) if len(panels) > 1 else st
     for index, panel in enumerate(panels):
         key = f"chart_{name}_{index}"
@@ -83,18 +124,24 @@ def _clicks(key: str, on_click: Callable[[int], None]) -> dict[str, Any]:
     return {"on_select": clicked, "selection_mode": "points"}
 
 
-def _file_name(name: str) -> str:
-    subject = re.sub(r"\W+", "-", st.session_state.get(SUBJECT_KEY, "")).strip("-")
+def _file_name(name: str, subject: str | None = None) -> str:
+    subject = re.sub(r"\W+", "-", subject or st.session_state.get(SUBJECT_KEY, "")).strip("-")
     return f"{subject[:60] or 'specviz'}-{name}"
 
 
-def table(rows: tables.Table, name: str) -> None:
-    if len(rows) > _LONG_TABLE:
-        st.dataframe(tables.sortable(rows), hide_index=True)
+def table(shown: Table, subject: str | None = None, of: Result | None = None) -> None:
+    """`subject` names its download, if that is not about the chosen set. `of` adds its LaTeX."""
+    if len(shown.rows) > _LONG_TABLE:
+        sortable = frames.frame(shown, shown.columns, lambda bound: float(rounded_up(bound)))
+        st.dataframe(sortable, hide_index=True)
     else:
         # Not st.table: it renders each cell as Markdown, which is slow and would follow links.
-        st.html(f'<div style="overflow-x:auto">{to_html(rows)}</div>')
-    csv_button(rows, name)
+        st.html(f'<div style="overflow-x:auto">{html.table(shown)}</div>')
+    _caption_of(shown)
+    with st.container(horizontal=True):
+        csv_button(shown, subject)
+        if of is not None:
+            download("LaTeX", of.to_latex, f"{shown.name}.tex", type="tertiary")
 
 
 def pictures(addresses: Mapping[int, str], captions: Mapping[int, Sequence[str]]) -> None:
@@ -103,22 +150,28 @@ def pictures(addresses: Mapping[int, str], captions: Mapping[int, Sequence[str]]
     def card(row: int, title: str, *lines: str) -> str:
         image, (*said, name) = "", lines
         if row in addresses:
-            image = f'<img src="{addresses[row]}" alt="" title="{html(name)}">'
+            image = f'<img src="{addresses[row]}" alt="" title="{escape(name)}">'
             name = re.sub(r".*/", "…/", name)
-        caption = "<br>".join([f"<b>{html(title)}</b>", *map(html, [*said, name])])
+        caption = "<br>".join([f"<b>{escape(title)}</b>", *map(escape, [*said, name])])
         return f"<div>{image}{caption}</div>"
 
     st.html(f'<div class="cards">{"".join(card(row, *own) for row, own in captions.items())}</div>')
 
 
-def csv_button(rows: tables.Table, name: str) -> None:
-    download("CSV", lambda: tables.to_csv(rows), f"{name}.csv", type="tertiary")
+def csv_button(shown: Table, subject: str | None = None) -> None:
+    download("CSV", lambda: frames.to_csv(shown), f"{shown.name}.csv", subject, type="tertiary")
 
 
-def download(label: str, content: Callable[[], bytes | str], file_name: str, **more: Any) -> None:
+def download(
+    label: str,
+    content: Callable[[], bytes | str],
+    file_name: str,
+    subject: str | None = None,
+    **more: Any,
+) -> None:
     """`content` is called on the click, and the page does not run again."""
     more |= {"on_click": "ignore", "icon": ":material/download:", "key": f"download_{file_name}"}
-    st.download_button(label, content, _file_name(file_name), **more)
+    st.download_button(label, content, _file_name(file_name, subject), **more)
 
 
 def tab_of(labels: Sequence[str]) -> tuple[str, Any]:

@@ -1,6 +1,7 @@
 """Running text in which each word of the glossary explains itself, on a hover, tap or focus."""
 
 import re
+from collections.abc import Callable
 from html import escape
 
 from specviz.bounds import CERTIFICATES
@@ -8,7 +9,7 @@ from specviz.glossary import GLOSSARY, Entry
 
 _ENTRIES = [
     *(
-        Entry(each.title.replace("-", r"\\?-"), f"A proved bound on the error. {each.covers}")
+        Entry(each.title, f"A proved bound on the error. {each.covers}")
         for each in CERTIFICATES.values()
     ),
     # The longest first, so that "prior rows" is not taken for "prior".
@@ -17,8 +18,8 @@ _ENTRIES = [
 _WORDS = re.compile(rf"(?<![\w-])(?:{'|'.join(f'({each.spelt})' for each in _ENTRIES)})(?![\w-])")
 
 
-def marked(text: str) -> str:
-    """Markdown with HTML. Names in `text` must have been through `escape.markdown`."""
+def marker() -> Callable[[str], str]:
+    """It adds HTML to Markdown whose names are escaped, for the first use of each word only."""
     seen: set[Entry] = set()
 
     def mark(match: re.Match[str]) -> str:
@@ -29,4 +30,4 @@ def marked(text: str) -> str:
         meaning = escape(entry.sentence.replace("**", ""))
         return f'<span class="word" tabindex="0" data-meaning="{meaning}">{match[0]}</span>'
 
-    return _WORDS.sub(mark, text)
+    return lambda text: _WORDS.sub(mark, text)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from specviz.errors import Cancelled
 from specviz.progress import Progress
-from specviz.ui import escape, tasks
+from specviz.ui import tasks, wording
 
 Result = TypeVar("Result")
 _QUIET_SECONDS = 0.6
@@ -44,7 +44,7 @@ def wait_for(
                 row.button("Cancel", key=f"_cancel_{name}", on_click=cancel)
                 if meanwhile is not None:
                     meanwhile()
-            bar.progress(min(task.share, 1.0), escape.markdown(task.stage))
+            bar.progress(min(task.share, 1.0), wording.markdown(task.stage))
         try:
             result: Result = task.result()
         except Cancelled:  # by another visitor, and this one still wants it

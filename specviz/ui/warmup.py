@@ -10,7 +10,6 @@ from specviz import figures
 from specviz.analysis.settings import Settings
 from specviz.data import demo, library
 from specviz.errors import Cancelled
-from specviz.figures import report  # noqa: F401  (loads the rest of what the pages import)
 from specviz.progress import Progress
 from specviz.studies.ablations import paper_table
 from specviz.studies.comparison import compare

@@ -163,7 +163,7 @@ def test_with_groups_every_figure_says_that_each_group_counts_once():
     analysis = specviz.analyze(rows, labels, groups=groups)
     sets = {"wide": (rows, labels), "narrow": (rows[:, :2], labels)}
     answer = specviz.compare(sets, groups=groups, quick=True).answer()
-    texts = statements.headline(analysis, "x"), statements.by_class(analysis), answer
+    texts = analysis.answer(), statements.by_class(analysis), answer
     for text in (*texts, analysis.headline(), *map(analysis.statement, analysis.certificates)):
         assert "ach group counts once" in text
         assert not re.search("(new|test|held-out) rows", text)

@@ -4,7 +4,7 @@ import pytest
 import specviz
 from specviz.analysis import breakdown
 from specviz.analysis.landscape import landscape_of
-from specviz.bounds.base import rounded_up
+from specviz.quote import rounded_up
 from specviz.studies import lesson
 from tests.helpers import blobs
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +10,15 @@ import pytest
 import specviz
 from specviz import InputError, figures
 from specviz.analysis.breakdown import steps
-from specviz.analysis.display import to_html
 from specviz.analysis.export import certified_weights
 from specviz.bounds import BOUNDS, CERTIFICATES
 from specviz.bounds.problem import LABELLED_TEST, TRAIN
-from specviz.figures import tables
+from specviz.display import html
+from specviz.display.frames import to_csv
 from specviz.studies import codec
-from specviz.studies.ablations import Ablations
+from specviz.studies.ablations import Ablations, before_and_after
 from specviz.theory.rows import unit_length
-from tests.helpers import ROOT, blobs
+from tests.helpers import blobs
 
 ROWS, LABELS = blobs(700, 10, 3, separation=1)
 every_bound = pytest.mark.parametrize("kind", BOUNDS)
@@ -45,10 +44,9 @@ def case(request):
 
 
 @every_bound
-def test_it_declares_itself_in_a_file_of_its_own(kind):
+def test_it_has_a_title_and_a_sentence_for_people(kind):
     bound = BOUNDS[kind]
     assert bound.key == kind and "_" not in bound.title and bound.covers.endswith(".")
-    assert [other.__module__ for other in BOUNDS.values()].count(bound.__module__) == 1
 
 
 @every_certificate
@@ -83,16 +81,13 @@ def test_it_is_never_shown_lower_than_it_is(analysis, kind):
     odd = replace(analysis, bounds=analysis.bounds | {kind: changed})
     assert "at most 0.3584." in odd.statement(kind)
     title = changed.title.capitalize()
-    assert figures.waterfall(odd, kind).data[-1].text[-1] == f"<b>{title} 0.3584</b>"
-    assert f"<b>{title}</b> 0.359" in " ".join(figures.bounds(odd).data[len(BOUNDS)].text)
-    for table in (
-        tables.certificates(odd),
-        tables.ablation_rows(Ablations({"full": odd})),
-        tables.ablation_terms(odd, odd),
-    ):
-        assert "<td>0.3584" in to_html(table) and "0.3583" not in to_html(table)
-        assert 0.3584 in tables.sortable(table).to_numpy()
-        assert b"0.35831" in tables.to_csv(table)
+    assert f"<b>{title} 0.359</b>" in figures.waterfall(odd, kind).data[-1].text
+    assert f"<b>{title}</b> 0.359" in " ".join(figures.bounds(odd).data[-2].text)
+    for table in (odd.table(), Ablations({"full": odd}).every_bound(), before_and_after(odd, odd)):
+        assert "<td>0.359" in html.table(table) and "0.358" not in html.table(table)
+        assert b"0.35831" in to_csv(table)
+    for text in (str(odd), odd.to_markdown(), odd.to_latex()):
+        assert "0.359" in text and "0.358" not in text
 
 
 @every_bound
@@ -129,9 +124,3 @@ def test_a_bound_that_is_not_there_is_named():
     with pytest.raises(InputError, match="'hold' is not a bound; choose from"):
         figures.loss_by_class(with_test(), "hold")
     assert not hasattr(with_test(), "hold")
-
-
-def test_only_its_own_file_and_the_list_name_deployed_gap():
-    sources = [*(ROOT / "specviz").rglob("*.py"), *(ROOT / "pages").glob("*.py")]
-    naming = [s.name for s in sources if re.search("deployed_?gap", s.read_text("utf-8"), re.I)]
-    assert sorted(naming) == ["__init__.py", "deployed_gap.py"]

@@ -1,15 +1,20 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import linalg, special, stats
 
 import specviz
 from specviz.analysis import breakdown
-from specviz.analysis.display import to_html
 from specviz.bounds import drawn
 from specviz.bounds.base import LESS_NOISE, WEIGHTS
 from specviz.cli import main
-from specviz.figures import compare_tables, report, tables, totals
-from specviz.studies.ablations import Ablations
+from specviz.display import html
+from specviz.display.frames import to_csv
+from specviz.figures import totals
+from specviz.figures.report import report
+from specviz.studies import comparison_description
+from specviz.studies.ablations import Ablations, before_and_after
 from specviz.studies.budget import label_budget
 from specviz.studies.workbench import Workbench
 from specviz.theory.rows import unit_length
@@ -100,15 +105,16 @@ def test_it_is_always_shown_with_its_own_probes_error(capsys):
     assert error != analysis.test_error
     budget = label_budget(Workbench(features), analysis.settings)
     for table in (
-        compare_tables.bounds(comparison),
-        tables.ablation_rows(Ablations({"full": analysis})),
-        tables.ablation_terms(analysis, analysis),
-        tables.label_needs(budget, 0.5),
+        comparison_description.bounds(comparison),
+        comparison.table_to_publish(),
+        Ablations({"full": analysis}).every_bound(),
+        before_and_after(analysis, analysis),
+        budget.needs(0.5),
     ):
-        assert f"(errs on {error:.3f})" in to_html(table)
-        assert b"its own held-out error" in tables.to_csv(table)
+        assert f"(errs on {error:.3f})" in html.table(table)
+        assert b"its own held-out error" in to_csv(table)
     assert f"its error {error:.3f}" in totals.bounds(analysis).to_json()
-    assert f"error is {error:.4f}" in report.analysis_report(features, analysis, analysis.settings)
+    assert f"error is {error:.3f}" in report(analysis, [features], analysis.settings)
     assert comparison.to_dict()["models"][0]["certificate_test_errors"]["drawn"] == error
     main(["analyze", "synthetic:n=500,d=16,k=3,separation=0.5"])
-    assert f"kept, from train rows alone. Its test error is {error:.4f}" in capsys.readouterr().out
+    assert re.search(f"drawn-probe bound .* {error:.3f} ", capsys.readouterr().out)

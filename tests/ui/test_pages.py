@@ -10,9 +10,9 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import specviz
-from specviz.bounds.base import rounded_up
 from specviz.data import library
 from specviz.data.load import from_arrays
+from specviz.quote import rounded_up
 from specviz.theory.powerlaw import fit_power_law
 from specviz.ui import access
 from specviz.ui.navigation import PAGES

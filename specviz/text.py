@@ -1,0 +1,133 @@
+"""Sentences that know which of their words are stressed, are users' names, or name an option.
+
+Join them with `+` or `joined`. An f-string keeps only the words.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+# What a flag does in the terminal, a function or a method does in Python.
+_IN_PYTHON = {
+    "remedies": "specviz.remedies",
+    "budget": "specviz.label_budget",
+    "details": "to_text(details=True)",
+}
+
+
+@dataclass(frozen=True)
+class Stressed:
+    words: str
+    is_name: bool = False  # a user's, in which no word is ours to explain
+
+
+@dataclass(frozen=True)
+class Option:
+    """Something that the user can set. `name` is its keyword in Python."""
+
+    name: str
+    value: str | float | bool | None = None
+
+    @property
+    def as_keyword(self) -> str:
+        if self.name in _IN_PYTHON:
+            return _IN_PYTHON[self.name]
+        return f"{self.name}={'…' if self.value is None else repr(self.value)}"
+
+    @property
+    def as_flag(self) -> str:
+        flag = f"--{self.name.replace('_', '-')}"
+        return flag if self.value is None or self.value is True else f"{flag} {self.value}"
+
+
+Part = str | Stressed | Option
+
+
+class Text(str):
+    """As a string it reads as a Python user should see it. Other front ends use its `parts`."""
+
+    parts: tuple[Part, ...]
+
+    def __new__(cls, *pieces: Part) -> Self:
+        parts: list[Part] = []
+        for piece in pieces:
+            parts += piece.parts if isinstance(piece, Text) else [piece]
+        text = super().__new__(cls, _rendered(parts, str, _unstressed, _keyword))
+        text.parts = tuple(parts)
+        return text
+
+    def __add__(self, other: str) -> "Text":
+        return Text(self, other)
+
+    def __radd__(self, other: str) -> "Text":
+        return Text(other, self)
+
+
+def bold(words: str) -> Text:
+    return Text(Stressed(words))
+
+
+def named(name: str) -> Text:
+    """The name of a user's set, class or column."""
+    return Text(Stressed(name, is_name=True))
+
+
+def option(name: str, value: str | float | bool | None = None) -> Text:
+    """It reads best in brackets, after a sentence that says what to do in plain words."""
+    return Text(Option(name, value))
+
+
+def joined(texts: Iterable[str], between: str = " ") -> Text:
+    """Like `between.join(texts)`, without the empty ones."""
+    pieces = [piece for text in texts if text for piece in (between, text)]
+    return Text(*pieces[1:])
+
+
+def listed(texts: Sequence[str]) -> Text:
+    """As in "a, b and c"."""
+    return joined([joined(texts[:-1], ", "), *texts[-1:]], " and ")
+
+
+def _unstressed(part: Stressed) -> str:
+    return part.words
+
+
+def _keyword(part: Option) -> str:
+    return part.as_keyword
+
+
+def _rendered(
+    parts: Iterable[Part],
+    plain: Callable[[str], str],
+    stressed: Callable[[Stressed], str],
+    spelt: Callable[[Option], str],
+) -> str:
+    words = []
+    for part in parts:
+        if isinstance(part, Stressed):
+            words.append(stressed(part))
+        elif isinstance(part, Option):
+            words.append(spelt(part))
+        else:
+            words.append(plain(part))
+    return "".join(words)
+
+
+def rendered(
+    text: str,
+    plain: Callable[[str], str] = str,
+    stressed: Callable[[Stressed], str] = _unstressed,
+    spelt: Callable[[Option], str] = _keyword,
+) -> str:
+    """An ordinary string, in which each kind of part is written by its own function."""
+    return _rendered(Text(text).parts, plain, stressed, spelt)
+
+
+def with_flags(text: str) -> str:
+    """As the command, the JSON and stored files spell it."""
+    return rendered(text, spelt=lambda part: part.as_flag)
+
+
+def printable(text: str) -> str:
+    """A user's name must not steer the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

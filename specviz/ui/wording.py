@@ -1,0 +1,47 @@
+"""The library's sentences as the dashboard's Markdown, with controls in the place of options."""
+
+from dataclasses import fields
+
+from specviz.data.decision import Choices
+from specviz.display.markdown import escaped, strong
+from specviz.text import Option, rendered
+from specviz.ui import tooltips
+
+_CONTROLS = {each.name: each.metadata["title"] for each in fields(Choices)}
+_CONTROLS |= {
+    "tune": "Tune the probe",
+    "balanced": "Weight the classes equally",
+    "repeats": "Exact repeats",
+}
+# Options that are no single control.
+_PLACES = {
+    "groups": "“Groups” on the Features page",
+    "prior": "a prior file on the Features page",
+    "remedies": "“Remedies” in the Debugger",
+    "budget": "“Label budget” in the Debugger",
+}
+
+
+def control_for(option: Option) -> str:
+    if option.name in _PLACES:
+        return _PLACES[option.name]
+    control = f"“{_CONTROLS[option.name]}”" if option.name in _CONTROLS else option.as_flag
+    if option.name not in _CONTROLS or option.value is None or option.value is True:
+        return control
+    return f"set {control} to {option.value}"
+
+
+def markdown(text: str) -> str:
+    """Nothing in `text` is taken for markup."""
+    return rendered(text, escaped, strong, lambda option: escaped(control_for(option)))
+
+
+def with_tooltips(text: str) -> str:
+    """The same with HTML, in which each word of the glossary explains itself."""
+    mark = tooltips.marker()
+    return rendered(
+        text,
+        lambda words: mark(escaped(words)),
+        lambda part: strong(part) if part.is_name else mark(strong(part)),
+        lambda option: escaped(control_for(option)),
+    )
