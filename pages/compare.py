@@ -7,7 +7,7 @@ from specviz.display.sections import Answer, Paragraph
 from specviz.studies import comparison_description, s_verdict, verdicts
 from specviz.studies.comparison import compare
 from specviz.studies.recommendation import hold_contest
-from specviz.ui import comparing, shell, show, wording
+from specviz.ui import compare_tabs, shell, show, wording
 
 app = shell.open_page("compare", "Which encoder should you use?")
 answer, faults, evidence = st.empty(), st.container(), st.container()
@@ -35,7 +35,7 @@ with evidence:
 
 st.header("Does the paper's score S agree?", anchor=False)
 show.sections([Paragraph(s_verdict.on_s(quick))])
-tabs = comparing.Tabs(app, sources, quick)
+tabs = compare_tabs.Tabs(app, sources, quick)
 show.tabs(
     {
         "By S": tabs.by_s,

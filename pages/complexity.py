@@ -8,7 +8,7 @@ from specviz.analysis.breakdown import phi_share
 from specviz.display.sections import cell_text
 from specviz.figures import eigenvalues, phi
 from specviz.studies.directions import prior_direction
-from specviz.ui import looking, shell, show
+from specviz.ui import row_images, shell, show
 from specviz.words import counted
 
 app = shell.open_page("complexity", "Which directions make the probe complex?", takes_head=True)
@@ -24,16 +24,16 @@ app.warn(analysis.warnings)
 picture, terms = st.container(), paper.phi_terms
 
 st.subheader("What does one direction mean?", anchor=False)
-rank = looking.rank_control(len(terms))
+rank = row_images.rank_control(len(terms))
 with picture:
     figure = eigenvalues.with_dots(phi.by_direction(analysis), terms, phi.PHI, rank)
-    show.chart(figure, "phi", looking.choose_rank)
+    show.chart(figure, "phi", row_images.choose_rank)
     show.caption(
         "A direction adds to Φ where the probe puts much weight on little variance. These are the "
         "directions of the prior rows, so they differ a little from those on the Spectrum page."
     )
 direction = app.run(prior_direction, app.settings, rank)
-looking.direction(app.features(), direction, rank, phi_share(analysis, direction.vector))
+row_images.direction(app.features(), direction, rank, phi_share(analysis, direction.vector))
 
 st.subheader("More about Φ", anchor=False)
 tab, container = show.tab_of(["By class", "What it is made of", "Table"])

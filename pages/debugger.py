@@ -12,7 +12,7 @@ from specviz.figures.budget import label_budget as budget_figure
 from specviz.studies.budget import label_budget
 from specviz.studies.remedies import remedies
 from specviz.text import bold, named
-from specviz.ui import debugging, shell, show
+from specviz.ui import debugger_lists, shell, show
 from specviz.ui.links import linked, titled
 from specviz.words import capital
 
@@ -76,11 +76,11 @@ def drill_tab() -> None:
     st.subheader("The worst train rows", anchor=False)
     name = st.selectbox("Class", analysis.classes, None, placeholder="all", **linked("class"))
     label = None if name is None else analysis.classes.index(name)
-    debugging.worst_rows(app.features(), breakdown.worst_rows(analysis, kind, 16, label))
+    debugger_lists.worst_rows(app.features(), breakdown.worst_rows(analysis, kind, 16, label))
 
 
 def remedies_tab() -> None:
-    debugging.remedy_list(app.run(remedies, app.settings), kind)
+    debugger_lists.remedy_list(app.run(remedies, app.settings), kind)
 
 
 def budget_tab() -> None:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from specviz.ui import extraction, intake, shelf, shell, show, wording
+from specviz.ui import add_features, extraction, library_tab, shell, show, wording
 from specviz.ui.access import is_read_only
 
 app = shell.open_page("features", "Which features do you want to look at?")
@@ -19,14 +19,14 @@ ways = ["Library", "Upload"] + ([] if read_only else ["Open a path", "Extract fr
 tab, container = show.tab_of(ways)
 with container:
     if tab == "Library":
-        shelf.details(app)
-        shelf.listing(app)
+        library_tab.details(app)
+        library_tab.listing(app)
     elif tab == "Upload":
         if read_only:
             st.caption("Only you see your uploads. They last until you reload or close this tab.")
-        intake.upload_form()
+        add_features.upload_form()
     elif tab == "Open a path":
-        intake.path_form()
+        add_features.path_form()
     else:
         extraction.form()
         extraction.job_list()

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from specviz.ui import experiments, shell, show
-from specviz.ui.lesson_text import STEPS
+from specviz.ui import lesson_experiments, shell, show
+from specviz.ui.lesson_text import FORMER_KEYS, STEPS
 from specviz.ui.links import titled
 
 shell.open_page("learn", "Why does linear probing work?")
 keys = list(STEPS)
-titles = titled("step", keys, lambda key: STEPS[key].title)
+titles = titled("step", keys, lambda key: STEPS[key].title, FORMER_KEYS)
 key = st.selectbox("Step", keys, label_visibility="collapsed", width=340, **titles)
 step, at = STEPS[key], keys.index(key)
 
@@ -31,7 +31,7 @@ with reading:
             st.markdown(f"{verdict} {step.because}")
 with trying:
     st.markdown("**Try it.**")
-    experiments.BY_STEP[key]()
+    lesson_experiments.BY_STEP[key]()
 
 with st.container(horizontal=True, key="turn"):
     if at > 0:

@@ -9,7 +9,7 @@ from specviz.analysis.export import certified_weights
 from specviz.display.sections import Answer, Heading, Paragraph
 from specviz.glossary import explain
 from specviz.studies.workbench import Workbench
-from specviz.ui import looking, navigation, shell, show
+from specviz.ui import navigation, row_images, shell, show
 
 app = shell.open_page("overview", "How wrong can this linear probe be?", takes_head=True)
 show.caption(
@@ -77,7 +77,7 @@ with st.container(horizontal=True):
 if (by_class := analysis.per_class) is not None:
     show.sections([Heading("Where does it go wrong?"), Paragraph(statements.by_class(analysis))])
     if by_class.confusion is not None:
-        looking.confusions(feature_set, analysis, by_class.confusion)
+        row_images.confusions(feature_set, analysis, by_class.confusion)
     if section := show.folded("Each class's error and its bound", "classes"):
         with section:
             show.table(description.classes(by_class))

@@ -13,7 +13,7 @@ from specviz.studies.label_spectrum import label_spectra
 from specviz.studies.workbench import Workbench, spectra_of
 from specviz.theory.powerlaw import DEFAULT_RANKS, fit_power_law
 from specviz.theory.spectrum import numerical_rank
-from specviz.ui import looking, shell, show
+from specviz.ui import row_images, shell, show
 from specviz.ui.links import linked
 
 RANKS = (1, 2, 3, 5, 8, 11, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000, 2000, 4000)
@@ -62,17 +62,17 @@ figure = eigenvalues.spectra(spectra, centered, ranks, app.colours)
 if in_use:
     with seen:
         st.subheader("What does one direction mean?", anchor=False)
-        rank = looking.rank_control(in_use)
+        rank = row_images.rank_control(in_use)
         eigenvalues.with_dots(figure, shares[:in_use], app.colours[app.source.title], rank)
 with picture:
-    show.chart(figure, "spectra", looking.choose_rank)
+    show.chart(figure, "spectra", row_images.choose_rank)
     show.caption("Dashed lines are the power laws, fitted where it is shaded. Diamonds mark d_eff.")
 if in_use:
     with seen:
         direction = app.run(reported_direction, app.settings, rank, centered)
         analysis = app.run(shell.unless_refused(Workbench.analysis), app.settings)
         phi = phi_share(analysis, direction.vector) if analysis else None
-        looking.direction(app.features(), direction, rank, phi)
+        row_images.direction(app.features(), direction, rank, phi)
 
 st.subheader("More about these spectra", anchor=False)
 tab, container = show.tab_of(

@@ -112,7 +112,7 @@ def bounds_chart(analysis: Analysis) -> Chart:
             f"{BOUNDS[best.kind].title}, and pays for that choice by dividing δ by {best.among}, "
             "so it can be a little above its bar."
         )
-    return Chart("bounds", "totals:bounds", (analysis,), f"{caption} {_setup(analysis)}")
+    return Chart("bounds", "bound_bars:bounds", (analysis,), f"{caption} {_setup(analysis)}")
 
 
 def certificates(analysis: Analysis) -> Table:
@@ -283,7 +283,7 @@ def _causes(analysis: Analysis) -> Iterator[Section]:
     if analysis.other_diagnoses:
         yield Items([found.in_full() for found in analysis.other_diagnoses])
     about = f"{capital(titled([kind]))}, term by term."
-    yield Chart("waterfall", "totals:waterfall", (analysis, kind), about)
+    yield Chart("waterfall", "bound_bars:waterfall", (analysis, kind), about)
     yield Chart("margins", "drilldown:margin_histogram", (analysis, kind))
     yield Chart("loss-by-class", "drilldown:loss_by_class", (analysis, kind))
     yield Paragraph(
@@ -291,7 +291,7 @@ def _causes(analysis: Analysis) -> Iterator[Section]:
         f"margin, and the complexity Φ is {paper.phi:.4g}."
     )
     if paper.bound is not None:
-        yield Chart("paper-waterfall", "totals:paper_waterfall", (analysis,))
+        yield Chart("paper-waterfall", "bound_bars:paper_waterfall", (analysis,))
     yield Chart("complexity", "phi:complexity", (analysis,))
 
 

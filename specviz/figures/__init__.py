@@ -1,13 +1,13 @@
 """Plotly figures of results, for the dashboard, the report and notebooks alike."""
 
 from specviz.figures.ablations import ablation_rows
-from specviz.figures.choice import differences, error_against_cost, in_order
+from specviz.figures.bound_bars import bounds, paper_waterfall, waterfall
 from specviz.figures.compare import against_error, regularisation_paths, score_intervals
 from specviz.figures.directions import where_labels_live
 from specviz.figures.drilldown import confusion_matrix, loss_by_class, margin_histogram
 from specviz.figures.eigenvalues import cumulative_variance, spectra
 from specviz.figures.phi import class_heat_map, complexity
-from specviz.figures.totals import bounds, paper_waterfall, waterfall
+from specviz.figures.recommendation import differences, error_against_cost, in_order
 from specviz.figures.waterfilling import water_filling
 
 __all__ = [

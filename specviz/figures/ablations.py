@@ -3,8 +3,8 @@
 import numpy as np
 
 from specviz.figures import style
+from specviz.figures.bound_bars import BAR, MARGIN, PAPER, ROW, UNDER_LABEL, look_of
 from specviz.figures.style import TERMS, Figure, Spec, axis, bars, figure
-from specviz.figures.totals import BAR, MARGIN, PAPER, ROW, UNDER_LABEL, look_of
 from specviz.studies.ablations import Ablations
 from specviz.words import capital
 

@@ -5,9 +5,9 @@ import numpy as np
 from specviz.arrays import Floats
 from specviz.bounds import BOUNDS
 from specviz.figures import style
+from specviz.figures.bound_bars import MARGIN
 from specviz.figures.eigenvalues import DIRECTION
 from specviz.figures.style import TERMS, Figure, axis, bars, figure, line, points, rule, texts
-from specviz.figures.totals import MARGIN
 from specviz.figures.waterfilling import powers_of_ten, vessels
 from specviz.quote import rounded_up
 from specviz.studies.lesson import Chain, Counting, Draw, Filling, Plane, StepBack

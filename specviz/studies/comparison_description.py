@@ -44,7 +44,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Section]:
         yield cost_chart(contest, cost)
     yield tuned(contest, comparison.encoders)
     if comparison.is_ordered:
-        yield Chart("in-order", "choice:in_order", (comparison,))
+        yield Chart("in-order", "recommendation:in_order", (comparison,))
     yield Paragraph(
         "Next: the scores and each encoder's bounds are in the details (" + option("details") + ")."
     )
@@ -63,7 +63,9 @@ def cost_chart(contest: Contest, cost: str) -> Chart:
             " A filled point is the best or is tied with it, which is tested row by row, since all "
             "share their test rows."
         )
-    return Chart("error-against-cost", "choice:error_against_cost", (contest, cost), caption)
+    return Chart(
+        "error-against-cost", "recommendation:error_against_cost", (contest, cost), caption
+    )
 
 
 def tuned(contest: Contest, encoders: Sequence[Encoder] = ()) -> Table:
@@ -251,7 +253,7 @@ def _by_s(comparison: Comparison) -> Iterator[Section]:
             yield Chart(f"{measure}-against-error", "compare:against_error", arguments)
         differences = comparison.differences(found.best, found.runner_up)
         caption = "The test rows that only one of the first two encoders gets right."
-        yield Chart("differences", "choice:differences", (differences,), caption)
+        yield Chart("differences", "recommendation:differences", (differences,), caption)
     if comparison.remarks:
         yield Items(comparison.remarks)
 

@@ -12,7 +12,7 @@ from specviz.extract import jobs
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
 from specviz.text import named
-from specviz.ui import catalog, intake, navigation, review, sidebar, wording
+from specviz.ui import add_features, catalog, navigation, review, sidebar, wording
 from specviz.ui.shell import explained
 
 
@@ -146,7 +146,7 @@ def _card(job: jobs.Job, status: jobs.Status) -> None:
 
 def _use(job: jobs.Job) -> None:
     for name in job.sets()[-1:]:
-        intake.use(catalog.library_title(name))
+        add_features.use(catalog.library_title(name))
     job.discard()
 
 

@@ -1,4 +1,4 @@
-"""What the lesson says and asks, step by step. Its experiments are in experiments.py."""
+"""What the lesson says and asks, step by step. Its experiments are in lesson_experiments.py."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Step(NamedTuple):
 
 # The keys are the steps' addresses, so they stay as they are when steps move.
 STEPS = {
-    "1 Counting": Step(
+    "puzzle": Step(
         "1. The puzzle",
         [
             explain("encoder", "features", "probe"),
@@ -37,7 +37,7 @@ $$
 There are $d$ features, $k$ classes and $n$ labelled rows. Constant factors are left out.
 """,
     ),
-    "2 d_eff": Step(
+    "few-directions": Step(
         "2. Few directions",
         [
             "The way out is that real features do not use all the room they have. "
@@ -81,7 +81,7 @@ $$
 $\lambda_j$ is the eigenvalue of direction $j$, and $p_j$ the variance of the noise along it.
 """,
     ),
-    "3 Clouds": Step(
+    "price-of-learning": Step(
         "4. The price of learning",
         [
             "A probe is a point in the space of all weights, so a noisy probe is a cloud of "
@@ -103,7 +103,7 @@ Along direction $j$, the posterior has the mean $w_j$ and the variance $p_j$, an
 variance $s_j$. The first term pays for moving, and the others for squeezing.
 """,
     ),
-    "4 Water": Step(
+    "water-filling": Step(
         "5. Water-filling",
         [
             "Squeezing costs KL in every direction that we squeeze, so where should we do it?",
@@ -126,7 +126,7 @@ Direction $j$ has the eigenvalue $\lambda_j$. Its noise has the variance $s_j$ i
 $p_j$ in the posterior. The cut is smooth, so a vessel near the level loses a part too.
 """,
     ),
-    "6 kl inversion": Step(
+    "kl-to-bound": Step(
         "6. From KL to a bound",
         [
             "A theorem called PAC-Bayes turns three numbers into a bound on the noisy probe's true "
@@ -167,7 +167,7 @@ meets this.
         "too much KL.",
         "",
     ),
-    "real": Step(
+    "real-images": Step(
         "8. Real images",
         [
             "These are real features: pictures of clothes in ten classes, from Fashion-MNIST, "
@@ -205,7 +205,7 @@ meets this.
         "Spectrum page shows which directions do.",
         "",
     ),
-    "8 Where it breaks": Step(
+    "flaw-in-the-formula": Step(
         "10. The flaw in the paper's formula",
         [
             "The paper “Why Linear Probing Works” tells this story with a formula of its own. "
@@ -229,7 +229,7 @@ eigenvalue, and divides by $k\,d_\text{eff}$. We know the paper only through a s
 that summary's formula.
 """,
     ),
-    "5 Margins": Step(
+    "back-to-the-probe": Step(
         "11. Back to the probe itself (extra)",
         [
             "You will use the probe without its noise. To bound that one, call a row *unsafe* if "
@@ -252,7 +252,7 @@ $$
 $N$ is the distribution function of the standard normal distribution.
 """,
     ),
-    "7 Confidence": Step(
+    "confidence": Step(
         "12. What confidence means (extra)",
         [
             "Repeat a whole experiment on new rows, and each time you get another certificate. On "
@@ -272,4 +272,17 @@ $$
 The chance is over the draw of the rows.
 """,
     ),
+}
+
+# The keys that earlier releases put into links.
+FORMER_KEYS = {
+    "1 Counting": "puzzle",
+    "2 d_eff": "few-directions",
+    "3 Clouds": "price-of-learning",
+    "4 Water": "water-filling",
+    "6 kl inversion": "kl-to-bound",
+    "real": "real-images",
+    "8 Where it breaks": "flaw-in-the-formula",
+    "5 Margins": "back-to-the-probe",
+    "7 Confidence": "confidence",
 }

@@ -1,6 +1,6 @@
 """Controls that live in the page's address, and a warning where a link asks for the impossible."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
@@ -9,7 +9,7 @@ from specviz.text import listed
 from specviz.ui import wording
 
 Link = dict[str, list[str]]
-_OPENED = "_opened"
+_OPENING = "_opening_link"
 
 
 def linked(key: str) -> dict[str, Any]:
@@ -17,18 +17,28 @@ def linked(key: str) -> dict[str, Any]:
     return {"key": key, "bind": "query-params", "persist_state": "session"}
 
 
-def titled(key: str, options: Sequence[str], title_of: Callable[[str], str]) -> dict[str, Any]:
-    """The same for options that have titles. A link may give an option or its title."""
-    if key not in st.session_state and st.query_params.get(key) in options:
-        st.session_state[key] = st.query_params[key]
+def titled(
+    key: str,
+    options: Sequence[str],
+    title_of: Callable[[str], str],
+    former: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """The same for options with titles. A link may give an option, its title or a former name."""
+    asked = st.query_params.get(key, "")
+    option = (former or {}).get(asked, asked)
+    if key not in st.session_state and option in options:
+        st.session_state[key] = option
+        st.session_state.get(_OPENING, {}).pop(key, None)  # granted, under another spelling
     return linked(key) | {"format_func": title_of}
 
 
 def opening_link() -> Link:
     """Empty after the visitor's first run, from when the address follows the controls."""
-    link = {key: st.query_params.get_all(key) for key in st.query_params}
-    is_first, st.session_state[_OPENED] = _OPENED not in st.session_state, True
-    return link if is_first else {}
+    link: Link = {}
+    if _OPENING not in st.session_state:
+        link = {key: st.query_params.get_all(key) for key in st.query_params}
+    st.session_state[_OPENING] = link
+    return link
 
 
 def warn_of_refusals(link: Link, slot: Any) -> None:

@@ -18,7 +18,7 @@ from specviz.studies.label_spectrum import label_spectra
 from specviz.studies.recommendation import hold_contest
 from specviz.studies.shift import study_shift
 from specviz.studies.workbench import Workbench, spectra_of
-from specviz.ui import catalog, comparing, looking, shell, show, tasks  # noqa: F401
+from specviz.ui import catalog, compare_tabs, row_images, shell, show, tasks  # noqa: F401
 from specviz.ui.wire import wired
 
 _QUIET_SECONDS = 4
@@ -45,8 +45,8 @@ def prepare_pages(progress: Progress) -> None:
     label_spectra(encoders(), settings, progress)
     own = _benches([demo.DEFAULT])[0]
     own.landscape(settings, own.analysis(settings, progress).randomized.choice.beta, progress)
-    reported_direction(own, settings, looking.FIRST_RANK, False, progress)
-    prior_direction(own, settings, looking.FIRST_RANK, progress)
+    reported_direction(own, settings, row_images.FIRST_RANK, False, progress)
+    prior_direction(own, settings, row_images.FIRST_RANK, progress)
     paper_table(own, settings, progress)
     study_shift(_benches([demo.DEFAULT, *demo.TARGETS]), settings, progress)
 

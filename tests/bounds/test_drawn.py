@@ -11,7 +11,7 @@ from specviz.bounds.base import LESS_NOISE, WEIGHTS
 from specviz.cli import main
 from specviz.display import html
 from specviz.display.frames import to_csv
-from specviz.figures import totals
+from specviz.figures import bound_bars
 from specviz.figures.report import report
 from specviz.studies import comparison_description
 from specviz.studies.ablations import Ablations, before_and_after
@@ -113,7 +113,7 @@ def test_it_is_always_shown_with_its_own_probes_error(capsys):
     ):
         assert f"(errs on {error:.3f})" in html.table(table)
         assert b"its own held-out error" in to_csv(table)
-    assert f"its error {error:.3f}" in totals.bounds(analysis).to_json()
+    assert f"its error {error:.3f}" in bound_bars.bounds(analysis).to_json()
     assert f"error is {error:.3f}" in report(analysis, [features], analysis.settings)
     assert comparison.to_dict()["models"][0]["certificate_test_errors"]["drawn"] == error
     main(["analyze", "synthetic:n=500,d=16,k=3,separation=0.5"])

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from specviz.glossary import GLOSSARY
-from specviz.ui import escape, tooltips
+from specviz.ui import tooltips, wording
 from specviz.ui.lesson_text import STEPS
 from tests.ui.driving import checked, text_of, visit
 
@@ -47,17 +47,17 @@ def test_the_lesson_from_start_to_end():
 
 # By step: the right answer, the controls before and after, and what must then be seen.
 TRIALS = {
-    "1 Counting": ("Twice", {"width": 64}, {"width": 128}, lambda a, b: b[0] == 2 * a[0]),
-    "2 d_eff": ("It falls", {}, {"decay": 2}, lambda a, b: b[0] < a[0] / 2),
+    "puzzle": ("Twice", {"width": 64}, {"width": 128}, lambda a, b: b[0] == 2 * a[0]),
+    "few-directions": ("It falls", {}, {"decay": 2}, lambda a, b: b[0] < a[0] / 2),
     "noise": ("top 4", {}, {"shake": 1}, lambda a, b: b[0] - a[0] > 3 * (b[1] - a[1]) > 0),
-    "3 Clouds": (
+    "price-of-learning": (
         "Fewer mistakes and more KL",
         {},
         {"squeeze": 100},
         lambda a, b: b[0] < a[0] and b[1] > a[1],
     ),
-    "4 Water": ("Over twice", {}, {"even": "true"}, lambda a, b: b[0] > 2 * a[1]),
-    "6 kl inversion": (
+    "water-filling": ("Over twice", {}, {"even": "true"}, lambda a, b: b[0] > 2 * a[1]),
+    "kl-to-bound": (
         "the same",
         {},
         {"nats": 400, "rows": 4000},
@@ -69,16 +69,21 @@ TRIALS = {
         {"steepness": 2},
         lambda a, b: all(b[i] < a[i] / 4 for i in range(3)),
     ),
-    "real": ("below that of guessing", {}, {"train_rows": 300}, lambda a, b: a[2] < b[2] < 0.8),
+    "real-images": (
+        "below that of guessing",
+        {},
+        {"train_rows": 300},
+        lambda a, b: a[2] < b[2] < 0.8,
+    ),
     "summary": ("No", {}, {"other": "MAE-B"}, lambda a, b: b[0] < b[2] / 4 and b[1] > b[3]),
-    "8 Where it breaks": (
+    "flaw-in-the-formula": (
         "At least 0.99",
         {},
         {"noise_seed": 1},
         lambda a, b: a[1] == 0.695 and b[1] < b[0] == 0.99 <= b[2],
     ),
-    "5 Margins": ("falls towards 1", {}, {"theta": 2}, lambda a, b: 1 < b[0] < a[0] == 2),
-    "7 Confidence": (
+    "back-to-the-probe": ("falls towards 1", {}, {"theta": 2}, lambda a, b: 1 < b[0] < a[0] == 2),
+    "confidence": (
         "fails more often",
         {"draws": 20},
         {"draws": 20, "risk": 0.5},
@@ -97,12 +102,21 @@ def test_trying_a_step_shows_its_right_answer(key):
 def test_what_the_answers_add_is_true_too():
     _, kl, steep, flat = outcome("chain", steepness=2, home=100)
     assert steep > flat and kl > 4 * outcome("chain", steepness=2)[1]
-    assert "(vacuous)" in text_of(visit("learn", step="real", train_rows="100"))
-    real = text_of(visit("learn", step="real")).partition("**Try it.**")[2]
+    assert "(vacuous)" in text_of(visit("learn", step="real-images", train_rows="100"))
+    real = text_of(visit("learn", step="real-images")).partition("**Try it.**")[2]
     assert "3,840 weights" in real and "vacuous" not in real
 
 
 def test_a_word_is_explained_once_and_never_inside_a_name():
-    text = tooltips.marked(f"The KL of {escape.markdown('DINOv2-S <i>')} is a KL, and S is high.")
+    text = tooltips.marked(f"The KL of {wording.markdown('DINOv2-S <i>')} is a KL, and S is high.")
     assert re.findall(r">(\w+)</span>", text) == ["KL", "S"]
     assert "is high" in text.rpartition("</span>")[2] and "\\<i" in text
+
+
+@pytest.mark.parametrize(
+    ("released", "number"), [("5 Margins", 11), ("3 Clouds", 4), ("6 kl inversion", 6)]
+)
+def test_a_released_link_opens_its_step(released, number):
+    app = visit("learn", step=released)
+    assert STEPS[app.selectbox(key="step").value].title.startswith(f"{number}. ")
+    assert not app.warning

@@ -9,7 +9,7 @@ from specviz.data.featureset import FeatureSet
 from specviz.display.sections import Paragraph, Table
 from specviz.studies.remedies import Remedies
 from specviz.text import bold
-from specviz.ui import looking, show, sidebar, wording
+from specviz.ui import row_images, show, sidebar, wording
 
 
 def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
@@ -20,7 +20,7 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
     if feature_set.ids is not None:
         records = [each | {"id": str(feature_set.ids[each["row"]])} for each in records]
     table = Table("worst-rows", records)
-    pictures = looking.trusted_thumbnails(feature_set, [row.row for row in rows])
+    pictures = row_images.trusted_thumbnails(feature_set, [row.row for row in rows])
     if not pictures:
         show.table(table)
         return
@@ -29,7 +29,7 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
             row.label,
             f"taken for {row.predicted}",
             f"margin {row.margin:.1f}",
-            looking.row_name(feature_set, row.row),
+            row_images.row_name(feature_set, row.row),
         )
         for row in rows
     }

@@ -12,7 +12,7 @@ from specviz import figures
 from specviz.arrays import Floats
 from specviz.data.labels import natural_key
 from specviz.display.sections import cell_text
-from specviz.figures import choice
+from specviz.figures import recommendation
 from specviz.figures.compare import agreement_by_labels
 from specviz.studies import comparison_description as tables
 from specviz.studies import few_labels
@@ -21,7 +21,7 @@ from specviz.studies.comparison import Comparison, compare
 from specviz.studies.scoring import RESAMPLES
 from specviz.text import named
 from specviz.theory.ranking import spearman
-from specviz.ui import looking, show, wording
+from specviz.ui import row_images, show, wording
 from specviz.ui.catalog import Source
 from specviz.ui.links import linked
 from specviz.ui.shell import App, in_stages
@@ -90,7 +90,7 @@ class Tabs:
         curves = in_stages(
             [partial(work, names[:count]) for count in range(1, len(names) + 1)],
             lambda found, suffix: show.chart(
-                choice.few_labels(found, self.app.colours), f"few-labels{suffix}"
+                recommendation.few_labels(found, self.app.colours), f"few-labels{suffix}"
             ),
         )
         show.caption(
@@ -158,11 +158,11 @@ class Tabs:
                 row: (
                     classes[differences.labels[side][at]],
                     f"the other says {classes[differences.mistaken_for[side][at]]}",
-                    looking.row_name(feature_set, row),
+                    row_images.row_name(feature_set, row),
                 )
                 for at, row in enumerate(rows[:_PICTURES])
             }
-            show.pictures(looking.trusted_thumbnails(feature_set, captions), captions)
+            show.pictures(row_images.trusted_thumbnails(feature_set, captions), captions)
         show.caption(
             "Both probes are tuned. The rows on which they disagree most firmly are shown."
         )

@@ -7,7 +7,7 @@ from specviz.data import demo, library
 from specviz.display.sections import Table
 from specviz.errors import InputError
 from specviz.extract import jobs
-from specviz.ui import catalog, intake, looking, lost_sets, show, sidebar, wording
+from specviz.ui import add_features, catalog, lost_sets, row_images, show, sidebar, wording
 from specviz.ui.access import is_read_only
 from specviz.ui.shell import App, explained
 from specviz.ui.waiting import wait_for
@@ -40,12 +40,12 @@ def details(app: App) -> None:
         st.button(
             "Keep it in the library",
             help="So that several synthetic sets can be compared.",
-            on_click=intake.add_link,
+            on_click=add_features.add_link,
             args=(name, {"path": source.address}),
         )
     feature_set = app.features()
     with pictures:
-        looking.classes(feature_set)
+        row_images.classes(feature_set)
     provenance = dict(feature_set.public_provenance if is_read_only() else feature_set.provenance)
     for note in feature_set.notes:
         st.caption(wording.markdown(note))

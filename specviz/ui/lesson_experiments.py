@@ -11,10 +11,10 @@ from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.data import demo
 from specviz.figures import lesson as pictures
-from specviz.figures.totals import PAPER, some_bounds
+from specviz.figures.bound_bars import PAPER, some_bounds
 from specviz.quote import rounded_up
 from specviz.studies import lesson
-from specviz.ui import catalog, looking, show
+from specviz.ui import catalog, row_images, show
 from specviz.ui.links import linked
 from specviz.ui.waiting import wait_for
 from specviz.words import counted
@@ -133,7 +133,7 @@ def _demo(address: str, settings: Settings) -> Analysis:
 
 
 def real_images() -> None:
-    looking.classes(catalog.Source(demo.ENCODERS[demo.DEFAULT], demo.DEFAULT).open(), each=1)
+    row_images.classes(catalog.Source(demo.ENCODERS[demo.DEFAULT], demo.DEFAULT).open(), each=1)
     rows = _choose("Train rows", [100, 300, 1000, _ALL_ROWS], _ALL_ROWS, "train_rows")
     analysis = _demo(demo.DEFAULT, Settings(max_train=None if rows == _ALL_ROWS else rows))
     found = lesson.Chain.of(analysis)
@@ -143,7 +143,7 @@ def real_images() -> None:
         f"{analysis.n_train:,} train rows prove a noisy-probe bound of {_bound(found)}. Guessing "
         f"errs on about {analysis.vacuous_at:.1f}."
     )
-    show.chart(some_bounds(analysis, ["randomized", "deployed", "holdout"]), "real")
+    show.chart(some_bounds(analysis, ["randomized", "deployed", "holdout"]), "real-images")
 
 
 def two_encoders() -> None:
@@ -201,16 +201,16 @@ def confidence() -> None:
 
 
 BY_STEP: dict[str, Callable[[], None]] = {
-    "1 Counting": counting,
-    "2 d_eff": participation,
+    "puzzle": counting,
+    "few-directions": participation,
     "noise": shaking,
-    "3 Clouds": clouds,
-    "4 Water": water_filling,
-    "6 kl inversion": inversion,
+    "price-of-learning": clouds,
+    "water-filling": water_filling,
+    "kl-to-bound": inversion,
     "chain": chain,
-    "real": real_images,
+    "real-images": real_images,
     "summary": two_encoders,
-    "8 Where it breaks": counterexample,
-    "5 Margins": step_back,
-    "7 Confidence": confidence,
+    "flaw-in-the-formula": counterexample,
+    "back-to-the-probe": step_back,
+    "confidence": confidence,
 }
