@@ -1,3 +1,4 @@
+import re
 import socket
 import subprocess
 import sys
@@ -51,9 +52,8 @@ def test_flags_reach_the_pipeline(file, capsys, tmp_path):
 def test_the_summary_tells_estimates_from_guarantees(capsys):
     assert main(["analyze", "demo:dinov2-small"]) == 0
     text = capsys.readouterr().out
-    assert (
-        text.index("not a guarantee") < text.index("Certificates (proved") < text.index("holdout")
-    )
+    assert text.index("certificate") < text.index("held-out bound") < text.index("paper formula")
+    assert "The paper formula, which is an estimate and not a guarantee" in text
 
 
 def test_unlabelled_features(tmp_path, capsys):
@@ -83,15 +83,18 @@ def test_compare_keeps_the_order_given(file, tmp_path, capsys):
     assert models[1]["test_error"] < models[0]["test_error"]
     assert specviz.load(file).digest in (tmp_path / "r.html").read_text()
     assert main(["compare", *files]) == 0
+    short = capsys.readouterr().out
+    assert short.startswith("Use better.") and len(short.splitlines()) <= 25
+    assert main(["compare", *files, "--details"]) == 0
     printed = capsys.readouterr().out
-    assert printed.startswith("Use better.") and "weighted Kendall" in printed
+    assert printed.startswith(short) and "weighted Kendall" in printed.removeprefix(short)
 
     quick = run_json(
         capsys, "compare", *files, "--quick", "--ordered", "--report", tmp_path / "q.html"
     )
     assert (
         quick["recommendation"]["best"] == "better"
-        and "Use better." in (tmp_path / "q.html").read_text()
+        and "Use <strong>better</strong>." in (tmp_path / "q.html").read_text()
     )
     for own, full in zip(quick["models"], models, strict=True):
         assert (own["tuned"], own["scores"]["S"]) == (full["tuned"], full["scores"]["S"])
@@ -144,17 +147,17 @@ def test_the_library_and_the_command_import_nothing_heavy():
 
 
 @pytest.mark.slow
-def test_a_certificate_in_doubt_is_printed_apart_and_after_its_reason(capsys):
-    assert main(["analyze", "demo:dinov2-small", "--test", "demo:shift/noise"]) == 0
+def test_a_certificate_in_doubt_is_marked_and_printed_after_its_reason(capsys):
+    assert main(["analyze", "demo:dinov2-small", "--test", "demo:shift/noise", "--details"]) == 0
     text = capsys.readouterr().out
-    assert text.startswith("Warning: The runner-up bound and the second-probe bound are in doubt")
-    proved, doubted = text.partition("Certificates (proved")[2].split("In doubt (no guarantee")
-    assert "anchored" not in proved and "anchored" in doubted
-    assert "passed    Near-copies" in text and "FAILED    Test rows from elsewhere" in text
+    answer, _, rest = text.partition("Warning: The runner-up bound and the second-probe bound are")
+    assert "like the labelled test rows" in " ".join(answer.split())
+    assert re.search(r"second-probe bound +[\d.]+ \(in doubt\)", rest)
+    assert re.search("Near-copies +passed", text) and re.search("elsewhere +FAILED", text)
 
 
 def test_a_class_name_cannot_steer_the_terminal(tmp_path, capsys):
     np.savez(tmp_path / "x.npz", features=ROWS, labels=np.array(["\x1b[2J", "b", "c"])[LABELS])
-    assert main(["analyze", str(tmp_path / "x.npz")]) == 0
+    assert main(["analyze", str(tmp_path / "x.npz"), "--details"]) == 0
     text = capsys.readouterr().out
     assert "\x1b" not in text and "\\x1b[2J" in text

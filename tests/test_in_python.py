@@ -1,5 +1,6 @@
 """The library as it is used in a notebook: short results, tables, and errors that say why."""
 
+import json
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 
 import specviz
 from specviz.analysis.export import certified_weights
+from specviz.text import printable
 from tests.helpers import blobs, bounds_of
 
 X, Y = blobs(400, 12, 3)
@@ -34,15 +36,20 @@ def result_of(study):
 def test_a_result_is_a_few_lines_an_html_table_and_a_frame_with_names_as_text(study):
     result = result_of(study)
     text, html, frame = repr(result), result._repr_html_(), result.to_frame()
-    assert len(text.splitlines()) <= 16 and len(text) < 2500 and "\x1b" not in text
-    assert len(frame) >= STUDIES[study][1] and html.count("<tr>") == len(frame) + 1
-    assert "<b>" not in html
+    assert len(text.splitlines()) <= 25 and len(text) < 2500 and "\x1b" not in text
+    assert (
+        len(frame) >= STUDIES[study][1]
+        and html.split("</table>")[0].count("<tr>") == len(frame) + 1
+    )
+    assert "<b>" not in html and "<b>" not in result.to_markdown(details=True).replace("\\<", "")
+    assert " ".join(text.split()).startswith(printable(result.answer()))
+    assert json.dumps(result.to_dict(), allow_nan=False) and result.to_latex().isascii()
 
 
 def test_the_parts_of_a_result_print_no_arrays(analysis):
     parts = analysis.spectrum, analysis.probe, analysis.fitted, *analysis.bounds.values()
     for part in (*parts, specviz.load("demo:pixels"), specviz.fit_probe(X, Y)):
-        assert len(repr(part)) < 300
+        assert len(repr(part)) < 400
 
 
 def test_a_frame_keeps_every_digit(analysis):

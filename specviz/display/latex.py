@@ -40,7 +40,7 @@ def table(shown: Table, caption: str, notes: Iterable[str]) -> str:
     """`notes` stand below it, so that no caveat is lost when it is copied into a paper."""
     titles, *body = shown.without(shown.asides).as_text()
     widths = [max(map(len, column), default=0) for column in zip(*body, strict=True)]
-    columns = "".join("l" if width < _PROSE_WIDTH else r"p{0.35\linewidth}" for width in widths)
+    columns = "".join("l" if width < _PROSE_WIDTH else r"p{0.25\linewidth}" for width in widths)
     lines = [
         r"\begin{table}[ht]",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",

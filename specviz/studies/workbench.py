@@ -83,6 +83,8 @@ class Workbench:
 
     def analysis(self, settings: Settings, progress: Progress = silent) -> Analysis:
         found = self.cached(("analysis", settings), lambda: self.uncached(settings, progress))
+        if found.name == self.feature_set.name:
+            return found
         return replace(found, spectrum=self._named(found.spectrum))
 
     def uncached(self, settings: Settings, progress: Progress = silent) -> Analysis:

@@ -5,6 +5,7 @@ import pytest
 
 import specviz
 from specviz.analysis.diagnosis import DIAGNOSES, why_vacuous
+from specviz.quote import rounded_up
 from tests.helpers import blobs, rare_positives
 
 ROWS, LABELS = blobs()
@@ -83,7 +84,7 @@ def test_the_rows_that_noisy_labels_names_are_mislabelled():
 
 def test_the_advice_on_a_rare_class_finds_it():
     advice = diagnoses(*rare_positives())["class-imbalance"].advice
-    assert "--tune --balanced" in advice and "entre" not in advice
+    assert "(tune=True) and balance it (balanced=True)" in advice and "entre" not in advice
     followed = specviz.analyze(*rare_positives(), tune=True, balanced=True)
     assert followed.to_dict()["sensitivity"]["value"] > 0.7
 
@@ -102,4 +103,4 @@ def test_a_vacuous_bound_always_gets_a_cause_and_a_next_step(case):
     assert analysis.deployed.bound >= analysis.vacuous_at
     told = {"vacuous", "few-labels", "weak-features", "noisy-labels", "under-fitted"}
     assert told & {each.cause for each in analysis.diagnoses if each.advice}
-    assert analysis.deployed.quote.text() in why_vacuous(analysis, "deployed").message
+    assert rounded_up(analysis.deployed.bound) in why_vacuous(analysis, "deployed").message

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 import specviz
-from specviz.analysis.statements import headline
 from tests.helpers import blobs
 
 
@@ -24,12 +23,12 @@ def test_it_reads_no_test_label():
         for own in (labels[700:], None)
     )
     assert with_labels.best_without_test_labels == without.best_without_test_labels
-    assert "no labelled test rows" in headline(without, "x")
+    assert "no labelled test rows" in without.answer()
 
 
 def test_the_headline_calls_a_vacuous_bound_vacuous_and_no_other(analysis):
-    assert headline(specviz.analyze(*blobs(600, separation=0)), "x").count("vacuous") == 2
-    assert headline(specviz.analyze(*blobs(14, 2, 2)), "x").count("vacuous") == 2
-    assert "vacuous" not in headline(analysis, "x")
+    assert specviz.analyze(*blobs(600, separation=0)).answer().count("vacuous") == 2
+    assert specviz.analyze(*blobs(14, 2, 2)).answer().count("vacuous") == 2
+    assert "vacuous" not in analysis.answer()
     tie = replace(analysis.best_without_test_labels, bound=analysis.vacuous_at)
-    assert headline(replace(analysis, best_without_test_labels=tie), "x").count("vacuous") == 1
+    assert replace(analysis, best_without_test_labels=tie).answer().count("vacuous") == 1

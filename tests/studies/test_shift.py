@@ -67,4 +67,4 @@ def test_the_command_gives_the_functions_document_and_a_report(tmp_path, capsys)
     printed = run_json(capsys, "shift", *files, "--report", tmp_path / "report.html")
     assert printed == specviz.shift(files[0], files[1:]).to_dict()
     assert [target["beyond_noise"] for target in printed["targets"]] == [False, True]
-    assert "turned moves furthest" in (tmp_path / "report.html").read_text()
+    assert "turned</strong> moves furthest" in (tmp_path / "report.html").read_text()
