@@ -18,7 +18,7 @@ _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u
 # Those fonts print other signs in the place of these, and a row must not start with the last two.
 _ASCII = {'"': r"\texttt{\char34}", "|": r"\textbar{}", "-": "{-}", "`": r"\`{}"}
 _ASCII |= {"[": "{[}", "*": "{*}"}
-_TITLE_WIDTH, _PROSE_WIDTH = 14, 40
+_TITLE_WIDTH, _PROSE_WIDTH = 14, 30
 
 
 def escaped(text: str) -> str:
