@@ -15,7 +15,7 @@ from specviz.data.split import TEST_SHARE, Shares, Split, split_rows
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.theory import spectrum
-from specviz.theory.backend import Backend, choose_backend
+from specviz.theory.backend import Backend
 from specviz.theory.spectrum import Moments, eigenbasis, moments_of
 
 
@@ -55,10 +55,6 @@ class Layout:
         if len(self.kept_rows) < 2:
             raise InputError("Too few rows: a spectrum needs at least 2 distinct rows.")
         return self.without_constant().moments(self.kept_rows, progress)
-
-
-def backend_for(feature_set: FeatureSet, device: str) -> Backend:
-    return choose_backend(device, feature_set.n * feature_set.d * max(len(feature_set.classes), 10))
 
 
 def lay_out(

@@ -25,9 +25,10 @@ from specviz.data.names import numbered_stem
 from specviz.data.readers.torch_files import as_matrix
 from specviz.data.scan import row_lengths
 from specviz.data.scratch import ScratchFile
+from specviz.devices import DevicePicker
 from specviz.errors import InputError
 from specviz.theory import probe
-from specviz.theory.backend import NUMPY, Backend, choose_backend, took_over
+from specviz.theory.backend import choose_backend
 from specviz.theory.rows import Rows
 
 
@@ -215,22 +216,19 @@ def fit_probe(
     used, classes = np.flatnonzero(feature_set.labels >= 0), feature_set.classes
     shape = len(used), feature_set.d
     reader = Reader(feature_set, row_lengths(feature_set))
+    picker = DevicePicker()
 
-    def fitted_on(backend: Backend) -> probe.Probe:
+    def fit() -> probe.Probe:
+        backend = choose_backend(picker, settings.device, shape[0] * shape[1] * len(classes))
         fits = backend.has_room_for(4 * shape[0] * shape[1])
         rows = Rows(reader.blocks(used), shape, backend, None if fits else ScratchFile)
         with backend.full_precision():
             problem = rows, feature_set.labels[used], len(classes), settings.C
             return probe.fit(*problem, tolerance=tolerance)
 
-    backend = choose_backend(settings.device, shape[0] * shape[1] * len(classes))
-    try:
-        fitted = fitted_on(backend)
-    except RuntimeError as error:
-        if device != "auto" or backend is NUMPY:
-            raise
-        warnings.warn(took_over(backend, error), stacklevel=2)
-        fitted = fitted_on(NUMPY)
+    fitted = picker.run(fit)
+    if picker.note:
+        warnings.warn(picker.note, stacklevel=2)
     return FittedProbe(
         **vars(fitted),
         classes=classes,

@@ -8,8 +8,10 @@ import torch
 from PIL import Image
 
 from specviz.arrays import Array
+from specviz.devices import DevicePicker
 from specviz.errors import InputError, first_line
 from specviz.extract.request import ALL_LAYERS
+from specviz.text import option
 
 
 class UnreachableModel(InputError):
@@ -17,8 +19,10 @@ class UnreachableModel(InputError):
 
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"The weights of {name} could not be fetched. Check the name and the network, and log "
-            "in to Hugging Face if the model is gated; or give local weights with --weights."
+            f"The weights of {name} could not be fetched. Check the name and the network, and "
+            "log in to Hugging Face if the model is gated; or give local weights ("
+            + option("weights")
+            + ")."
         )
 
 
@@ -51,54 +55,37 @@ def pool_tokens(states: torch.Tensor, pooling: str, prefix: int) -> torch.Tensor
     return states[:, 0] if pooling == "cls" else states[:, prefix:].mean(dim=1)
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f"The device {name!r} is not available here; try cpu or auto.") from None
-    return device
-
-
 class Runner:
-    """Runs an encoder on a device, halving the batch for good whenever memory runs out.
-
-    If the device was not asked for by name, the CPU takes over from one that fails.
-    """
+    """Runs an encoder on the picked device, halving the batch for good whenever memory runs out."""
 
     def __init__(
-        self,
-        encoder: Encoder,
-        device: torch.device,
-        batch_size: int | None,
-        full_precision: bool,
-        may_fall_back: bool = False,
+        self, encoder: Encoder, picker: DevicePicker, batch_size: int | None, full_precision: bool
     ) -> None:
-        self.encoder, self.device, self._may_fall_back = encoder, device, may_fall_back
-        self.batch_size = batch_size or (8 if device.type == "cpu" else 128)
-        self.mixed_precision = device.type != "cpu" and not full_precision
+        self.encoder = encoder
+        self._picker = picker
+        self._full_precision = full_precision
+        self._move(batch_size)
+
+    def _move(self, batch_size: int | None = None) -> None:
+        self.device = torch.device(self._picker.device)
+        self.batch_size = batch_size or (8 if self.device.type == "cpu" else 128)
+        self.mixed_precision = self.device.type != "cpu" and not self._full_precision
         try:
-            encoder.network.eval().to(device)
+            self.encoder.network.eval().to(self.device)
         except RuntimeError as error:
             self._fall_back(error)
 
     def _fall_back(self, error: Exception) -> None:
-        is_memory = _is_out_of_memory(error)
-        reason = "memory ran out" if is_memory else first_line(error, 160)
-        if self._may_fall_back and self.device.type != "cpu":
-            self.encoder.notes.append(
-                f"The CPU took over from {self.device}, which failed: {reason}."
-            )
-            self.device, self.batch_size, self.mixed_precision = torch.device("cpu"), 8, False
-            self.encoder.network.to(self.device)
-        elif is_memory:
+        if self._picker.fall_back(error):
+            self.encoder.notes.append(self._picker.note)
+            self._move()
+        elif _is_out_of_memory(error):
             raise InputError(
                 f"One image does not fit in the memory of {self.device}. Choose a smaller model or "
                 "size."
             ) from None
         else:
+            reason = first_line(error, 160)
             raise InputError(f"The model fails on {self.device}: {reason}") from error
 
     @property

@@ -8,21 +8,17 @@ import numpy as np
 import torch
 from PIL import Image
 
+from specviz.devices import DevicePicker
 from specviz.errors import InputError
-from specviz.extract.encoder import Encoder, Runner, UnreachableModel, choose_device
+from specviz.extract.encoder import Encoder, Runner, UnreachableModel
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import Request
 
 
 def load_runner(request: Request) -> Runner:
-    device = choose_device(request.device)
-    return Runner(
-        load_encoder(request),
-        device,
-        request.batch_size,
-        request.full_precision,
-        request.device == "auto",
-    )
+    picker = DevicePicker()
+    picker.pick(request.device)  # first, so that a wrong name costs no download
+    return Runner(load_encoder(request), picker, request.batch_size, request.full_precision)
 
 
 def load_encoder(request: Request) -> Encoder:
@@ -30,7 +26,8 @@ def load_encoder(request: Request) -> Encoder:
     encoder.provenance["model"] = request.model
     if weights := request.weights or request.model_folder:
         encoder.provenance["weights"] = _describe_weights(Path(weights))
-        encoder.provenance["weights"] |= {"key": request.weights_key} if request.weights_key else {}
+        if request.weights_key:
+            encoder.provenance["weights"]["key"] = request.weights_key
     return encoder
 
 
@@ -69,7 +66,8 @@ def _load(request: Request) -> Encoder:
 
 def _describe_weights(path: Path) -> dict[str, str]:
     hasher = hashlib.sha256()
-    for part in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+    parts = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
+    for part in parts:
         with part.open("rb") as file:
             while block := file.read(1 << 20):
                 hasher.update(block)

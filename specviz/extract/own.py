@@ -13,8 +13,9 @@ from torch.utils.data import DataLoader
 from specviz.data.featureset import FeatureSet
 from specviz.data.labels import label_names
 from specviz.data.load import from_arrays
+from specviz.devices import DevicePicker
 from specviz.errors import InputError
-from specviz.extract.encoder import Encoder, Runner, choose_device, chosen_layers, pool_tokens
+from specviz.extract.encoder import Encoder, Runner, chosen_layers, pool_tokens
 from specviz.extract.request import Request
 
 
@@ -49,15 +50,16 @@ def lent(module: Any, transform: Any, request: Request) -> Iterator[Runner]:
         return pixels
 
     provenance = {"checkpoint": request.model, "pooling": request.pooling or "default"}
-    provenance |= {"layer": request.layers[0]} if request.layers else {}
+    if request.layers:
+        provenance["layer"] = request.layers[0]
     modes = {each: each.training for each in module.modules()}
     home = next((each.device for each in module.parameters()), torch.device("cpu"))
-    is_auto = request.device == "auto"
-    device = home if is_auto and home.type != "cpu" else choose_device(request.device)
+    picker = DevicePicker()
+    picker.pick(request.device, at_hand=str(home))
     try:
         with tapped.register_forward_hook(keep):
             encoder = Encoder(module, preprocess, forward, provenance)
-            yield Runner(encoder, device, request.batch_size, request.full_precision, is_auto)
+            yield Runner(encoder, picker, request.batch_size, request.full_precision)
     finally:
         module.to(home)
         for each, is_training in modes.items():
@@ -101,7 +103,8 @@ def of_dataset(dataset: Any, runner: Runner, request: Request) -> FeatureSet:
     names = label_names(labels, getattr(dataset, "classes", None))
     parameters = sum(each.numel() for each in runner.encoder.network.parameters())
     provenance = runner.encoder.provenance | {"parameters": parameters}
-    provenance |= {"layer": request.layers[0]} if request.layers else {}
+    if request.layers:
+        provenance["layer"] = request.layers[0]
     found = from_arrays(np.concatenate(done, dtype=np.float16 if request.half else None), names)
     notes = (*found.notes, *runner.encoder.notes)
     return replace(found, name=request.model, provenance=provenance, notes=notes)

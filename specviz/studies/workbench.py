@@ -10,7 +10,7 @@ import numpy as np
 
 from specviz.analysis import pipeline
 from specviz.analysis.landscape import Landscape, landscape_of
-from specviz.analysis.layout import Layout, backend_for, lay_out
+from specviz.analysis.layout import Layout, lay_out
 from specviz.analysis.prepare import Prepared, prepare, spectrum_of
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
@@ -18,10 +18,11 @@ from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.data.repeats import find_repeats
 from specviz.data.scan import Scan, scan
+from specviz.devices import DevicePicker
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.cache import ResultCache
-from specviz.theory.backend import NUMPY, took_over
+from specviz.theory.backend import choose_backend
 from specviz.theory.spectrum import d_eff_by_rows
 
 Result = TypeVar("Result")
@@ -50,7 +51,7 @@ class Workbench:
         self._shared_twins = shared_twins
         self._twins_digest = None if shared_twins is None else sha256(shared_twins.data).hexdigest()
         self._scan: Scan | None = None
-        self._unasked, self._fallback = NUMPY, ""  # what "auto" chose, and why it was given up
+        self._picker = DevicePicker()
         self._held: dict[Settings, Prepared] = {}  # the rows of the last analysis
 
     def release(self) -> None:
@@ -74,11 +75,8 @@ class Workbench:
         scanned = self._scanned(progress)
         twins = scanned.twins if self._shared_twins is None else self._shared_twins
         repeats = find_repeats(self.feature_set, twins, settings.repeats)
-        is_auto = settings.device == "auto"
-        device = "cpu" if is_auto and self._fallback else settings.device
-        backend = backend_for(self.feature_set, device)
-        if is_auto:
-            self._unasked = backend
+        work = self.feature_set.n * self.feature_set.d * max(len(self.feature_set.classes), 10)
+        backend = choose_backend(self._picker, settings.device, work)
         return lay_out(self.feature_set, scanned, repeats, settings, backend, progress)
 
     def analysis(self, settings: Settings, progress: Progress = silent) -> Analysis:
@@ -96,7 +94,7 @@ class Workbench:
             return pipeline.run(self._held[rows], settings, within(progress, 0.15, 1))
 
         analysis = self._guarded(compute)
-        warnings = (*analysis.warnings, *filter(None, [self._fallback]))
+        warnings = (*analysis.warnings, *filter(None, [self._picker.note]))
         return replace(analysis, spectrum=self._named(analysis.spectrum), warnings=warnings)
 
     def spectrum(self, settings: Settings, progress: Progress = silent) -> Spectrum:
@@ -139,15 +137,8 @@ class Workbench:
         return replace(spectrum, name=self.feature_set.name)
 
     def _guarded(self, compute: Callable[[], Result]) -> Result:
-        """The CPU takes over from a GPU that nobody asked for, if that fails."""
         try:
-            return compute()
-        except RuntimeError as error:
-            if self._unasked is NUMPY:
-                raise
-            self._fallback, self._unasked = took_over(self._unasked, error), NUMPY
-            self.release()
-            return self._guarded(compute)
+            return self._picker.run(compute, self.release)
         except MemoryError:
             name, width = self.feature_set.name, self.feature_set.d
             raise InputError(

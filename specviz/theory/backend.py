@@ -1,20 +1,16 @@
 """Where the heavy arithmetic runs: NumPy, or a torch device, behind the array API standard."""
 
-import importlib.util
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from specviz.arrays import Array
-from specviz.errors import InputError, first_line
+from specviz.devices import DevicePicker
 
 DeviceArray = Any
-_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
 _WORTH_A_GPU = 2e9  # rows x width x classes; below this, importing torch costs more than it saves
 
 
@@ -59,7 +55,6 @@ class TorchBackend(Backend):
         self._torch = torch
         self.xp = array_api_compat.torch
         self.device = torch.device(device)
-        torch.zeros(1, device=self.device).cpu()
         self.name = f"torch:{self.device}"
         self.wide = torch.float32 if self.device.type == "mps" else torch.float64
         self.block_elements = 1 << (20 if self.device.type == "cpu" else 24)
@@ -101,30 +96,7 @@ class TorchBackend(Backend):
 NUMPY = Backend()
 
 
-def choose_backend(device: str = "auto", work: float = np.inf) -> Backend:
+def choose_backend(picker: DevicePicker, device: str, work: float) -> Backend:
     """`device` is auto, cpu (NumPy), or a torch device: cuda, cuda:1, mps, torch:cpu."""
-    if device == "auto":
-        with suppress(InputError):
-            return choose_backend(_accelerator() if work >= _WORTH_A_GPU else "cpu")
-        return NUMPY
-    if device == "cpu":
-        return NUMPY
-    try:
-        return TorchBackend(device.removeprefix("torch:"))
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f"The device {device!r} is not available here; try cpu or auto.") from None
-
-
-def took_over(backend: Backend, error: Exception) -> str:
-    reason = first_line(error, 160)
-    return f"The CPU took over from {backend.name}, which failed: {reason}"
-
-
-def _accelerator() -> str:
-    possible = sys.platform != "linux" or any(Path(path).exists() for path in _GPU_DRIVERS)
-    if not possible or importlib.util.find_spec("torch") is None:
-        return "cpu"
-    import torch
-
-    found = torch.accelerator.current_accelerator(check_available=True)
-    return "cpu" if found is None else found.type
+    picked = picker.pick(device.removeprefix("torch:"), work >= _WORTH_A_GPU)
+    return NUMPY if picked == "cpu" and device != "torch:cpu" else TorchBackend(picked)

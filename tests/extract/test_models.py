@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from sklearn.datasets import load_sample_images
 
 from specviz import InputError, load
+from specviz.devices import DevicePicker
 from specviz.extract import models, timm_models
 from specviz.extract.encoder import Encoder, Runner, UnreachableModel
 from specviz.extract.presets import PRESETS
@@ -165,12 +166,12 @@ def test_an_unknown_or_unreachable_model_gets_a_clear_message(monkeypatch):
     monkeypatch.setattr(timm, "create_model", offline)
     monkeypatch.setattr(transformers.AutoConfig, "from_pretrained", offline)
     for name in ("clip-base", "dinov2-base", "hf:some/model"):
-        with pytest.raises(InputError, match=r"could not be fetched.*--weights"):
+        with pytest.raises(InputError, match=r"could not be fetched.*weights="):
             models.load_encoder(Request("", name, ""))
 
 
 def runner_of(forward, **options):
-    return Runner(Encoder(torch.nn.Identity(), None, forward, {}), torch.device("cpu"), 16, False)
+    return Runner(Encoder(torch.nn.Identity(), None, forward, {}), DevicePicker(), 16, False)
 
 
 def test_the_batch_shrinks_after_running_out_of_memory():

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import specviz
+from specviz import devices
 from specviz.theory import backend
 from specviz.theory.backend import TorchBackend
 from tests.helpers import blobs, bounds_of, write_images
@@ -56,12 +57,12 @@ def test_the_stand_in_catches_a_planted_fault(name, fault, message, monkeypatch)
 )
 def test_auto_falls_back_on_the_cpu_with_a_note(fails, monkeypatch):
     monkeypatch.setattr(backend, "_WORTH_A_GPU", 0)
-    monkeypatch.setattr(backend, "_accelerator", lambda: "mps")
+    monkeypatch.setattr(devices, "_accelerator", lambda: "mps")
     with stand_in("mps", **fails):
         found = specviz.analyze(*DATA)
         with pytest.raises(RuntimeError):
             specviz.analyze(*DATA, device="mps")
-    assert "The CPU took over from torch:mps" in found.warnings[-1]
+    assert "The CPU took over from mps" in found.warnings[-1]
     assert bounds_of(found) == bounds_of(specviz.analyze(*DATA, device="cpu"))
 
 
