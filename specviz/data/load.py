@@ -17,6 +17,7 @@ from specviz.data.featureset import Caveat, FeatureSet, Role
 from specviz.data.groups import group_names, named_groups, possible_group, with_groups
 from specviz.data.indexes import Order, aligned
 from specviz.data.labels import decode_labels
+from specviz.data.limits import check_shape
 from specviz.data.listing import Listing, Location, list_source, name_of
 from specviz.data.memory import as_values
 from specviz.data.sources import are_values, is_in_memory, list_sources, names_a_column, orders_of
@@ -98,16 +99,12 @@ def load(
     """
     files = {"labels": labels, "test": test, "test_labels": test_labels, "prior": prior}
     keys = {"features_key": features_key, "labels_key": labels_key, "pooling": pooling}
-    return inspect(path, groups=groups, **files, **keys, **choices).feature_set
+    return _list_files(path, groups=groups, **files, **keys, **choices).feature_set()
 
 
 def inspect(path: Any, **options: Any) -> Reading:
     """What `load` makes of the same arguments, with the decision behind it."""
-    if is_in_memory(path) and not memory.is_frame(path):
-        raise InputError(
-            f"This opens files, and got a {type(path).__name__}. Give arrays to analyze."
-        )
-    return _read(path, "the table", **options)
+    return _list_files(path, **options).reading()
 
 
 def from_arrays(
@@ -129,11 +126,55 @@ def from_arrays(
     elif test is not None:
         raise InputError("Give the test rows as a pair: (features, labels) or (features, None).")
     more = {"labels": labels, "test": test, "prior": prior, "pooling": pooling}
-    return _read(features, "the features", **more, **options).feature_set
+    return _list(features, "the features", **more, **options).feature_set()
 
 
-def _read(path: Any, name: str, **options: Any) -> Reading:
-    """List, decide, build. `name` is for rows in memory, which have none of their own."""
+@dataclass(frozen=True)
+class _Listed:
+    """What the arguments hold. The other two steps, to decide and to build, follow from it."""
+
+    name: str
+    listings: dict[str, Listing]
+    choices: Choices
+    groups: Any  # one for each row, if they were given in memory
+
+    @property
+    def finished(self) -> FeatureSet | None:
+        """A stored set without further files leaves nothing to decide or build."""
+        return self.listings["path"].stored if len(self.listings) == 1 else None
+
+    def feature_set(self) -> FeatureSet:
+        if self.finished:
+            check_shape(self.finished.n, self.finished.d)
+            return self._with_groups(self.finished)
+        return self.reading().feature_set
+
+    def reading(self) -> Reading:
+        decision, listings = decide(self.listings, self.choices)
+        found = self.finished or build(self.name, decision, listings, self.choices)
+        return Reading(decision, self._with_groups(found))
+
+    def _with_groups(self, found: FeatureSet) -> FeatureSet:
+        if self.groups is not None:
+            by_ids = [] if found.ids is None else [Order("the rows' ids", [found.ids])]
+            groups = aligned(self.groups, "groups", by_ids, self.choices.join)
+            found = with_groups(found, group_names(as_values(groups)))
+        key = self.choices.groups_key
+        if key == NONE or (key is not None and found.groups is None):
+            found = named_groups(found, key)
+        return found
+
+
+def _list_files(path: Any, **options: Any) -> _Listed:
+    if is_in_memory(path) and not memory.is_frame(path):
+        raise InputError(
+            f"This opens files, and got a {type(path).__name__}. Give arrays to analyze."
+        )
+    return _list(path, "the table", **options)
+
+
+def _list(path: Any, name: str, **options: Any) -> _Listed:
+    """`name` is for rows in memory, which have none of their own."""
     sources = {"path": path}
     sources |= {key: given for key in FILES if (given := options.pop(key, None)) is not None}
     if "test_labels" in sources and "test" not in sources:
@@ -148,21 +189,10 @@ def _read(path: Any, name: str, **options: Any) -> Reading:
     listings = list_sources(sources, groups, choices)
     if "groups" not in listings:
         listings = {key: _grouped(each, choices.groups_key) for key, each in listings.items()}
-    decision, listings = decide(listings, choices)
     main = listings["path"]
-    if main.stored and len(listings) == 1:
-        found = main.stored
-    else:
-        if not main.in_memory:
-            name = main.name if main.stored else name_of(path)
-        found = build(name, decision, listings, choices)
-    if groups is not None:
-        by_ids = [] if found.ids is None else [Order("the rows' ids", [found.ids])]
-        groups = aligned(groups, "groups", by_ids, choices.join)
-        found = with_groups(found, group_names(as_values(groups)))
-    if choices.groups_key == NONE or (choices.groups_key is not None and found.groups is None):
-        found = named_groups(found, choices.groups_key)
-    return Reading(decision, found)
+    if not main.in_memory:
+        name = main.name if main.stored else name_of(path)
+    return _Listed(name, listings, choices, groups)
 
 
 def _grouped(listing: Listing, name: str | None) -> Listing:

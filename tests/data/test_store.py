@@ -108,3 +108,10 @@ def test_the_demo_is_within_its_size_and_names_no_path():
     assert sum(file.stat().st_size for file in folder.glob("shift/*")) <= 10e6
     for address in demo.ENCODERS | demo.TARGETS:
         assert "/" not in load(address).provenance["images"]["path"]
+
+
+def test_a_stored_set_opens_without_the_decide_step(tmp_path, monkeypatch):
+    rows = load("synthetic:d=9")
+    store.save(rows, tmp_path / "set")
+    monkeypatch.setattr("specviz.data.load.decide", None)
+    assert load(tmp_path / "set").digest == rows.digest
