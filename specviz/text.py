@@ -3,7 +3,8 @@
 Join them with `+` or `joined`. An f-string keeps only the words.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,9 @@ _IN_PYTHON = {
     "budget": "specviz.label_budget",
     "details": "to_text(details=True)",
 }
+_FLAG_IN_BRACKETS = re.compile(
+    r"(?:(?<=\()|(?<=, or ))--(?P<flag>[a-z-]+)(?: (?P<value>[a-z]+))?(?=\)|, or --)"
+)
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,18 @@ def rendered(
 def with_flags(text: str) -> str:
     """As the command, the JSON and stored files spell it."""
     return rendered(text, spelt=lambda part: part.as_flag)
+
+
+def from_flags(text: str, names: Collection[str]) -> Text:
+    """Undo `with_flags` for the options of these names, where they stand in brackets."""
+    parts: list[Part] = []
+    end = 0
+    for found in _FLAG_IN_BRACKETS.finditer(text):
+        name = found["flag"].replace("-", "_")
+        if name in names:
+            parts += [text[end : found.start()], Option(name, found["value"])]
+            end = found.end()
+    return Text(*parts, text[end:])
 
 
 def printable(text: str) -> str:

@@ -63,11 +63,13 @@ def certified_weights(analysis: Analysis) -> bytes:
 
 
 def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> SavedProbe:
-    """Open what --save-weights wrote: the fitted probe, or the one that `certificate` covers."""
+    """Open saved weights: the fitted probe, or the one that `certificate` covers."""
     path = Path(path).expanduser()
     entries = read_entries(path)
     if not {"about", "classes", f"weights_{Randomized.key}"} <= entries.keys():
-        raise InputError(f"{path.name} holds no certified weights; --save-weights writes them.")
+        raise InputError(
+            f"{path.name} holds no certified weights, as `specviz analyze` saves them."
+        )
     about = json.loads(str(entries["about"].read()))
     saved = {kind: np.array(entries[f"weights_{kind}"].read()) for kind in about["statements"]}
     if certificate is None:  # files of the first release have the fitted probe only under this key

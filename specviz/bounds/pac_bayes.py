@@ -87,15 +87,17 @@ class SpectralCertificate(Certificate):
         """kl inversion is concave, so earlier terms look dearer."""
         loss, nats = self.empirical_loss, [self.kl_mean, self.kl_variance, self.confidence]
         levels = [kl_inverse(loss, total / len(self.row_losses)) for total in np.cumsum(nats)]
-        step = Term("step to the probe", self.bound, "the step from the noisy probe to the probe")
-        return [
+        terms = [
             train_error(probe),
             Term("noise", loss, "the mistakes that the noise adds"),
             Term(WEIGHTS, levels[0], f"the {WEIGHTS}"),
             Term(LESS_NOISE, levels[1], f"the {LESS_NOISE}"),
             Term("confidence", levels[2], "the price of confidence"),
-            *([] if np.isclose(self.bound, levels[2]) else [step]),
         ]
+        if not np.isclose(self.bound, levels[2]):
+            meaning = "the step from the noisy probe to the probe"
+            terms.append(Term("step to the probe", self.bound, meaning))
+        return terms
 
     def margins(self, probe: Classifier) -> tuple[Floats, str, float]:
         margins = probe.train.margins * sharpness_of(self.choice.scale, 2 * self.row_noise)

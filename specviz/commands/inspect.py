@@ -85,8 +85,9 @@ def _lines(document: dict[str, Any]) -> list[str]:
     lines += ["", *document["notes"], "", "First rows"]
     for row in document["first_rows"]:
         cells = [f"{key} {value or '(none)'}" for key, value in row.items() if key != "features"]
-        numbers = " ".join(f"{value:.4g}" for value in row.get("features", ()))
-        lines.append("  " + ", ".join(cells) + f", features {numbers} ..." * bool(numbers))
+        if numbers := " ".join(f"{value:.4g}" for value in row.get("features", ())):
+            cells.append(f"features {numbers} ...")
+        lines.append("  " + ", ".join(cells))
     lines += ["", "Rows a class"]
     lines += [f"  {count:>9,}  {name}" for name, count in list(counts.items())[:_MOST_CLASSES]]
     if len(counts) > _MOST_CLASSES:

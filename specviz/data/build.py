@@ -32,12 +32,9 @@ from specviz.data.names import (
 from specviz.data.readers.entry import Entries
 from specviz.data.views import Stacked, pool, reversed_axes
 from specviz.errors import InputError
+from specviz.text import option
 
 _ROLES = {"path": None, "test": Role.TEST, "prior": Role.PRIOR}
-MINUS_ONE = (
-    "The labels are −1, 0 and 1, and the {:,} rows with −1 count as unlabelled. If −1 is a class, "
-    "say so (--minus-one class)."
-)
 
 
 @dataclass
@@ -220,7 +217,9 @@ def _features(part: Part, first: Part, entries: Entries) -> Matrix:
             f"{part.source} has the feature {min(set(keys) - set(order))!r}, which {first.source} "
             "lacks."
         )
-    columns = [entries[keys[title]] for title in (order if set(order) == set(keys) else keys)]
+    if set(order) != set(keys):
+        order = list(keys)
+    columns = [entries[keys[title]] for title in order]
     if fault := next(filter(None, (column.fault for column in columns)), ""):
         raise InputError(fault)
     return np.column_stack([column.values for column in columns])
@@ -264,7 +263,7 @@ def _doubtful_spelling(join: Join, names: Array) -> Caveat | None:
     try:
         common_spellings(names, None, join.source)
     except InputError as doubt:
-        return Caveat("spellings", f"{doubt} Until then they count as two classes.")
+        return Caveat("spellings", doubt.message + " Until then they count as two classes.")
     return None
 
 
@@ -303,7 +302,10 @@ def combine(
         )
     notes, caveats = [], []
     if classes == ("0", "1") and (count := np.sum((names == "-1") & (roles == Role.FREE))):
-        notes.append(MINUS_ONE.format(count))
+        notes.append(
+            f"The labels are −1, 0 and 1, and the {count:,} rows with −1 count as unlabelled. If "
+            "−1 is a class, say so (" + option("minus_one", "class") + ")."
+        )
         caveats.append(Caveat("minus_one", notes[-1]))
     elif classes and (count := np.sum((labels < 0) & (roles != Role.PRIOR))):
         notes.append(f"{count:,} rows are unlabelled, since their label is missing, NaN or −1.")

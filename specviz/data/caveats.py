@@ -11,6 +11,7 @@ from specviz.data.listing import Listing
 from specviz.data.matching import as_ids
 from specviz.data.names import Kind, kind_of, split_in
 from specviz.errors import InputError
+from specviz.text import option
 
 _ABOUT_LABELS = ("minus_one", "spellings", "unmatched_rows")
 
@@ -56,7 +57,7 @@ def _unused_splits(listing: Listing) -> Iterator[Caveat]:
             yield Caveat(
                 "unused_split",
                 f"{key!r} of {listing.name} is not used, so the test rows are not the ones that it "
-                "names. To split the rows by it, choose it (--split-key).",
+                "names. To split the rows by it, choose it (" + option("split_key") + ").",
             )
 
 

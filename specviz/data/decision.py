@@ -65,7 +65,7 @@ class Part:
 
     @property
     def rows(self) -> int:
-        return self.shape[self.transposed]
+        return self.shape[1 if self.transposed else 0]
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,10 @@ class Decision:
         for each in self.unused:
             keys[each.source, each.reason].append(repr(each.key))
         for (source, reason), own in keys.items():
-            more = f" and {len(own) - _MOST_NAMED:,} more" * (len(own) > _MOST_NAMED)
-            found.append(f"Not used in {source}: {', '.join(own[:_MOST_NAMED])}{more} ({reason}).")
+            shown = ", ".join(own[:_MOST_NAMED])
+            if len(own) > _MOST_NAMED:
+                shown += f" and {len(own) - _MOST_NAMED:,} more"
+            found.append(f"Not used in {source}: {shown} (" + reason + ").")
         return [*found, *self.remarks]
 
     def to_dict(self) -> dict[str, Any]:
@@ -129,15 +131,18 @@ class Decision:
     def _about(self, index: int) -> str:
         part = self.parts[index]
         features = f"features {part.title!r} {part.shape}"
-        features += ", transposed to fit the labels" * part.transposed
-        features += f" pooled by {part.pooling}, with channels {part.channels}" * bool(part.pooling)
+        if part.transposed:
+            features += ", transposed to fit the labels"
+        if part.pooling:
+            features += f" pooled by {part.pooling}, with channels {part.channels}"
         beside = [
             f"{join.what} {join.key!r}{self._names(join)}"
             for join in self.joins
             if index in join.parts and not join.how
         ]
-        beside += [f"ids {part.ids!r}"] if part.ids else []
-        split = f" ({part.split})" * bool(part.split)
+        if part.ids:
+            beside.append(f"ids {part.ids!r}")
+        split = f" ({part.split})" if part.split else ""
         return f"From {part.source}{split}: {'; '.join([features, *beside])}."
 
     @staticmethod

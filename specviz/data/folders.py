@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from specviz.data.names import SPLIT_OF, split_in
 from specviz.errors import InputError
+from specviz.text import option
 
 ALL_LEVELS = "all"
 _Folder = tuple[str, ...]
@@ -29,10 +30,12 @@ def classes_of_folders(
     telling: dict[_Folder, _Folder] = {}
     for split, below in inner.items():
         for folder, parts in below.items():
-            # A split with a single folder: that is a class if other splits have it too.
-            alone = tuple(name for name in split_of[folder][1] if name in known)
-            is_stray = not split and len(inner) > 1
-            telling[folder] = () if is_stray else parts if len(below) > 1 else alone
+            if not split and len(inner) > 1:  # it lies outside every split
+                telling[folder] = ()
+            elif len(below) > 1:
+                telling[folder] = parts
+            else:  # a split's single folder is a class if other splits have it too
+                telling[folder] = tuple(name for name in split_of[folder][1] if name in known)
     name_of = _class_names(set(telling.values()), level, is_strict)
     names = [name_of[telling[folder]] for folder in own]
     names = ["" if SPLIT_OF.get(name.casefold()) == "prior" else name for name in names]
@@ -90,9 +93,9 @@ def _class_names(folders: set[_Folder], level: str | None, is_strict: bool) -> d
         if is_strict and _is_in_doubt(folders - {()}):
             outer, inner, *_ = nested[0]
             raise InputError(
-                f"The folders are nested, as in {outer}/{inner}, so the classes could be at level "
-                f"1 ({outer}), at level 2 ({inner}), or {ALL_LEVELS} levels together. Choose one "
-                "(--class-level)."
+                f"The folders are nested, as in {outer}/{inner}, so the classes could be at "
+                f"level 1 ({outer}), at level 2 ({inner}), or {ALL_LEVELS} levels together. "
+                "Choose one (" + option("class_level") + ")."
             )
     at = int(level or 1) - 1
     return {parts: parts[at] if len(parts) > at else "" for parts in folders}

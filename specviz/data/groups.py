@@ -17,6 +17,7 @@ from specviz.data.labels import MISSING, plain_number, text_of
 from specviz.data.matching import as_ids
 from specviz.data.names import Identifies, identifies
 from specviz.errors import InputError
+from specviz.text import option
 
 _ROLE_NAMES = {Role.FREE: "train", Role.PRIOR: "prior", Role.TEST: "test"}
 # The less a title says, the more values a column needs to be told from a list of kinds.
@@ -111,11 +112,10 @@ def with_hint(
 
 
 def _hint(titles: Collection[str]) -> str:
-    return (
-        f"Some rows share their {' or '.join(map(repr, titles))}. If such rows belong together, no "
-        "certificate holds until you name it as the groups (--groups). If they are independent, "
-        f"say so (--groups {NONE})."
-    )
+    shared = f"Some rows share their {' or '.join(map(repr, titles))}. "
+    together = "If such rows belong together, no certificate holds until you name it as the groups"
+    independent = "If they are independent, say so (" + option("groups", NONE) + ")."
+    return f"{shared}{together} (" + option("groups") + "). " + independent
 
 
 def possible_group(feature_set: FeatureSet, name: str) -> str | None:
@@ -161,10 +161,10 @@ def with_groups(feature_set: FeatureSet, names: Array) -> FeatureSet:
         padded[roles != Role.PRIOR] = names
         names = padded
     if len(names) != feature_set.n:
-        both = " The test rows need groups too, after the others'." * bool(Role.TEST in roles)
-        raise InputError(
-            f"There are {len(names):,} groups for the {feature_set.n:,} rows of {name}.{both}"
-        )
+        message = f"There are {len(names):,} groups for the {feature_set.n:,} rows of {name}."
+        if Role.TEST in roles:
+            message += " The test rows need groups too, after the others'."
+        raise InputError(message)
     counted = (feature_set.labels >= 0) | (roles == Role.TEST)
     if len(missing := np.flatnonzero(counted & (names == ""))):
         raise InputError(

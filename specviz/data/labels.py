@@ -12,6 +12,7 @@ from specviz.arrays import Array, Ints
 from specviz.data.featureset import UNLABELLED
 from specviz.data.limits import check_classes
 from specviz.errors import InputError
+from specviz.text import option
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]\d{1,2})?")
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?")  # beside numbers
@@ -102,9 +103,11 @@ def common_spellings(names: Array, reading: str | None, source: str) -> Array:
 
     Unless `reading` says "merge" or "keep", a spelling much rarer than its twin is refused.
     """
+    if reading == "keep":
+        return names
     distinct, inverse, counts = np.unique(names, return_inverse=True, return_counts=True)
     commonest: dict[str, int] = {}
-    for at in np.argsort(-counts, kind="stable") if reading != "keep" else ():
+    for at in np.argsort(-counts, kind="stable"):
         name = str(distinct[at])
         twin = commonest.setdefault(normalize("NFKC", name).casefold().rstrip(".") or name, at)
         if reading == "merge":
@@ -113,7 +116,11 @@ def common_spellings(names: Array, reading: str | None, source: str) -> Array:
             raise InputError(
                 f"In {source}, the label {name!r} ({counts[at]:,} of the rows) may be a slip for "
                 f"{str(distinct[twin])!r} ({counts[twin]:,}), or a class of its own. Correct it, "
-                "or say which (--spellings merge, or --spellings keep)."
+                "or say which ("
+                + option("spellings", "merge")
+                + ", or "
+                + option("spellings", "keep")
+                + ")."
             )
     return distinct[inverse]
 

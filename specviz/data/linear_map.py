@@ -159,6 +159,7 @@ def _as_fitted(model: Any, rows: Floats) -> Any:
 
 def _name_of(model: Any) -> str:
     parts = [step for _, step in getattr(model, "steps", ())]
-    parts += list(model.children()) if hasattr(model, "children") else []
+    if hasattr(model, "children"):
+        parts += model.children()
     inside = f" of {', '.join(type(part).__name__ for part in parts[:8])}" if parts else ""
     return type(model).__name__ + inside

@@ -150,10 +150,10 @@ def _of_folder(folder: Path) -> Listing:
 
 
 def _of_chosen(folder: Path, chosen: list[Path], present: list[Path], read: _Read) -> Listing:
-    passed_over = {
-        item.relative_to(folder).as_posix() + "/" * item.is_dir(): "not read; name it to use it"
-        for item in sorted(set(present) - set(chosen))
-    }
+    passed_over = {}
+    for item in sorted(set(present) - set(chosen)):
+        ending = "/" if item.is_dir() else ""
+        passed_over[item.relative_to(folder).as_posix() + ending] = "not read; name it to use it"
     for file in [file for file in chosen if _has(file, _RARER) and not _tells(file)]:
         try:
             read(file)

@@ -10,6 +10,7 @@ import numpy as np
 from specviz.arrays import Array, Ints
 from specviz.data.featureset import FeatureSet, Role
 from specviz.errors import InputError
+from specviz.text import option
 
 TEST_SHARE = 0.2
 ANCHOR_SHARE = 0.8
@@ -101,9 +102,15 @@ def check_enough_rows(split: Split, dropped: int) -> None:
         or (split.wants_test and counts.test < 2)
     ):
         after = f" once {dropped:,} repeated rows are left out" if dropped else ""
-        keep = " If the repeats are independent draws, keep them (--repeats keep)." * bool(dropped)
-        raise InputError(
+        message = (
             f"Too few {unit}: the split has {counts.train} train, {counts.prior} prior and "
             f"{counts.test} test {unit}{after}, and a certificate needs at least "
-            f"{MIN_TRAIN_ROWS}, 2 and 2. Give at least 14 distinct labelled {unit}.{keep}"
+            f"{MIN_TRAIN_ROWS}, 2 and 2. Give at least 14 distinct labelled {unit}."
         )
+        if dropped:
+            message += (
+                " If the repeats are independent draws, keep them ("
+                + option("repeats", "keep")
+                + ")."
+            )
+        raise InputError(message)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
 
@@ -9,9 +10,12 @@ import numpy as np
 
 from specviz.arrays import Array, Matrix, row_slices
 from specviz.data.atomic import atomic_file, write_json
+from specviz.data.decision import Choices
 from specviz.data.featureset import Caveat, FeatureSet
 from specviz.data.groups import group_names, groups_in_paths, looks_like_groups
+from specviz.display.documents import strict
 from specviz.errors import InputError
+from specviz.text import from_flags
 
 FORMAT = "specviz-features"
 VERSION = 2  # it adds groups; a set without them is still written as version 1
@@ -19,6 +23,7 @@ MANIFEST = "manifest.json"
 FILES = ("features.npy", "rows.npz", MANIFEST)
 NPZ_MANIFEST = "specviz_manifest"
 _POSSIBLE = "possible_groups_{}"
+_OPTIONS_IN_NOTES = {"groups", "labels", "pixel_range", *(each.name for each in fields(Choices))}
 
 
 def is_stored_folder(path: Path) -> bool:
@@ -34,10 +39,10 @@ def save(feature_set: FeatureSet, path: Path) -> None:
         "width": feature_set.d,
         "classes": feature_set.classes,
         "provenance": feature_set.provenance,
-        "notes": feature_set.notes,
+        "notes": strict(feature_set.notes),
         "columns": feature_set.columns,
         "reordered": feature_set.reordered,
-        "caveats": [vars(caveat) for caveat in feature_set.caveats],
+        "caveats": strict([vars(caveat) for caveat in feature_set.caveats]),
         "possible_groups": list(feature_set.possible_groups),
     }
     columns: dict[str, Any] = {"labels": feature_set.labels, "roles": feature_set.roles}
@@ -86,13 +91,15 @@ def assemble(
     try:
         labels, roles, classes = columns["labels"], columns["roles"], tuple(manifest["classes"])
         texts = {"ids": columns["ids"]} if "ids" in columns else {}
-        texts |= {"groups": columns["groups"]} if manifest["version"] > 1 else {}
+        if manifest["version"] > 1:
+            texts["groups"] = columns["groups"]
         titles = manifest.get("possible_groups", ())
         possible = {str(title): _POSSIBLE.format(place) for place, title in enumerate(titles)}
         texts |= {key: columns[key] for key in possible.values()}
         feature_titles = tuple(map(str, manifest.get("columns") or ())) or None
         caveats = tuple(
-            Caveat(str(each["cause"]), str(each["message"])) for each in manifest.get("caveats", ())
+            Caveat(str(each["cause"]), _sentence(each["message"]))
+            for each in manifest.get("caveats", ())
         )
         whole = (
             features.shape == (manifest["rows"], manifest["width"])
@@ -107,7 +114,7 @@ def assemble(
             and np.isin(roles, (0, 1, 2)).all()
             and columns.get("fingerprints", labels).shape == labels.shape
         )
-        provenance, notes = dict(manifest["provenance"]), tuple(map(str, manifest["notes"]))
+        provenance, notes = dict(manifest["provenance"]), tuple(map(_sentence, manifest["notes"]))
         whole = whole and isinstance(provenance.get("images", {}), dict)
     except (KeyError, TypeError, ValueError):
         whole = False
@@ -137,6 +144,10 @@ def assemble(
         possible_groups=possible_groups,
         fingerprints=columns.get("fingerprints"),
     )
+
+
+def _sentence(stored: object) -> str:
+    return from_flags(str(stored), _OPTIONS_IN_NOTES)
 
 
 def _stream_npy(file: IO[bytes], features: Matrix) -> None:

@@ -17,6 +17,7 @@ from specviz.data.readers.entry import reading
 from specviz.data.readers.formats import format_of
 from specviz.data.readers.torch_files import numpy_parts
 from specviz.errors import InputError
+from specviz.text import option
 
 Tensors = dict[str, torch.Tensor]
 Converter = Callable[[Tensors], Tensors]  # from another naming, or another input size
@@ -60,7 +61,7 @@ def load_backbone(
     network.load_state_dict(best.tensors, strict=False)
     ignored = [name for name in saved if not name.startswith(best.prefix)]
     ignored += [best.prefix + name for name in best.extra]
-    where = f" under {best.prefix!r}" * bool(best.prefix)
+    where = f" under {best.prefix!r}" if best.prefix else ""
     rest = f"Ignored: {_grouped(ignored, best.prefix)}." if ignored else "Nothing was ignored."
     return best.missing, f"Loaded {len(best.tensors):,} weights of {path.name}{where}. {rest}"
 
@@ -111,7 +112,11 @@ def _the_one(found: list[Backbone], source: str) -> Backbone:
             distinct.append(each)
     if len(distinct) > 1 and len(distinct[0].tensors) > fewest:
         options = " and ".join(repr(each.prefix.rstrip(".")) for each in distinct)
-        raise InputError(f"In {source}, {options} each fit this model. Choose one (--weights-key).")
+        raise InputError(
+            f"In {source}, {options} each fit this model. Choose one ("
+            + option("weights_key")
+            + ")."
+        )
     return distinct[0]
 
 

@@ -17,6 +17,7 @@ from specviz.data.images import ImageSet
 from specviz.errors import InputError
 from specviz.extract.encoder import Runner
 from specviz.extract.parts import Part
+from specviz.text import option
 
 _Batch = tuple[torch.Tensor | Array | None, dict[int, str], list[int]]
 _SHARED_MEMORY, _BATCHES_A_WORKER = Path("/dev/shm"), 4
@@ -106,7 +107,11 @@ def _default_workers(device: torch.device) -> int:
 def _stored(batches: list[Array], half: bool) -> Array:
     features = np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
     if half and np.abs(features).max(initial=0) > np.finfo(np.float16).max:
-        raise InputError("These features are too large for float16; extract them without --half.")
+        raise InputError(
+            "These features are too large for float16. Extract them without asking for it ("
+            + option("half", True)
+            + ")."
+        )
     return features.astype(np.float16) if half else features
 
 

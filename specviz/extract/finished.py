@@ -9,8 +9,7 @@ from specviz.data.images.containers import Folder
 from specviz.data.images.imageset import content_digest
 from specviz.data.load import load
 from specviz.errors import InputError
-
-_ADVICE = "Delete it, or choose another --out."
+from specviz.extract.request import DELETE_OR_MOVE
 
 
 def check_images_unchanged(paths: Sequence[Path], images: ImageSet) -> None:
@@ -25,7 +24,7 @@ def check_images_unchanged(paths: Sequence[Path], images: ImageSet) -> None:
         elif content != content_digest(now):
             raise InputError(
                 f"{path} holds the features of images that have changed since, such as "
-                f"{_first_changed(stored, images, now)}. {_ADVICE}"
+                f"{_first_changed(stored, images, now)}. " + DELETE_OR_MOVE
             )
 
 
@@ -48,5 +47,5 @@ def _check_untouched(path: Path, stored: FeatureSet, images: ImageSet) -> None:
         if file.exists() and max(file.stat().st_mtime, file.stat().st_ctime) > stored.stored_at:
             raise InputError(
                 f"{name} is newer than {path}, which an earlier release stored without a record of "
-                f"the images' contents, so its features may be out of date. {_ADVICE}"
+                f"the images' contents, so its features may be out of date. " + DELETE_OR_MOVE
             )

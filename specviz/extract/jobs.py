@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -24,6 +24,7 @@ from specviz.data.home import home_folder
 from specviz.data.images.containers import Folder
 from specviz.errors import InputError
 from specviz.extract.request import Request
+from specviz.text import from_flags, with_flags
 
 _START_SECONDS = 30
 _starting = threading.Lock()
@@ -72,6 +73,8 @@ class Job:
         alive = self._is_locked()  # first, so that a job that ends just now is not "interrupted"
         path = self.folder / "status.json"
         status = Status(**json.loads(path.read_text()))
+        options = [each.name for each in fields(Request)]
+        status = replace(status, message=from_flags(status.message, options))
         if alive:  # whatever it said last, it cannot be resumed or discarded until it has ended
             return status if status.is_active else replace(status, state="running")
         is_new = status.state == "starting" and time.time() - path.stat().st_mtime < _START_SECONDS
@@ -145,10 +148,11 @@ class Job:
             try:
                 sets = [path.name for path in extract(self.request, count).sets]
                 self._report(replace(status, state="done", sets=sets))
+            except InputError as error:
+                self._report(replace(status, state="failed", message=with_flags(error.message)))
             except Exception as error:
                 self._report(replace(status, state="failed", message=str(error)))
-                if not isinstance(error, InputError):
-                    raise
+                raise
 
     def _report(self, status: Status) -> None:
         write_json(self.folder / "status.json", asdict(status))

@@ -17,6 +17,7 @@ from specviz.data.images import ImageSet
 from specviz.errors import InputError
 from specviz.extract.parts import Part
 from specviz.extract.request import Request
+from specviz.text import with_flags
 
 
 def encode_on_ray(
@@ -67,7 +68,9 @@ def _connect(address: str) -> Any:
         import ray
         import ray.data
     except ModuleNotFoundError:
-        raise InputError("--ray needs the ray extra: pip install '.[ray]' in its folder.") from None
+        raise InputError(
+            "Running on Ray needs the ray extra: pip install '.[ray]' in its folder."
+        ) from None
     local = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
     try:
         ray.init(address, log_to_driver=False, **(local if address == "local" else {}))
@@ -91,7 +94,10 @@ class _Worker:
 
     def __call__(self, item: dict[str, Any]) -> dict[str, Any]:
         wanted = {int(item["part"]): range(item["start"], item["stop"])}
-        (part,) = self._encoder.encode(wanted, lambda count: None)
+        try:
+            (part,) = self._encoder.encode(wanted, lambda count: None)
+        except InputError as error:  # only its words reach the command
+            raise InputError(with_flags(error.message)) from None
         file = io.BytesIO()
         np.save(file, part.features)
         # As text, since Ray's NumPy batches would drop the trailing zeros of bytes.

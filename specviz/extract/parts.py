@@ -25,6 +25,8 @@ from specviz.data.views import Stacked
 from specviz.errors import InputError
 from specviz.extract.finished import check_images_unchanged
 from specviz.extract.renewal import renew
+from specviz.extract.request import CHOOSE_ANOTHER, DELETE_OR_MOVE
+from specviz.text import option
 
 _PLAN, _LOCK, _PARTS = "plan.json", "merge.lock", "part-*.npz"
 # These may differ between the runs that share one output without changing what it means.
@@ -93,11 +95,11 @@ class Workspace:
             if not exists or (manifest is None and is_ours):
                 found.append(output)
             elif manifest is None:
-                raise InputError(f"{out} exists and holds something else. Choose another --out.")
+                raise InputError(f"{out} exists and holds something else. " + CHOOSE_ANOTHER)
             elif other := _difference(manifest["provenance"], output.provenance):
                 raise InputError(
-                    f"{out} exists and holds something else: features from other {other}. Delete "
-                    "it, or choose another --out."
+                    f"{out} exists and holds something else: features from other {other}. "
+                    + DELETE_OR_MOVE
                 )
         return found
 
@@ -115,8 +117,9 @@ class Workspace:
             ) from None
         if planned != _identity(self._plan):
             raise InputError(
-                f"{self.folder} holds an unfinished extraction of other images or settings. "
-                "Run that one again to finish it, delete the folder, or choose another --out."
+                f"{self.folder} holds an unfinished extraction of other images or settings. Run "
+                "that one again to finish it, delete the folder, or choose another place for "
+                "the features (" + option("out") + ")."
             )
         for path in self.folder.glob(_PARTS):
             try:

@@ -9,10 +9,13 @@ from pathlib import Path
 from specviz.data.decision import Choices
 from specviz.data.images import ImageSet, find_images
 from specviz.errors import InputError
+from specviz.text import option
 
 ENCODER_POOLINGS = ("cls", "mean")
 ALL_LAYERS = "all"
 TABLE_CHOICES = ("labels_key", "ids_key", "split_key", "minus_one", "spellings")
+CHOOSE_ANOTHER = "Choose another place for the features (" + option("out") + ")."
+DELETE_OR_MOVE = "Delete it, or choose another place for the features (" + option("out") + ")."
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ def _for_each(text: str, rule: str, found: list[tuple[bool, str]]) -> Claim:
     if not found:
         return Claim(text, rule, UNKNOWN, "No loaded encoder allows the measurement.")
     held = sum(holds for holds, _ in found)
-    verdict = HOLDS if held == len(found) else MIXED if held else FAILS
+    verdict = _verdict(in_full=held == len(found), in_part=held > 0)
     return Claim(text, rule, verdict, f"{held} of {len(found)}: {'; '.join(e for _, e in found)}.")
 
 
@@ -189,7 +189,7 @@ def _smaller_is_better(comparison: Comparison) -> Claim:
     if not (pairs := _clear_pairs(comparison)):
         return Claim(text, rule, UNKNOWN, _NO_ORDER)
     right, wrong = _orders(comparison, "d_eff", pairs)
-    verdict = HOLDS if right == len(pairs) else MIXED if right > wrong else FAILS
+    verdict = _verdict(in_full=right == len(pairs), in_part=right > wrong)
     errors = comparison.tuned_errors
     centred = [encoder.spectrum.d_eff_centered for encoder in comparison.encoders]
     evidence = (
@@ -236,5 +236,13 @@ def _s_ranks_best(comparison: Comparison) -> Claim:
         f"{SCORES[k].title} {right} and {wrong}" for k, (right, wrong) in orders.items()
     )
     tie = " S is level with a rival, not ahead." if lead == 0 else ""
-    verdict = HOLDS if lead > 0 else FAILS if lead < 0 else UNKNOWN
+    verdict = UNKNOWN
+    if lead != 0:
+        verdict = HOLDS if lead > 0 else FAILS
     return Claim(text, rule, verdict, f"Right and wrong of {len(pairs)} pairs: {counts}.{tie}")
+
+
+def _verdict(in_full: bool, in_part: bool) -> str:
+    if in_full:
+        return HOLDS
+    return MIXED if in_part else FAILS

@@ -137,5 +137,5 @@ def _obstacle(feature_set: FeatureSet, progress: Progress) -> str:
         check_labels(feature_set)
         check_enough_rows(layout.split, len(layout.repeats.dropped))
     except InputError as error:
-        return str(error)
+        return error.message
     return ""

@@ -12,10 +12,16 @@ _CONTROLS |= {
     "tune": "Tune the probe",
     "balanced": "Weight the classes equally",
     "repeats": "Exact repeats",
+    "labels": "Table of file names and labels",
+    "class_level": "Class level",
+    "weights": "Checkpoints, one path a line",
+    "weights_key": "Backbone in a checkpoint",
+    "out": "Name",
 }
 # Options that are no single control.
 _PLACES = {
     "groups": "“Groups” on the Features page",
+    "pixel_range": "“Black level” and “White level”",
     "prior": "a prior file on the Features page",
     "remedies": "“Remedies” in the Debugger",
     "budget": "“Label budget” in the Debugger",

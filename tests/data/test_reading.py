@@ -81,7 +81,7 @@ def test_ids_are_compared_as_a_person_would(ours, theirs, top):
 def test_ids_that_do_not_match_are_refused_until_the_user_says_position(ours, theirs):
     np.savez("x.npz", features=X, ids=ours)
     lines("y.csv", theirs, NAMES, top="id,label\n")
-    with pytest.raises(InputError, match=r"do not match.*--join position"):
+    with pytest.raises(InputError, match=r"do not match.*join='position'"):
         load("x.npz", labels="y.csv")
     assert "by position" in check(load("x.npz", labels="y.csv", join="position"))
 
@@ -124,9 +124,9 @@ def test_shards_are_stacked_in_natural_order_and_stay_mapped():
     [
         (["part_0", "part_1", "part_3"], "missing, such as number 2"),
         (["x-00000-of-00003", "x-00001-of-00003"], "2 of the 3 pieces"),
-        (["layer_0", "layer_1"], "--pieces stack"),
-        (["resnet18", "resnet50"], "--pieces stack"),
-        (["morning", "night"], "--pieces stack"),
+        (["layer_0", "layer_1"], "pieces='stack'"),
+        (["resnet18", "resnet50"], "pieces='stack'"),
+        (["morning", "night"], "pieces='stack'"),
     ],
 )
 def test_pieces_in_doubt_are_refused_until_the_user_says(names, message):
@@ -318,7 +318,7 @@ def test_missing_labels_keep_their_rows_and_are_counted():
 
 
 def test_minus_one_beside_zero_and_one_is_pointed_out_and_can_be_a_class():
-    assert "--minus-one class" in specviz.analyze(np.vstack([X, -X]), [*Y - 1] * 2).warnings[0]
+    assert "minus_one='class'" in specviz.analyze(np.vstack([X, -X]), [*Y - 1] * 2).warnings[0]
     assert specviz.analyze(X, Y - 1, minus_one="class").classes == ("-1", "0", "1")
 
 

@@ -79,7 +79,7 @@ def test_the_backbone_is_found(kind, name, tmp_path):
 def test_two_backbones_are_asked_about(keys, tmp_path):
     one, other = new("test_vit"), new("test_vit")
     saved = {keys[0]: under("module.backbone.", one), keys[1]: under("backbone.", other)}
-    with pytest.raises(InputError, match=f"{keys[0]}.*{keys[1]}.*--weights-key"):
+    with pytest.raises(InputError, match=f"{keys[0]}.*{keys[1]}.*weights_key="):
         encoder_of(saved, "test_vit", tmp_path)
     encoder = encoder_of(saved, "test_vit", tmp_path, weights_key=keys[1])
     assert_is(encoder, other)

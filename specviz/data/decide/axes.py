@@ -2,6 +2,7 @@
 
 from specviz.data.limits import check_shape
 from specviz.errors import InputError
+from specviz.text import option
 
 
 def how_to_pool(
@@ -17,7 +18,9 @@ def how_to_pool(
         tokens = "tokens (n, tokens, d). Choose a pooling: cls, mean, mean-patches or max"
         maps = "maps. Choose a pooling: mean or max"
         raise InputError(
-            f"{name} has shape {shape}, read as {tokens if len(shape) == 3 else maps} (--pooling)."
+            f"{name} has shape {shape}, read as {tokens if len(shape) == 3 else maps} ("
+            + option("pooling")
+            + ")."
         )
     channels = channels or ("last" if len(shape) == 3 else _channels_of_maps(shape, name))
     check_shape(shape[0], shape[1 if channels == "first" else -1])
@@ -33,5 +36,5 @@ def _channels_of_maps(shape: tuple[int, ...], name: str) -> str:
         return "last" if last > first else "first"
     raise InputError(
         f"{name} has shape {shape}, which could be (n, d, h, w) or (n, h, w, d). Say where the "
-        "channels are (--channels first, or --channels last)."
+        "channels are (" + option("channels", "first") + ", or " + option("channels", "last") + ")."
     )

@@ -28,6 +28,7 @@ from specviz.data.names import (
 from specviz.data.readers.entry import Entries, Entry, describe
 from specviz.data.readers.libsvm_files import with_one_width
 from specviz.errors import InputError
+from specviz.text import option
 
 _LABELS_OF = {"path": "labels", "test": "test_labels", "prior": ""}
 _OWN_FORM = Choices(features_key="features", split_key=NONE)
@@ -43,7 +44,11 @@ def decide(
     if "groups" in listings:
         entries, name = decider.listings["groups"].entries, listings["groups"].name
         if choices.groups_key == NONE:
-            raise InputError(f"{name} is given as the groups, so --groups-key cannot be {NONE}.")
+            raise InputError(
+                f"{name} is given as the groups, so their key cannot be {NONE} ("
+                + option("groups_key")
+                + ")."
+            )
         key = (
             decider.find("groups", choices.groups_key)[0]
             if choices.groups_key
@@ -212,8 +217,10 @@ class _Decider:
         if key is None and (doubtful := doubtful_label(listing.entries, list(part.features))):
             entry = listing.entries[doubtful]
             raise InputError(
-                f"In {part.source}, {doubtful!r} has only {entry.distinct} values, so it could be "
-                f"the labels or a feature. Name it as the labels, or say {NONE} (--labels-key)."
+                f"In {part.source}, {doubtful!r} has only {entry.distinct} values, so it could "
+                f"be the labels or a feature. Name it as the labels, or say {NONE} ("
+                + option("labels_key")
+                + ")."
             )
         return key
 
@@ -324,11 +331,9 @@ class _Decider:
         own = [[ids for ids in self._ids[at] if ids.key not in without] for at in parts]
         if len(parts) == 1 or not own[0]:
             return own[0]
-        names = [
-            name
-            for at, found in zip(parts, own, strict=True)
-            for name in (found[0].names if found else [""] * self.parts[at].rows)
-        ]
+        names: list[str] = []
+        for at, found in zip(parts, own, strict=True):
+            names += found[0].names if found else [""] * self.parts[at].rows
         return [] if own[0][0].counts else [replace(own[0][0], names=names)]
 
     def _check_lengths(
@@ -398,14 +403,15 @@ def _why_unused(key: str, entry: Entry, given_as: str) -> str:
     if kind is Kind.LABELS:
         return "prior rows need no labels" if given_as == "prior" else "not the chosen labels"
     if kind is Kind.SPLIT:
-        return "to split the rows by it, choose it (--split-key)"
+        return "to split the rows by it, choose it (" + option("split_key") + ")"
     if kind is Kind.IDS:
         return "by its name it names rows, and it is not needed for that"
     if entry.is_matrix:
         return "not the chosen features"
     if entry.is_column and entry.is_numeric:
         return (
-            "by its name or its values it is no feature; to take it, list the columns "
-            "(--features-key)"
+            "by its name or its values it is no feature; to take it, list the columns ("
+            + option("features_key")
+            + ")"
         )
     return "neither the features nor the labels"

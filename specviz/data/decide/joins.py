@@ -1,5 +1,6 @@
 """How labels or groups from elsewhere find their rows: by id wherever both sides have ids."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -11,6 +12,7 @@ from specviz.data.matching import as_ids, counts_rows, fills_a_range, match
 from specviz.data.names import UNTITLED, Kind, kind_of, title_of
 from specviz.data.readers.entry import Entries
 from specviz.errors import InputError
+from specviz.text import option
 
 _MOSTLY = 0.75
 
@@ -73,12 +75,15 @@ def pair_up(
     for own, other in pairs:
         if _clash(own, other):
             shared = len(set(match(own.names, other.names).tolist()) - {-1})
-            raise InputError(
-                f"The rows' ids in {own.key!r} ({_first(own)}) do not match those in {other.key!r} "
-                f"of {source} ({_first(other)}): only {shared:,} of {own.distinct:,} are in "
-                f"both. If the {what} are in the order of the rows all the same, say so (--join "
-                "position)." + " To use those that do match, say that (--join id)." * bool(shared)
+            message = (
+                f"The rows' ids in {own.key!r} ({_first(own)}) do not match those in "
+                f"{other.key!r} of {source} ({_first(other)}): only {shared:,} of "
+                f"{own.distinct:,} are in both. If the {what} are in the order of the rows all "
+                "the same, say so (" + option("join", "position") + ")."
             )
+            if shared:
+                message += " To use those that do match, say that (" + option("join", "id") + ")."
+            raise InputError(message)
     sure = [any(ids.is_sure for ids in side) for side in (ours, theirs)]
     if all(sure):
         return Pairing("joined by position, since the ids on one side merely count its rows")
@@ -105,22 +110,28 @@ def _clash(own: Ids, other: Ids) -> bool:
     return are_meant and 2 * other.distinct > len(other.names)
 
 
-def _by_id(own: Ids, other: Ids, places: Ints, values: Array, what: str, source: str) -> Pairing:
-    how = f"joined by id ({own.key!r} to {other.key!r})"
-    if own.names == other.names:
-        return Pairing(how, own.key, other.key)
+def _check_one_value_each(names: Sequence[str], values: Array, what: str, source: str) -> None:
     first: dict[str, int] = {}
-    for at, name in enumerate(other.names) if other.distinct < len(other.names) else ():
+    for at, name in enumerate(names):
         before = first.setdefault(name, at)
         if name and before != at and str(values[before]) != str(values[at]):
             raise InputError(
                 f"{source} gives {name!r} two {what}, {values[before]} and {values[at]}. Each row "
                 "can have only one; multi-label data cannot be analysed."
             )
+
+
+def _by_id(own: Ids, other: Ids, places: Ints, values: Array, what: str, source: str) -> Pairing:
+    how = f"joined by id ({own.key!r} to {other.key!r})"
+    if own.names == other.names:
+        return Pairing(how, own.key, other.key)
+    has_repeats = other.distinct < len(other.names)
+    if has_repeats:
+        _check_one_value_each(other.names, values, what, source)
     if len(missing := np.flatnonzero(places < 0)):
         how += f"; {len(missing):,} rows have none, such as {own.names[missing[0]]!r}"
     unmatched = np.flatnonzero(np.bincount(places + 1, minlength=len(other.names) + 1)[1:] == 0)
-    matched = {other.names[at] for at in places[places >= 0]} if first else set()
+    matched = {other.names[at] for at in places[places >= 0]} if has_repeats else set()
     if spare := [other.names[at] for at in unmatched if other.names[at] not in matched]:
         how += f"; {len(spare):,} of its lines have no row and are not used, such as {spare[0]!r}"
     return Pairing(how, own.key, other.key, places)

@@ -29,6 +29,7 @@ from specviz.data.names import (
 )
 from specviz.data.readers.entry import Entries, Entry, describe
 from specviz.errors import InputError
+from specviz.text import option
 
 
 def meant_by(keys: Collection[str], key: str) -> str | None:
@@ -87,11 +88,11 @@ def pick_features(
     def rank(title: str) -> float:
         if title in sets:
             is_named = is_series(sets[title]) or kind_of(parent_of(title)) is Kind.FEATURES
+            if is_named:
+                return 0
             rows = entries[sets[title][0]].length
             # Beside a matrix with as many rows, a table's plain columns may be facts about them.
-            return (
-                0 if is_named else 1 if rows in (entries[key].shape[0] for key in arrays) else 0.5
-            )
+            return 1 if rows in (entries[key].shape[0] for key in arrays) else 0.5
         return {Kind.FEATURES: 0, Kind.UNKNOWN: 1, Kind.LABELS: 3}.get(kind_of(title), 2)
 
     ranks = {title: rank(title) for title in options}
@@ -111,11 +112,16 @@ def pick_features(
             rivals = listed or rivals
         if len(rivals) > 1:
             shown = ", ".join(f"{t!r} {shape_of(entries, options[t])}" for t in rivals[:12])
+            if len(rivals) > 12:
+                shown += ", ..."
             raise InputError(
-                f"Several arrays in {source} could be the features: "
-                f"{shown}{', ...' * (len(rivals) > 12)}. Choose one (--features-key). If they "
-                "belong together, say whether they are runs of rows (--pieces stack) or one "
-                "sample each (--pieces samples)."
+                f"Several arrays in {source} could be the features: {shown}. Choose one ("
+                + option("features_key")
+                + "). If they belong together, say whether they are runs of rows ("
+                + option("pieces", "stack")
+                + ") or one sample each ("
+                + option("pieces", "samples")
+                + ")."
             )
         picked[rivals[0]] = options[rivals[0]]
     return picked
@@ -185,7 +191,7 @@ def pick_labels(entries: Entries, rows: int | None, source: str) -> str | None:
     if len(candidates) > 1 and not _are_equal([entries[key] for key in candidates]):
         raise InputError(
             f"Several arrays in {source} could be the labels: {describe(entries, candidates)}. "
-            f"Choose one, or {NONE} (--labels-key)."
+            f"Choose one, or {NONE} (" + option("labels_key") + ")."
         )
     if not candidates and rows is None:
         raise InputError(f"{source} has no labels; it has {describe(entries)}.")
@@ -204,7 +210,7 @@ def pick_groups(entries: Entries, source: str) -> str:
     if len(candidates) != 1:
         raise InputError(
             f"The groups in {source} could be any of {describe(entries, candidates or entries)}. "
-            "Choose one (--groups-key)."
+            "Choose one (" + option("groups_key") + ")."
         )
     return candidates[0]
 

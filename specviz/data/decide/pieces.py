@@ -18,6 +18,7 @@ from specviz.data.names import Kind, kind_of, may_name_classes, parent_of, title
 from specviz.data.readers.entry import Entries, Entry
 from specviz.data.views import pool, stack_pieces
 from specviz.errors import InputError
+from specviz.text import option
 
 _FEWEST_SAMPLES = 8
 _FREE = (Kind.FEATURES, Kind.UNKNOWN)
@@ -46,9 +47,10 @@ def gather(entries: Entries, choices: Choices, source: str) -> Entries:
     """With each family of pieces as one entry, whose note says how they are joined."""
     if choices.pieces is None and choices.features_key in entries:
         return entries
-    for cut in (_by_file, _by_group, _by_array) if choices.pieces != "stack" else ():
-        if samples := _as_samples(entries, cut, choices, source):
-            return samples
+    if choices.pieces != "stack":
+        for cut in (_by_file, _by_group, _by_array):
+            if samples := _as_samples(entries, cut, choices, source):
+                return samples
     if choices.pieces == "samples":
         raise InputError(f"{source} does not hold a like array for each sample.")
     for cut in (_by_file, _by_group, _by_array):
@@ -97,18 +99,26 @@ def _as_samples(entries: Entries, cut: _Cut, choices: Choices, source: str) -> E
             continue
         used |= {keys[piece] for piece in pieces}
     rest = {key: entry for key, entry in entries.items() if key not in used}
-    holders = set(pieces)
-    lengths = {entry.length for entry in rest.values() if entry.is_vector}
-    for key, entry in rest.items() if choices.pieces is None else ():
-        is_rival = entry.is_matrix and cut(key, entry)[0] not in holders
-        if is_rival and (kind_of(key) is Kind.FEATURES or entry.length in lengths - {len(pieces)}):
-            return None
+    if choices.pieces is None and _has_rival(rest, cut, set(pieces)):
+        return None
     gathered["id of the piece"] = Entry.of(np.array(pieces))
     if cut is _by_file:
         splits, classes = classes_of_folders(pieces, ALL_LEVELS)
-        gathered |= {"folder": Entry.of(np.array(classes))} if any(classes) else {}
-        gathered |= {"split": Entry.of(np.array(splits))} if any(splits) else {}
+        if any(classes):
+            gathered["folder"] = Entry.of(np.array(classes))
+        if any(splits):
+            gathered["split"] = Entry.of(np.array(splits))
     return gathered | rest
+
+
+def _has_rival(rest: Entries, cut: _Cut, pieces: set[str]) -> bool:
+    """Whether a matrix outside the pieces could be the features instead."""
+    lengths = {entry.length for entry in rest.values() if entry.is_vector} - {len(pieces)}
+    for key, entry in rest.items():
+        is_outside = entry.is_matrix and cut(key, entry)[0] not in pieces
+        if is_outside and (kind_of(key) is Kind.FEATURES or entry.length in lengths):
+            return True
+    return False
 
 
 def _sample_rows(samples: Entries, choices: Choices, source: str) -> Entry:
@@ -131,7 +141,9 @@ def _sample_rows(samples: Entries, choices: Choices, source: str) -> Entry:
             values = np.asarray(entry.read())
             if not entry.is_vector and choices.pooling is None:
                 raise InputError(
-                    f"In {source}, {piece} has shape {entry.shape}. Choose a pooling (--pooling)."
+                    f"In {source}, {piece} has shape {entry.shape}. Choose a pooling ("
+                    + option("pooling")
+                    + ")."
                 )
             batch = values if len(values) == 1 else values[None]
             rows[at] = (
@@ -141,7 +153,7 @@ def _sample_rows(samples: Entries, choices: Choices, source: str) -> Entry:
             )
         return rows
 
-    pooled = f", pooled by {choices.pooling}" * is_pooled
+    pooled = f", pooled by {choices.pooling}" if is_pooled else ""
     note = (
         f"In {source}, each of {len(samples):,} pieces is one row{pooled}, in the order of their "
         "names."
@@ -170,10 +182,13 @@ def _with_shards_stacked(entries: Entries, cut: _Cut, is_asked: bool, source: st
                 entries[key] = stack = _stacked(key, own, source)
                 if not is_asked and (gap := _gap(pattern, pieces, shards)):
                     advice = (
-                        "Add them, join these as they are (--pieces stack), or choose one "
-                        "(--features-key)."
+                        "Add them, join these as they are ("
+                        + option("pieces", "stack")
+                        + "), or choose one ("
+                        + option("features_key")
+                        + ")."
                     )
-                    error = InputError(f"{source} {gap}. {advice}")
+                    error = InputError(f"{source} {gap}. " + advice)
                     entries[key] = replace(stack, read=Entry.refused((), float, error).read)
     return entries
 

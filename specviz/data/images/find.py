@@ -17,6 +17,7 @@ from specviz.data.images.labeltable import Labelling, labels_from_table
 from specviz.data.labels import label_names, name_classes
 from specviz.data.names import split_in
 from specviz.errors import InputError
+from specviz.text import option
 
 
 def open_container(path: Path) -> Container:
@@ -102,9 +103,12 @@ def _about_other_files(others: set[str], labels: Path | None) -> list[str]:
         if labels is None or not labels.as_posix().endswith(name):
             by_suffix[PurePosixPath(name).suffix.lower() or "no ending"].append(name)
     kinds = [f"{len(own):,} with {suffix}, such as {own[0]}" for suffix, own in by_suffix.items()]
-    has_table = labels is None and not {".csv", ".tsv", ".txt"}.isdisjoint(by_suffix)
-    hint = " If one of them holds the labels, name it (--labels)." * has_table
-    return [f"Files that are not read as images: {'; '.join(kinds)}.{hint}"] if kinds else []
+    if not kinds:
+        return []
+    note = f"Files that are not read as images: {'; '.join(kinds)}."
+    if labels is None and not {".csv", ".tsv", ".txt"}.isdisjoint(by_suffix):
+        note += " If one of them holds the labels, name it (" + option("labels") + ")."
+    return [note]
 
 
 def _idx_labels(folder: Path, ids: list[str], labels: Path | None) -> list[str]:

@@ -14,6 +14,7 @@ from specviz.data.featureset import Caveat
 from specviz.data.groups import with_hint
 from specviz.data.images.containers import Container, open_image
 from specviz.data.images.decode import PixelRange, range_of
+from specviz.text import option
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class ImageSet:
             return self
         note = (
             f"In images of more than 8 bits, {found[0]:g} becomes black and {found[1]:g} white. "
-            "Give other sets of the same kind the same scale (--pixel-range)."
+            "Give other sets of the same kind the same scale (" + option("pixel_range") + ")."
         )
         return replace(self, pixel_range=found, notes=(*self.notes, note))
 

@@ -39,8 +39,9 @@ def column_entry(
     if not entry.is_numeric:
         fault = f"In {name}, {title!r} holds text, which cannot be a feature."
     elif values.dtype.kind == "f" and len(missing := np.flatnonzero(np.isnan(values))):
-        cut = " The file may be cut short." * bool(missing[0] == len(values) - 1)
-        fault = f"In {name}, {place(missing[0])} is empty or NaN in {title!r}, a feature.{cut}"
+        fault = f"In {name}, {place(missing[0])} is empty or NaN in {title!r}, a feature."
+        if missing[0] == len(values) - 1:
+            fault += " The file may be cut short."
     return replace(entry, is_column=True, fault=fault)
 
 

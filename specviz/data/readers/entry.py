@@ -88,8 +88,12 @@ Entries = dict[str, Entry]
 
 
 def describe(entries: Entries, keys: Iterable[str] | None = None) -> str:
-    shown = [f"{key!r} {entries[key].shape}" for key in (entries if keys is None else keys)]
-    return ", ".join(shown[:12]) + (", ..." if len(shown) > 12 else "") or "nothing else"
+    if keys is None:
+        keys = entries
+    shown = [f"{key!r} {entries[key].shape}" for key in keys]
+    if len(shown) > 12:
+        shown[12:] = ["..."]
+    return ", ".join(shown) or "nothing else"
 
 
 _CONVERSIONS = {

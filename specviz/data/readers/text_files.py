@@ -93,7 +93,8 @@ def _entry(
 
 
 def _titles(dialect: Dialect, name: str) -> list[str]:
-    given = [*(dialect.header or []), *[""] * dialect.width][: dialect.width]
+    given = list(dialect.header or [])[: dialect.width]
+    given += [""] * (dialect.width - len(given))
     untitled = "unnamed {}" if dialect.header else UNTITLED
     titles = [title or untitled.format(position + 1) for position, title in enumerate(given)]
     twice, count = Counter(titles).most_common(1)[0]

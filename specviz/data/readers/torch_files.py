@@ -64,7 +64,9 @@ def entries_of(value: Any, key: str = "", depth: int = 0) -> Entries:
     if not isinstance(value, Mapping):
         if (joined := _joined(value, key)) is not None:
             is_batched = len(joined) != len(value)
-            note = f"{key or 'The list'!r} is joined from {len(value):,} batches." * is_batched
+            note = ""
+            if is_batched:
+                note = f"{key or 'The list'!r} is joined from {len(value):,} batches."
             return {key or "arr_0": Entry.of(joined, note)}
         value = _columns(value)
     entries: Entries = {}
