@@ -92,7 +92,7 @@ def test_real_ids_outrank_row_numbers_and_leftovers_are_named():
     table = {"specimen": [f"s{row}" for row in kept], "label": [*NAMES[SHUFFLED[1:]], "ant"]}
     pd.DataFrame(table).assign(split="train").to_csv("y.csv")
     notes = check(load("x.csv", labels="y.csv"), np.where(np.arange(30) == SHUFFLED[0], "", NAMES))
-    assert f"such as 's{SHUFFLED[0]}'" in notes and "'s77'" in notes and "--split-key" in notes
+    assert f"such as 's{SHUFFLED[0]}'" in notes and "'s77'" in notes and "split_key=" in notes
 
 
 def test_one_labels_file_serves_several_splits_by_id_and_can_give_the_groups():
@@ -283,7 +283,7 @@ def test_channels_stand_beside_the_square_or_are_asked_for():
     np.save("last.npy", maps)
     check(load("last.npy", pooling="mean"), [""] * 30, maps.mean(axis=(1, 2)))
     np.save("cube.npy", maps[..., :3])
-    with pytest.raises(InputError, match="--channels"):
+    with pytest.raises(InputError, match="channels="):
         load("cube.npy", pooling="max")
     check(
         load("cube.npy", pooling="max", channels="last"), [""] * 30, maps[..., :3].max(axis=(1, 2))
