@@ -44,16 +44,16 @@ class Option:
         return flag if self.value is None or self.value is True else f"{flag} {self.value}"
 
 
-Part = str | Stressed | Option
+Fragment = str | Stressed | Option
 
 
 class Text(str):
     """As a string it reads as a Python user should see it. Other front ends use its `parts`."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[Fragment, ...]
 
-    def __new__(cls, *pieces: Part) -> Self:
-        parts: list[Part] = []
+    def __new__(cls, *pieces: Fragment) -> Self:
+        parts: list[Fragment] = []
         for piece in pieces:
             parts += piece.parts if isinstance(piece, Text) else [piece]
         text = super().__new__(cls, _rendered(parts, str, _unstressed, _keyword))
@@ -101,7 +101,7 @@ def _keyword(part: Option) -> str:
 
 
 def _rendered(
-    parts: Iterable[Part],
+    parts: Iterable[Fragment],
     plain: Callable[[str], str],
     stressed: Callable[[Stressed], str],
     spelt: Callable[[Option], str],
@@ -134,7 +134,7 @@ def with_flags(text: str) -> str:
 
 def from_flags(text: str, names: Collection[str]) -> Text:
     """Undo `with_flags` for the options of these names, where they stand in brackets."""
-    parts: list[Part] = []
+    parts: list[Fragment] = []
     end = 0
     for found in _FLAG_IN_BRACKETS.finditer(text):
         name = found["flag"].replace("-", "_")

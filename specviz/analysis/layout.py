@@ -11,7 +11,7 @@ from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.data.repeats import Repeats
 from specviz.data.scan import Scan
-from specviz.data.split import TEST_SHARE, Shares, Split, split_rows
+from specviz.data.split import TEST_SHARE, Split, SplitShares, split_rows
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.theory import spectrum
@@ -67,7 +67,9 @@ def lay_out(
 ) -> Layout:
     # The user's head may have seen any of these rows, so none can be split off to test it.
     test_share = TEST_SHARE if settings.head is None else 0
-    shares = Shares(settings.prior_share, test_share, settings.max_train, settings.max_labelled)
+    shares = SplitShares(
+        settings.prior_share, test_share, settings.max_train, settings.max_labelled
+    )
     split = split_rows(feature_set, repeats.dropped, settings.seed, shares)
     layout = Layout(split, Reader(feature_set, scan.lengths), backend, repeats, scan.twins)
     if settings.center:

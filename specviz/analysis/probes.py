@@ -13,15 +13,15 @@ from specviz.analysis.reader import Reader, Transform
 from specviz.analysis.settings import Settings
 from specviz.arrays import Array, Floats, Ints, Matrix, row_slices
 from specviz.brief import Brief
-from specviz.data.by_name import are_names, as_titles, places_of, sorted_on_reading
+from specviz.data.column_matching import are_names, as_titles, places_of, sorted_on_reading
 from specviz.data.decide.columns import is_series
 from specviz.data.featureset import FeatureSet
 from specviz.data.head import GivenHead
-from specviz.data.indexes import Order, aligned
 from specviz.data.labels import decode_labels, encode_labels, label_names, natural_key
 from specviz.data.load import from_arrays, load
 from specviz.data.memory import as_values, is_pandas
 from specviz.data.names import numbered_stem
+from specviz.data.pandas_order import Order, aligned
 from specviz.data.readers.torch_files import as_matrix
 from specviz.data.scan import row_lengths
 from specviz.data.scratch import ScratchFile

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specviz.arrays import Array, Ints, Matrix
-from specviz.data.by_name import sorted_on_reading
 from specviz.data.caveats import caveats_of, unknown_split
+from specviz.data.column_matching import sorted_on_reading
 from specviz.data.decision import Choices, Decision, Join, Part
 from specviz.data.featureset import NO_FINGERPRINT, Caveat, FeatureSet, Role
 from specviz.data.groups import (
@@ -17,10 +17,10 @@ from specviz.data.groups import (
     with_groups,
     with_possible_groups,
 )
+from specviz.data.id_matching import as_ids
 from specviz.data.labels import common_spellings, encode_labels, label_names, name_classes, text_of
 from specviz.data.limits import check_shape
 from specviz.data.listing import Listing
-from specviz.data.matching import as_ids
 from specviz.data.names import (
     as_titled,
     is_untitled,

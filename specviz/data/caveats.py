@@ -7,8 +7,8 @@ import numpy as np
 from specviz.data.decision import NONE, Choices, Decision, Join
 from specviz.data.featureset import Caveat
 from specviz.data.groups import WIDER_GROUPS
+from specviz.data.id_matching import as_ids
 from specviz.data.listing import Listing
-from specviz.data.matching import as_ids
 from specviz.data.names import Kind, kind_of, split_in
 from specviz.errors import InputError
 from specviz.text import option

@@ -13,8 +13,8 @@ import numpy as np
 from specviz.arrays import Array
 from specviz.data.decision import NONE
 from specviz.data.featureset import Caveat, FeatureSet, Role
+from specviz.data.id_matching import as_ids
 from specviz.data.labels import MISSING, plain_number, text_of
-from specviz.data.matching import as_ids
 from specviz.data.names import Identifies, identifies
 from specviz.errors import InputError
 from specviz.text import option

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from specviz.arrays import Floats, Ints
-from specviz.data.by_name import are_names, as_titles, places_of, sorted_on_reading
+from specviz.data.column_matching import are_names, as_titles, places_of, sorted_on_reading
 from specviz.data.decide.columns import column_sets, is_series
 from specviz.data.featureset import FeatureSet
 from specviz.data.labels import label_names, natural_key

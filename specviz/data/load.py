@@ -15,11 +15,11 @@ from specviz.data.decide import decide
 from specviz.data.decision import NONE, Choices, Decision
 from specviz.data.featureset import Caveat, FeatureSet, Role
 from specviz.data.groups import group_names, named_groups, possible_group, with_groups
-from specviz.data.indexes import Order, aligned
 from specviz.data.labels import decode_labels
 from specviz.data.limits import check_shape
 from specviz.data.listing import Listing, Location, list_source, name_of
 from specviz.data.memory import as_values
+from specviz.data.pandas_order import Order, aligned
 from specviz.data.sources import are_values, is_in_memory, list_sources, names_a_column, orders_of
 from specviz.errors import InputError
 

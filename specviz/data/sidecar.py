@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from specviz.data.matching import as_ids, match
+from specviz.data.id_matching import as_ids, match
 from specviz.data.names import Kind, kind_of, parent_of, title_of, widest_series
 from specviz.data.readers.entry import Entries
 

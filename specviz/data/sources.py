@@ -13,8 +13,8 @@ from specviz.data import memory
 from specviz.data.decision import Choices
 from specviz.data.featureset import FeatureSet
 from specviz.data.groups import group_names
-from specviz.data.indexes import Order, aligned
 from specviz.data.listing import Listing, is_location, list_source
+from specviz.data.pandas_order import Order, aligned
 from specviz.data.readers.entry import Entry
 
 if TYPE_CHECKING:

@@ -40,14 +40,14 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Shares:
+class SplitShares:
     prior: float
     test: float = TEST_SHARE
     most_train: int | None = None  # groups
     most_shared_out: int | None = None  # groups, to see what fewer labels would give
 
 
-def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: Shares) -> Split:
+def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: SplitShares) -> Split:
     kept = np.ones(feature_set.n, dtype=bool)
     kept[dropped] = False
     roles, labelled, groups = feature_set.roles, feature_set.labels >= 0, feature_set.group_codes

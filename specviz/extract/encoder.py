@@ -27,7 +27,7 @@ class UnreachableModel(InputError):
 
 
 @dataclass(frozen=True)
-class Encoder:
+class LoadedEncoder:
     network: torch.nn.Module
     preprocess: Callable[[Image.Image], torch.Tensor]  # -> (channels, size, size)
     forward: Callable[[torch.Tensor], torch.Tensor]  # a batch of those -> (batch, d)
@@ -59,7 +59,11 @@ class Runner:
     """Runs an encoder on the picked device, halving the batch for good whenever memory runs out."""
 
     def __init__(
-        self, encoder: Encoder, picker: DevicePicker, batch_size: int | None, full_precision: bool
+        self,
+        encoder: LoadedEncoder,
+        picker: DevicePicker,
+        batch_size: int | None,
+        full_precision: bool,
     ) -> None:
         self.encoder = encoder
         self._picker = picker

@@ -42,7 +42,7 @@ def extract(
     )
     if is_named:
         return _run(request, images, run.load_runner(request))
-    from specviz.extract.own import lent
+    from specviz.extract.users_module import lent
 
     with lent(model, transform, request) as runner:
         return _run(request, images, runner)
@@ -50,7 +50,7 @@ def extract(
 
 def _run(request: Request, images: Any, runner: Any) -> FeatureSet:
     if not request.images:
-        from specviz.extract.own import of_dataset
+        from specviz.extract.users_module import of_dataset
 
         return of_dataset(images, runner, request)
     with tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True) as folder:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from specviz.devices import DevicePicker
 from specviz.errors import InputError
-from specviz.extract.encoder import Encoder, Runner, UnreachableModel
+from specviz.extract.encoder import LoadedEncoder, Runner, UnreachableModel
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import Request
 
@@ -21,7 +21,7 @@ def load_runner(request: Request) -> Runner:
     return Runner(load_encoder(request), picker, request.batch_size, request.full_precision)
 
 
-def load_encoder(request: Request) -> Encoder:
+def load_encoder(request: Request) -> LoadedEncoder:
     encoder = _load(request)
     encoder.provenance["model"] = request.model
     if weights := request.weights or request.model_folder:
@@ -31,7 +31,7 @@ def load_encoder(request: Request) -> Encoder:
     return encoder
 
 
-def _load(request: Request) -> Encoder:
+def _load(request: Request) -> LoadedEncoder:
     # Each library takes seconds to import, so only the one in use is loaded.
     name, size, pooling = request.model, request.size, request.pooling
     if name == PIXELS:
@@ -83,7 +83,7 @@ class _GreyPixels:
         return torch.from_numpy(np.array(small, dtype=np.float32))[None]
 
 
-def _pixel_encoder(size: int) -> Encoder:
+def _pixel_encoder(size: int) -> LoadedEncoder:
     flatten = torch.nn.Flatten()
     provenance = {
         "checkpoint": "none (raw pixels)",
@@ -91,4 +91,4 @@ def _pixel_encoder(size: int) -> Encoder:
         "size": size,
         "preprocessing": {"colour": "grey", "resize": "bicubic", "range": [0, 255]},
     }
-    return Encoder(flatten, _GreyPixels(size), flatten, provenance)
+    return LoadedEncoder(flatten, _GreyPixels(size), flatten, provenance)

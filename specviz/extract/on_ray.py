@@ -15,7 +15,7 @@ import numpy as np
 
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
-from specviz.extract.parts import Part
+from specviz.extract.parts import EncodedPart
 from specviz.extract.request import Request
 from specviz.text import with_flags
 
@@ -26,7 +26,7 @@ def encode_on_ray(
     images: ImageSet,
     parts: Mapping[int, range],
     advance: Callable[[int], None],
-) -> Iterator[Part]:
+) -> Iterator[EncodedPart]:
     if not parts:
         return
     ray = _connect(address)
@@ -50,7 +50,7 @@ def encode_on_ray(
                 skipped, fingerprints, (device, seconds) = json.loads(record)
                 rows = np.load(io.BytesIO(bytes.fromhex(features)))
                 reasons = {int(at): why for at, why in skipped.items()}
-                yield Part(int(index), rows, reasons, fingerprints, (device, seconds))
+                yield EncodedPart(int(index), rows, reasons, fingerprints, (device, seconds))
                 advance(len(parts[int(index)]))
     except ray.exceptions.RayError as error:
         reason = str(error).strip().splitlines()[-1]
@@ -86,8 +86,8 @@ class _Worker:
     def __init__(self, request: Request, images: Any, has_gpu: bool) -> None:
         import ray
 
-        from specviz.extract.encode import PartEncoder
         from specviz.extract.models import load_runner
+        from specviz.extract.part_encoder import PartEncoder
 
         runner = load_runner(replace(request, device="auto" if has_gpu else "cpu"))
         self._encoder = PartEncoder(ray.get(images), runner, request.half, None if has_gpu else 0)

@@ -23,9 +23,9 @@ from specviz.data.images import ImageSet
 from specviz.data.images.imageset import content_digest
 from specviz.data.views import Stacked
 from specviz.errors import InputError
-from specviz.extract.finished import check_images_unchanged
 from specviz.extract.renewal import renew
 from specviz.extract.request import CHOOSE_ANOTHER, DELETE_OR_MOVE
+from specviz.extract.staleness import check_images_unchanged
 from specviz.text import option
 
 _PLAN, _LOCK, _PARTS = "plan.json", "merge.lock", "part-*.npz"
@@ -34,7 +34,7 @@ _MAY_DIFFER = ("library", "precision", "parameters", "images_per_second", "devic
 
 
 @dataclass(frozen=True)
-class Part:
+class EncodedPart:
     index: int
     features: Array  # (images read, d)
     skipped: dict[int, str]  # position in the image list -> why it could not be read
@@ -144,7 +144,7 @@ class Workspace:
             stored: list[int] = arrays["fingerprints"].tolist()
         return stored == self._images.fingerprints(self.positions(index))
 
-    def write(self, part: Part) -> None:
+    def write(self, part: EncodedPart) -> None:
         with atomic_file(self._path(part.index)) as file:
             skipped, timing = (np.array(json.dumps(each)) for each in (part.skipped, part.timing))
             arrays: dict[str, Any] = {

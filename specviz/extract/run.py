@@ -99,7 +99,7 @@ def _fill(
     ray_address: str | None,
     indices: range,
 ) -> None:
-    from specviz.extract.encode import PartEncoder
+    from specviz.extract.part_encoder import PartEncoder
 
     mine = {index: workspace.positions(index) for index in indices}
     to_do = {index: mine[index] for index in workspace.outstanding(mine)}

@@ -14,7 +14,7 @@ import torch
 
 from specviz.errors import InputError, first_line
 from specviz.extract.checkpoint import Converter, check_not_needed, load_backbone
-from specviz.extract.encoder import Encoder, UnreachableModel, chosen_layers, pool_tokens
+from specviz.extract.encoder import LoadedEncoder, UnreachableModel, chosen_layers, pool_tokens
 from specviz.extract.presets import PRESETS, Preset
 
 _Forward = Callable[[torch.Tensor], torch.Tensor]
@@ -28,7 +28,7 @@ def load_timm(
     weights: str | None,
     weights_key: str | None = None,
     layers: Sequence[str] = (),
-) -> Encoder:
+) -> LoadedEncoder:
     if ":" not in name and not timm.is_model(name):
         close = difflib.get_close_matches(name, [*PRESETS, *timm.list_models()], n=3)
         hint = f" Did you mean {', '.join(close)}?" if close else ""
@@ -72,7 +72,7 @@ def load_timm(
         "size": config["input_size"][1],
         "preprocessing": config,
     }
-    return Encoder(
+    return LoadedEncoder(
         network, timm.data.create_transform(**config), forward, provenance, widths, notes
     )
 

@@ -14,7 +14,7 @@ from PIL import Image
 
 from specviz.errors import InputError, first_line
 from specviz.extract.checkpoint import Tensors, check_not_needed, load_backbone
-from specviz.extract.encoder import Encoder, UnreachableModel, chosen_layers, pool_tokens
+from specviz.extract.encoder import LoadedEncoder, UnreachableModel, chosen_layers, pool_tokens
 
 # The tests hold each of these against the library's own call.
 CHECKED_FAMILIES = (
@@ -41,7 +41,7 @@ def load_transformers(
     weights: Path | None = None,
     weights_key: str | None = None,
     layers: Sequence[str] = (),
-) -> Encoder:
+) -> LoadedEncoder:
     """`name` is OWNER/MODEL on the hub, or a folder written by `save_pretrained`.
 
     The file `weights` replaces the weights that come with it.
@@ -90,7 +90,7 @@ def load_transformers(
         "size": size,
         "preprocessing": json.loads(processor.to_json_string()),
     }
-    return Encoder(network, preprocess, forward, provenance, widths, notes)
+    return LoadedEncoder(network, preprocess, forward, provenance, widths, notes)
 
 
 def _fetch(name: str) -> tuple[Any, Any, list[str]]:

@@ -9,14 +9,14 @@ import numpy as np
 
 from specviz.arrays import Ints
 from specviz.data.featureset import FeatureSet
-from specviz.data.matching import counts_rows, fills_a_range, match
+from specviz.data.id_matching import counts_rows, fills_a_range, match
 from specviz.data.repeats import equal_under_all
 from specviz.data.scan import as_float
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
 from specviz.text import listed
-from specviz.theory.pairing import are_paired
 from specviz.theory.rows import unit_length
+from specviz.theory.same_inputs import are_paired
 
 _PAIRED_ROWS = 256
 

@@ -19,7 +19,7 @@ from specviz.studies.tuned import Tuned, tune
 from specviz.studies.workbench import Workbench
 from specviz.text import joined
 from specviz.theory.confidence import clopper_pearson
-from specviz.theory.paired import clearly_better, lead_interval
+from specviz.theory.paired_tests import clearly_better, lead_interval
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.workbench import Workbench
-from specviz.theory.scores import SCORES, Reading, Scorer
+from specviz.theory.scores import SCORES, Measurement, Scorer
 
 RESAMPLES = 10
 MOST_ROWS = 20_000
@@ -69,7 +69,7 @@ def _resampled(
     size, generator = min(count, pool // 2), np.random.default_rng([settings.seed, 1])
     subsets = [generator.permutation(pool)[:size] for _ in range(RESAMPLES)]
 
-    def scored(rows: Ints) -> tuple[Scorer, dict[str, Reading]]:
+    def scored(rows: Ints) -> tuple[Scorer, dict[str, Measurement]]:
         # Rows that stand in for more keep the penalty per row that those would have.
         C = settings.C * count / len(rows) / (1 if few else share)
         scorer = Scorer(features[rows], classes, settings.seed, C, d_eff)

@@ -12,7 +12,7 @@ from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubts
 from specviz.arrays import Floats
-from specviz.data.by_name import places_of, sorted_on_reading
+from specviz.data.column_matching import places_of, sorted_on_reading
 from specviz.data.featureset import FeatureSet
 from specviz.display.documents import strict
 from specviz.display.result import Result

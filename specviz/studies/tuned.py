@@ -10,7 +10,7 @@ from specviz.progress import Progress, silent, within
 from specviz.studies.workbench import Workbench
 from specviz.theory.confidence import clopper_pearson, clopper_pearson_lower
 from specviz.theory.margins import Predictions, majority_error, predict
-from specviz.theory.paired import LEVEL
+from specviz.theory.paired_tests import LEVEL
 
 
 @dataclass(frozen=True)

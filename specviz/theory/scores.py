@@ -26,7 +26,7 @@ _NLEEP_MOST_WORK = 2e10  # rows x components x width^2, for one step of the mixt
 _TOLERANCE = 1e-6
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     """A score, and about what it would be on a subset, found without a new decomposition.
 
     `on` is good only where the rows are many more than the columns.
@@ -36,12 +36,12 @@ class Reading(NamedTuple):
     on: Callable[[Ints], float]
 
 
-_UNKNOWN = Reading(np.nan, lambda rows: np.nan)
+_UNKNOWN = Measurement(np.nan, lambda rows: np.nan)
 
 
-def _by_row(value: float, influence: Floats) -> Reading:
+def _by_row(value: float, influence: Floats) -> Measurement:
     """To first order a score is a mean over its rows (Hampel 1974, "The Influence Curve")."""
-    return Reading(float(value), lambda rows: value + influence[rows].mean() - influence.mean())
+    return Measurement(float(value), lambda rows: value + influence[rows].mean() - influence.mean())
 
 
 class _Axes:
@@ -56,10 +56,10 @@ class _Axes:
     def squared_rows(self) -> Floats:
         return np.asarray(self.rows**2)
 
-    def reading(self, of_spectrum: Callable[[Floats], float]) -> Reading:
+    def reading(self, of_spectrum: Callable[[Floats], float]) -> Measurement:
         """To first order, a subset's eigenvalues are its mean squares along the same axes."""
         value = of_spectrum(self.squares / len(self.rows))
-        return Reading(value, lambda rows: of_spectrum(self.squared_rows[rows].mean(axis=0)))
+        return Measurement(value, lambda rows: of_spectrum(self.squared_rows[rows].mean(axis=0)))
 
 
 class Scorer:
@@ -75,13 +75,13 @@ class Scorer:
         self._count, self._width = features.shape
         self._classes, self._seed, self._C, self._d_eff = classes, seed, C, d_eff
 
-    def with_labels(self, labels: Ints) -> dict[str, Reading]:
+    def with_labels(self, labels: Ints) -> dict[str, Measurement]:
         kinds = {key: kind for key, kind in SCORES.items() if kind.reads_labels}
         if len(np.unique(labels)) < 2:
             return dict.fromkeys(kinds, _UNKNOWN)
         return {key: kind.measure(self, labels) for key, kind in kinds.items()}
 
-    def without_labels(self) -> dict[str, Reading]:
+    def without_labels(self) -> dict[str, Measurement]:
         return {key: kind.measure(self) for key, kind in SCORES.items() if not kind.reads_labels}
 
     @cached_property
@@ -96,7 +96,7 @@ class Scorer:
     def _curvature(self) -> Curvature:
         return Curvature(Rows.of(self._single), self._classes)
 
-    def s(self, labels: Ints) -> Reading:
+    def s(self, labels: Ints) -> Measurement:
         """The paper's own score: the squared mean margin over d_eff."""
 
         def fitted(rows: Rows, own: Ints, start: Floats | None, curvature: Curvature) -> Floats:
@@ -114,12 +114,12 @@ class Scorer:
             rows, own = Rows.of(self._single[picks]), labels[picks]
             return score(rows, own, fitted(rows, own, weights, nearby))
 
-        return Reading(score(whole, labels, weights), refitted)
+        return Measurement(score(whole, labels, weights), refitted)
 
-    def d_eff(self) -> Reading:
+    def d_eff(self) -> Measurement:
         return self._plain.reading(effective_dimension)
 
-    def rankme(self) -> Reading:
+    def rankme(self) -> Measurement:
         """exp of the entropy of the normalised singular values (Garrido et al. 2023, "RankMe")."""
 
         def rank(values: Floats) -> float:
@@ -128,7 +128,7 @@ class Scorer:
 
         return self._plain.reading(rank)
 
-    def alpha_req(self) -> Reading:
+    def alpha_req(self) -> Measurement:
         """The power-law exponent of the centred spectrum (Agrawal et al. 2022, "alpha-ReQ")."""
 
         def alpha(values: Floats) -> float:
@@ -137,7 +137,7 @@ class Scorer:
 
         return self._principal.reading(alpha)
 
-    def loo(self, labels: Ints) -> Reading:
+    def loo(self, labels: Ints) -> Measurement:
         """The leave-one-out accuracy of ridge regression on the class indicators.
 
         One decomposition gives it for every row and every ridge (Rifkin and Lippert 2007, "Notes
@@ -156,7 +156,7 @@ class Scorer:
         right = (targets - least).argmax(axis=1) == targets.argmax(axis=1)
         return _by_row(right.mean(), right)
 
-    def logme(self, labels: Ints) -> Reading:
+    def logme(self, labels: Ints) -> Measurement:
         """The best log evidence of regressing each class's indicator on F, per row and class.
 
         You et al. 2021, "LogME: Practical Assessment of Pre-trained Models for Transfer Learning".
@@ -189,7 +189,7 @@ class Scorer:
         densities = (np.log(unexplained) - misses**2 / unexplained * count / misfit) / 2
         return _by_row(evidence.mean(), densities.mean(axis=1))
 
-    def hscore(self, labels: Ints) -> Reading:
+    def hscore(self, labels: Ints) -> Measurement:
         """(1 - s) tr(shrunk(Cov F)^-1 Cov G), with Ledoit and Wolf's shrinkage s.
 
         Bao et al. 2019, "An Information-Theoretic Approach to Transferability in Task Transfer
@@ -211,7 +211,7 @@ class Scorer:
         influence = np.sum(targets * (2 * along - by_class), axis=1) - along**2 @ shares
         return _by_row(by_class @ shares, influence)
 
-    def nleep(self, labels: Ints) -> Reading:
+    def nleep(self, labels: Ints) -> Measurement:
         """The mean log likelihood of the labels under a mixture. NaN where that is too large.
 
         Li et al. 2021, "Ranking Neural Checkpoints".
@@ -226,7 +226,7 @@ class Scorer:
 
         # Where the clusters happen to settle is much of the noise, so each subset finds its own.
         start, refined = (likelihood(each, labels) for each in self._memberships)
-        return Reading(
+        return Measurement(
             refined,
             lambda rows: refined - start + likelihood(self._clusters(reduced[rows]), labels[rows]),
         )
@@ -258,7 +258,7 @@ class Scorer:
         padded = np.column_stack([self._centred, np.ones(self._count)])
         return padded, Curvature(Rows.of(padded), self._classes)
 
-    def pactran(self, labels: Ints) -> Reading:
+    def pactran(self, labels: Ints) -> Measurement:
         """The Gaussian form of Ding et al. 2022, "PACTran", with b = 10 n and s = 100."""
         present, codes = np.unique(labels, return_inverse=True)
         classes, b = len(present), 10 * self._count
@@ -276,7 +276,7 @@ class Scorer:
 class ScoreKind:
     title: str
     better: str  # higher, lower or nearer 1
-    measure: Callable[..., Reading]  # of a Scorer, and of the labels if it reads them
+    measure: Callable[..., Measurement]  # of a Scorer, and of the labels if it reads them
     reads_labels: bool = True
 
     def merit(self, values: Floats) -> Floats:

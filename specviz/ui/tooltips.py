@@ -5,11 +5,11 @@ from collections.abc import Callable
 from html import escape
 
 from specviz.bounds import CERTIFICATES
-from specviz.glossary import GLOSSARY, Entry
+from specviz.glossary import GLOSSARY, Definition
 
 _ENTRIES = [
     *(
-        Entry(each.title, f"A proved bound on the error. {each.covers}")
+        Definition(each.title, f"A proved bound on the error. {each.covers}")
         for each in CERTIFICATES.values()
     ),
     # The longest first, so that "prior rows" is not taken for "prior".
@@ -20,7 +20,7 @@ _WORDS = re.compile(rf"(?<![\w-])(?:{'|'.join(f'({each.spelt})' for each in _ENT
 
 def marker() -> Callable[[str], str]:
     """It adds HTML to Markdown whose names are escaped, for the first use of each word only."""
-    seen: set[Entry] = set()
+    seen: set[Definition] = set()
 
     def mark(match: re.Match[str]) -> str:
         entry = _ENTRIES[(match.lastindex or 0) - 1]

@@ -6,7 +6,7 @@ import specviz
 from specviz import InputError
 from specviz.data.groups import group_names, with_groups
 from specviz.data.load import from_arrays
-from specviz.data.split import Shares, split_rows
+from specviz.data.split import SplitShares, split_rows
 from specviz.theory.crossvalidation import cross_validate
 from specviz.theory.rows import Rows, unit_length
 from tests.helpers import patients, run_json
@@ -53,7 +53,7 @@ def test_a_column_that_looks_like_groups_is_pointed_out(tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_every_role_takes_whole_groups_and_counts_one_row_of_each(seed):
     rows = with_groups(from_arrays(ROWS, LABELS), group_names(GROUPS))
-    split = split_rows(rows, np.array([], int), seed, Shares(0.2))
+    split = split_rows(rows, np.array([], int), seed, SplitShares(0.2))
     parts = split.prior, *np.split(split.fit, [split.anchor_fit]), split.test
     assert sum(len(set(GROUPS[part])) for part in parts) == 40
     assert sorted(GROUPS[split.train]) == sorted(set(GROUPS[split.fit]))

@@ -12,7 +12,7 @@ from sklearn.datasets import load_sample_images
 from specviz import InputError, load
 from specviz.devices import DevicePicker
 from specviz.extract import models, timm_models
-from specviz.extract.encoder import Encoder, Runner, UnreachableModel
+from specviz.extract.encoder import LoadedEncoder, Runner, UnreachableModel
 from specviz.extract.presets import PRESETS
 from specviz.extract.request import Request
 from specviz.extract.run import extract
@@ -171,7 +171,7 @@ def test_an_unknown_or_unreachable_model_gets_a_clear_message(monkeypatch):
 
 
 def runner_of(forward, **options):
-    return Runner(Encoder(torch.nn.Identity(), None, forward, {}), DevicePicker(), 16, False)
+    return Runner(LoadedEncoder(torch.nn.Identity(), None, forward, {}), DevicePicker(), 16, False)
 
 
 def test_the_batch_shrinks_after_running_out_of_memory():

@@ -17,7 +17,7 @@ from specviz.cli import main
 from specviz.data import library
 from specviz.errors import Cancelled
 from specviz.extract import jobs
-from specviz.extract.encode import PartEncoder
+from specviz.extract.part_encoder import PartEncoder
 from specviz.extract.request import Request, several
 from specviz.extract.run import extract, extract_all, load_runner
 from tests.extract.networks import randomized

@@ -11,8 +11,8 @@ from specviz.data.decide.joins import Ids, Pairing, id_columns, pair_up
 from specviz.data.decide.pieces import gather
 from specviz.data.decision import NONE, Choices, Decision, Join, Part, Unused
 from specviz.data.groups import IN_PATH
+from specviz.data.id_matching import as_ids
 from specviz.data.listing import Listing
-from specviz.data.matching import as_ids
 from specviz.data.names import (
     Identifies,
     Kind,

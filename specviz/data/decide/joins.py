@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from specviz.arrays import Array, Ints
-from specviz.data.matching import as_ids, counts_rows, fills_a_range, match
+from specviz.data.id_matching import as_ids, counts_rows, fills_a_range, match
 from specviz.data.names import UNTITLED, Kind, kind_of, title_of
 from specviz.data.readers.entry import Entries
 from specviz.errors import InputError

@@ -13,7 +13,7 @@ from specviz.data.decide.columns import (
     set_title,
 )
 from specviz.data.decision import NONE
-from specviz.data.matching import as_ids
+from specviz.data.id_matching import as_ids
 from specviz.data.names import (
     SPLIT_OF,
     Kind,

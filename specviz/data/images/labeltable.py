@@ -16,9 +16,9 @@ from specviz.data.decide.joins import Ids, pair_up
 from specviz.data.decision import NONE, Choices, Join
 from specviz.data.featureset import Caveat
 from specviz.data.groups import looks_like_groups
+from specviz.data.id_matching import as_ids, counts_rows, match
 from specviz.data.labels import common_spellings, label_names, name_classes
 from specviz.data.listing import Listing
-from specviz.data.matching import as_ids, counts_rows, match
 from specviz.data.names import Kind, as_titled, kind_of
 from specviz.data.readers import read_entries
 from specviz.data.readers.entry import Entries, describe

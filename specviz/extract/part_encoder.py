@@ -16,7 +16,7 @@ from specviz.arrays import Array
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
 from specviz.extract.encoder import Runner
-from specviz.extract.parts import Part
+from specviz.extract.parts import EncodedPart
 from specviz.text import option
 
 _Batch = tuple[torch.Tensor | Array | None, dict[int, str], list[int]]
@@ -70,7 +70,9 @@ class PartEncoder:
             pin_memory=runner.device.type == "cuda",
         )
 
-    def encode(self, parts: Mapping[int, range], advance: Callable[[int], None]) -> Iterator[Part]:
+    def encode(
+        self, parts: Mapping[int, range], advance: Callable[[int], None]
+    ) -> Iterator[EncodedPart]:
         """Yield each part as it is done. `advance` is told how many more images were handled."""
         runner, size = self._runner, self._runner.batch_size
         batches = [
@@ -93,7 +95,7 @@ class PartEncoder:
             skipped |= unreadable
             if positions.stop == parts[index].stop:
                 timing = runner.device_name, seconds
-                yield Part(index, _stored(done, self._half), skipped, fingerprints, timing)
+                yield EncodedPart(index, _stored(done, self._half), skipped, fingerprints, timing)
                 done, skipped, fingerprints, seconds = [], {}, [], 0.0
             advance(len(positions))
 

@@ -15,7 +15,7 @@ from specviz.data.labels import label_names
 from specviz.data.load import from_arrays
 from specviz.devices import DevicePicker
 from specviz.errors import InputError
-from specviz.extract.encoder import Encoder, Runner, chosen_layers, pool_tokens
+from specviz.extract.encoder import LoadedEncoder, Runner, chosen_layers, pool_tokens
 from specviz.extract.request import Request
 
 
@@ -58,7 +58,7 @@ def lent(module: Any, transform: Any, request: Request) -> Iterator[Runner]:
     picker.pick(request.device, at_hand=str(home))
     try:
         with tapped.register_forward_hook(keep):
-            encoder = Encoder(module, preprocess, forward, provenance)
+            encoder = LoadedEncoder(module, preprocess, forward, provenance)
             yield Runner(encoder, picker, request.batch_size, request.full_precision)
     finally:
         module.to(home)
@@ -110,7 +110,7 @@ def of_dataset(dataset: Any, runner: Runner, request: Request) -> FeatureSet:
     return replace(found, name=request.model, provenance=provenance, notes=notes)
 
 
-def _pixels(image: Any, encoder: Encoder) -> torch.Tensor:
+def _pixels(image: Any, encoder: LoadedEncoder) -> torch.Tensor:
     if isinstance(image, torch.Tensor) and image.is_floating_point():
         return image
     if not isinstance(image, Image.Image):

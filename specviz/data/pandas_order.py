@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from specviz.data import memory
-from specviz.data.matching import counts_rows
+from specviz.data.id_matching import counts_rows
 from specviz.data.memory import as_values
 from specviz.errors import InputError
 
