@@ -28,7 +28,8 @@ class Anchored(Certificate):
 
     @classmethod
     def compute(cls, problem: Problem) -> Self:
-        unseen, half = problem.anchor_on_unseen, problem.delta / 2
+        unseen = problem.anchor_on_unseen
+        half = problem.delta / 2
         differs = problem.anchor_on_test.top != problem.fitted.test.top
         bound = clopper_pearson(unseen.mistakes, len(unseen.top), half)
         bound += clopper_pearson(int(np.sum(differs)), len(differs), half)

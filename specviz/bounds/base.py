@@ -11,7 +11,8 @@ from specviz.theory.margins import Classifier
 from specviz.theory.training import Posterior
 
 # The two parts of the KL, which are kl_mean and kl_variance in the JSON.
-WEIGHTS, LESS_NOISE = "price of the weights", "price of less noise"
+WEIGHTS = "price of the weights"
+LESS_NOISE = "price of less noise"
 
 
 class Term(NamedTuple):

@@ -28,6 +28,7 @@ def best_without_test_labels(
     ]
     if not (sound := [each for each in candidates if not each.in_doubt]):
         return None
-    lowest, among = min(sound, key=lambda each: each.bound), len(candidates)
+    lowest = min(sound, key=lambda each: each.bound)
+    among = len(candidates)
     stricter = replace(problem, certifier=replace(problem.certifier, delta=problem.delta / among))
     return Best(lowest.key, type(lowest).compute(stricter).bound, among)

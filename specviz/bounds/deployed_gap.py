@@ -36,7 +36,8 @@ class GapAim(Aim):
 
     def correction(self, certifier: Certifier, mean: Floats, noise: Floats) -> tuple[float, Floats]:
         """While W is trained, the train rows stand in for the test rows."""
-        rows, tau = certifier.train, 1 / self.factor
+        rows = certifier.train
+        tau = 1 / self.factor
         top, second = np.empty((2, rows.count), np.float32)
         gradient = np.zeros_like(mean)
         for block in certifier.scored(rows, mean, 1, noise):
@@ -64,7 +65,9 @@ class DeployedGap(SpectralCertificate):
     @staticmethod
     def aim(search: Search, test_count: int) -> Aim:
         """Near the best posterior for B(0), with the sample standing in for the test rows."""
-        start, scores, half = search.best_without_margin, search.sample.scores, search.delta / 2
+        start = search.best_without_margin
+        scores = search.sample.scores
+        half = search.delta / 2
         rivals = [search.loss.leads(scores, labels) for labels in top_two(scores, NUMPY)]
 
         @cache
@@ -80,8 +83,11 @@ class DeployedGap(SpectralCertificate):
 
     @classmethod
     def compute(cls, problem: Problem) -> Self:
-        posterior, certifier, test = problem.posteriors[cls.key], problem.certifier, problem.test
-        choice, tau = posterior.aim.choice, 1 / posterior.aim.factor
+        posterior = problem.posteriors[cls.key]
+        certifier = problem.certifier
+        test = problem.test
+        choice = posterior.aim.choice
+        tau = 1 / posterior.aim.factor
         (noise,) = certifier.noise(test, [choice])
         top, second = np.empty((2, test.count), np.float32)
         for block in certifier.scored(test, posterior.weights, choice.scale, noise):

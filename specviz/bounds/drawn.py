@@ -21,7 +21,8 @@ from specviz.theory.confidence import kl_inverse, kl_inverse_grid
 from specviz.theory.margins import Classifier
 from specviz.theory.waterfilling import BETAS, Choice, confidence_price, weight_energy
 
-FEWEST_DRAWS, MOST_DRAWS = 4, 64
+FEWEST_DRAWS = 4
+MOST_DRAWS = 64
 _MOST_WORK = 4e9  # multiplications for scoring all the draws
 _STREAM = 0x6472_6177_6E00  # keeps the noise apart from all else that is made from the seed
 
@@ -46,10 +47,12 @@ class Drawn(Certificate):
 
     @classmethod
     def compute(cls, problem: Problem) -> Self:
-        certifier, family = problem.certifier, problem.certifier.family
+        certifier = problem.certifier
+        family = problem.certifier.family
         # A draw's error and log ratio average to the two parts of B(0), so the same posterior
         # suits both. It was chosen before any noise was seen, as the proof requires.
-        centre, count = problem.posteriors[Randomized.key], certifier.train.count
+        centre = problem.posteriors[Randomized.key]
+        count = certifier.train.count
         choice = centre.aim.choice
         prior, posterior = family.prior(choice.beta), family.posterior(choice.beta, choice.nu)
         mean = choice.scale * certifier.vectors.T @ centre.weights
@@ -140,8 +143,10 @@ def log_ratios(candidates: Floats, noise: Floats, prior: Floats, posterior: Floa
 
 def _train_errors(certifier: Certifier, candidates: Floats) -> Floats:
     """Of all candidates in one pass. They only pick the best, whose errors are counted anew."""
-    rows, (draws, width, classes) = certifier.train, candidates.shape
-    backend, xp = rows.backend, rows.backend.xp
+    rows = certifier.train
+    (draws, width, classes) = candidates.shape
+    backend = rows.backend
+    xp = rows.backend.xp
     side_by_side = candidates.transpose(1, 2, 0).reshape(width, classes * draws)
     weights = backend.put(certifier.vectors) @ backend.put(side_by_side)
     mistakes = np.zeros(draws)

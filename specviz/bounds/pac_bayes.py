@@ -50,7 +50,8 @@ class SpectralCertificate(Certificate):
 
     @classmethod
     def _common_fields(cls, problem: Problem, correction: float = 0) -> dict[str, Any]:
-        posterior, trained = problem.posteriors[cls.key], problem.train_on_bound
+        posterior = problem.posteriors[cls.key]
+        trained = problem.train_on_bound
         found = certify(problem.certifier, posterior, problem.noise[cls.key], correction)
         own_probe = problem.evaluate(posterior.weights) if trained else None
         return vars(found) | {"own_probe": own_probe, "trained_on_bound": trained}
@@ -85,7 +86,8 @@ class SpectralCertificate(Certificate):
 
     def terms(self, probe: Classifier) -> list[Term]:
         """kl inversion is concave, so earlier terms look dearer."""
-        loss, nats = self.empirical_loss, [self.kl_mean, self.kl_variance, self.confidence]
+        loss = self.empirical_loss
+        nats = [self.kl_mean, self.kl_variance, self.confidence]
         levels = [kl_inverse(loss, total / len(self.row_losses)) for total in np.cumsum(nats)]
         terms = [
             train_error(probe),
@@ -114,7 +116,9 @@ def certify(
     certifier: Certifier, posterior: Posterior, noise: Floats | None = None, correction: float = 0
 ) -> SpectralCertificate:
     """The aim's bound, from every train row. `noise` saves measuring it again."""
-    weights, aim, family = posterior.weights, posterior.aim, certifier.family
+    weights = posterior.weights
+    aim = posterior.aim
+    family = certifier.family
     choice, train = aim.choice, certifier.train
     if not choice.is_on_the_grids:
         raise ValueError(f"{choice} is off the grids, so no bound covers it.")

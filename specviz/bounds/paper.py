@@ -41,7 +41,8 @@ class PaperEstimate(Bound):
 
     @classmethod
     def compute(cls, problem: Problem) -> "PaperEstimate":
-        family, fitted = problem.certifier.family, problem.fitted
+        family = problem.certifier.family
+        fitted = problem.fitted
         energy = weight_energy(problem.certifier.vectors, fitted.weights)
         switches = problem.isotropic, family.water_filled
         return paper_formula(
@@ -99,7 +100,8 @@ def paper_formula(
     water_filled: bool = True,
 ) -> PaperEstimate:
     """L + sqrt((d_eff Phi + T + ln(2 k sqrt(n) / delta)) / (2 (n - 1)))."""
-    count, gamma = len(margins), float(np.mean(margins, dtype=np.float64))
+    count = len(margins)
+    gamma = float(np.mean(margins, dtype=np.float64))
     floored = np.full(len(values), 1 / len(values)) if isotropic else values + EIGENVALUE_FLOOR
     d_eff = float(len(values)) if isotropic else effective_dimension(values)
     phi_terms = energy / classes / floored / d_eff

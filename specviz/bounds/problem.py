@@ -11,7 +11,9 @@ from specviz.theory.rows import Rows
 from specviz.theory.search import Search
 from specviz.theory.training import Posterior
 
-TRAIN, UNLABELLED_TEST, LABELLED_TEST = "train rows", "unlabelled test rows", "labelled test rows"
+TRAIN = "train rows"
+UNLABELLED_TEST = "unlabelled test rows"
+LABELLED_TEST = "labelled test rows"
 
 
 @dataclass(frozen=True)

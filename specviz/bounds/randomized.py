@@ -46,7 +46,8 @@ class Randomized(SpectralCertificate):
 
 
 def _noisy_test_error(problem: Problem) -> float:
-    posterior, test = problem.posteriors[Randomized.key], problem.test
+    posterior = problem.posteriors[Randomized.key]
+    test = problem.test
     choice = posterior.aim.choice
     labels = test.backend.put(problem.test_labels, test.backend.xp.int64)
     (noise,) = problem.certifier.noise(test, [choice])

@@ -82,10 +82,8 @@ def run(arguments: argparse.Namespace) -> None:
         if request.place not in bars:
             for bar in bars.values():
                 bar.close()
-            interval, name = (
-                0.2 if sys.stderr.isatty() else 10,
-                printable(request.name or ""),
-            )
+            interval = 0.2 if sys.stderr.isatty() else 10
+            name = printable(request.name or "")
             bars[request.place] = tqdm(
                 desc=name, initial=done, total=total, unit="image", mininterval=interval
             )

@@ -42,7 +42,8 @@ def several_sets(sources: Any, noun: str, **reading: Any) -> tuple[list[FeatureS
     if isinstance(sources, str | os.PathLike | FeatureSet) or hasattr(sources, "shape"):
         raise InputError(f"Give the {noun}s in a list, or by name in a dict.")
     if isinstance(sources, Mapping):
-        origins, given = [str(name) for name in sources], list(sources.values())
+        origins = [str(name) for name in sources]
+        given = list(sources.values())
     else:
         given = [each for source in sources for each in sets_in(source)]
         origins = [

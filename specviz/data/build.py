@@ -58,7 +58,8 @@ def build(
     name: str, decision: Decision, listings: Mapping[str, Listing], choices: Choices
 ) -> FeatureSet:
     blocks = [_block(part, decision.parts[0], listings[part.given_as]) for part in decision.parts]
-    stored, notes = listings["path"].stored, decision.sentences()
+    stored = listings["path"].stored
+    notes = decision.sentences()
     if all(each.in_memory and len(each.entries) == 1 for each in listings.values()):
         notes = []  # of bare arrays, nothing was decided
     caveats = list(caveats_of(decision, listings, choices))
@@ -171,7 +172,8 @@ def _paths(part: Part, listing: Listing) -> Array:
 def _possible_groups(decision: Decision, listings: Mapping[str, Listing]) -> dict[str, Array]:
     """Columns of one title in several files or splits make one."""
     starts = np.cumsum([0, *(part.rows for part in decision.parts)])
-    pieces, known = [], set()
+    pieces = []
+    known = set()
     for join in decision.possible_groups:
         names = values_of(join, listings[join.given_as].entries)
         pieces.append((join.key, join.parts[0], names))
@@ -208,7 +210,8 @@ def _features(part: Part, first: Part, entries: Entries) -> Matrix:
         array = entries[part.features[0]].read()
         array = reversed_axes(array) if part.transposed else array
         return pool(array, part.pooling, part.channels) if part.pooling else array
-    keys, order = {title_of(key): key for key in part.features}, list(map(title_of, first.features))
+    keys = {title_of(key): key for key in part.features}
+    order = list(map(title_of, first.features))
     are_titled = (
         len(order) == len(keys) and not is_untitled(order[0]) and not is_untitled(part.features[0])
     )
@@ -300,7 +303,8 @@ def combine(
         ids = np.concatenate(
             [np.full(len(b.names), "") if b.ids is None else b.ids for b in blocks]
         )
-    notes, caveats = [], []
+    notes: list[str] = []
+    caveats = []
     if classes == ("0", "1") and (count := np.sum((names == "-1") & (roles == Role.FREE))):
         notes.append(
             f"The labels are −1, 0 and 1, and the {count:,} rows with −1 count as unlabelled. If "
@@ -330,7 +334,8 @@ def _roles(blocks: Sequence[Block], is_labelled: Array) -> Ints:
     given = np.concatenate(
         [np.full(len(b.names), -1 if b.role is None else b.role) for b in blocks]
     )
-    splits, is_main = np.concatenate([block.splits for block in blocks]), given < 0
+    splits = np.concatenate([block.splits for block in blocks])
+    is_main = given < 0
     present, labelled = (
         set(np.unique(splits[rows]).tolist()) for rows in (is_main, is_main & is_labelled)
     )

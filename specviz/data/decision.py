@@ -40,7 +40,8 @@ class Choices:
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            value, options = getattr(self, each.name), each.metadata["options"]
+            value = getattr(self, each.name)
+            options = each.metadata["options"]
             if value is not None and (
                 value not in options if options else not isinstance(value, str)
             ):

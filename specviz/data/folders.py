@@ -103,7 +103,8 @@ def _class_names(folders: set[_Folder], level: str | None, is_strict: bool) -> d
 
 def _is_in_doubt(folders: set[_Folder]) -> bool:
     """Not where outer folders hold files themselves, or just one folder each, or numbered ones."""
-    outer, pairs = {parts[0] for parts in folders}, {parts[:2] for parts in folders}
+    outer = {parts[0] for parts in folders}
+    pairs = {parts[:2] for parts in folders}
     if any(len(parts) == 1 for parts in folders) or len(pairs) == len(outer):
         return False
     inner = [name for _, name in pairs]

@@ -174,7 +174,8 @@ def with_groups(feature_set: FeatureSet, names: Array) -> FeatureSet:
     grouped = replace(with_possible_groups(feature_set, {}), groups=names)
     first = grouped.group_codes
     if len(spanning := np.flatnonzero(roles != roles[first])):
-        row, count = spanning[0], len(set(first[spanning]))
+        row = spanning[0]
+        count = len(set(first[spanning]))
         raise InputError(
             f"The group {str(names[row])!r} has rows among both the "
             f"{_ROLE_NAMES[roles[first[row]]]} and the {_ROLE_NAMES[roles[row]]} rows ({count:,} "

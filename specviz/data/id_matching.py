@@ -25,7 +25,8 @@ def match(ours: Sequence[str], theirs: Sequence[str]) -> Ints:
     """
     if set(ours) <= (place := {name: at for at, name in enumerate(theirs) if name}).keys():
         return np.array([place[name] for name in ours], dtype=int)
-    best, most = np.full(len(ours), -1), min(len(set(ours) - {""}), len(place))
+    best = np.full(len(ours), -1)
+    most = min(len(set(ours) - {""}), len(place))
     found = 0
     for own, other in _spellings(ours, theirs):
         shared = set(own) & set(other) - {""}
@@ -36,7 +37,8 @@ def match(ours: Sequence[str], theirs: Sequence[str]) -> Ints:
         )
         if is_distinct and len(shared) > found:
             place = {name: at for at, name in enumerate(other) if name}
-            best, found = np.array([place.get(name, -1) for name in own]), len(shared)
+            best = np.array([place.get(name, -1) for name in own])
+            found = len(shared)
         if found == most:
             break
     return best

@@ -27,7 +27,8 @@ def linear_map(model: Any, feature_set: FeatureSet, order: Ints) -> tuple[Floats
     Any scaler or moved threshold is folded in. The map is tried on real rows, on far-off ones and
     on both sides of its boundaries, so that nothing which decides otherwise can pass for it.
     """
-    name, width = _name_of(model), feature_set.d
+    name = _name_of(model)
+    width = feature_set.d
     if not hasattr(model, "forward") and not hasattr(model, "decision_function"):
         raise InputError(f"The head, a {name}, is not a linear classifier. {WHAT_FITS}")
     spread = np.linspace(0, feature_set.n - 1, _TRIED_ROWS).astype(int)
@@ -108,7 +109,8 @@ def _beside_boundaries(real: Floats, weights: Floats, bias: Floats) -> Floats:
     ends = starts + wanted @ np.linalg.pinv(weights - weights.mean(axis=1, keepdims=True))
     starts, ends = np.vstack([starts, ends]), np.vstack([ends, starts])
 
-    scores, gains = starts @ weights + bias, (ends - starts) @ weights
+    scores = starts @ weights + bias
+    gains = (ends - starts) @ weights
     top = scores.argmax(axis=1, keepdims=True)
     lead = np.take_along_axis(scores, top, axis=1) - scores
     closing = gains - np.take_along_axis(gains, top, axis=1)

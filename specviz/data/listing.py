@@ -98,7 +98,8 @@ def name_of(path: Location | Sequence[Location], suffix: bool = False) -> str:
 
 def _of_files(paths: Sequence[Path], places: Sequence[Path], read: _Read = read_entries) -> Entries:
     """Each key is led by its file's place, which keeps its suffix only if it has to."""
-    stems, names = Counter(place.with_suffix("") for place in places), Counter(places)
+    stems = Counter(place.with_suffix("") for place in places)
+    names = Counter(places)
     entries: Entries = {}
     for path, place in zip(paths, places, strict=True):
         if names[place] > 1:

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FILES = ("labels", "test", "test_labels", "prior", "groups")
-_FIRST_ROWS, _FIRST_FEATURES = 5, 4
+_FIRST_ROWS = 5
+_FIRST_FEATURES = 4
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,8 @@ def _cells(column: pd.Series[Any]) -> Array:
     """Nullable, Arrow-backed and categorical columns too, in a type of NumPy's."""
     if column.dtype.kind not in "fiub":
         column = column.astype(object).infer_objects()
-    kind, dtype = column.dtype.kind, getattr(column.dtype, "numpy_dtype", None)
+    kind = column.dtype.kind
+    dtype = getattr(column.dtype, "numpy_dtype", None)
     if kind == "f":
         return column.to_numpy(dtype, na_value=np.nan)
     if kind in "iub" and not column.hasnans:

@@ -50,7 +50,9 @@ def equal_under_all(twins_by_encoder: Sequence[Ints]) -> Ints:
 
 def find_repeats(feature_set: FeatureSet, twins: Ints, reading: str | None) -> Repeats:
     """`twins` gives each row's first equal row. Copies within one group need no reading."""
-    labels, roles, groups = feature_set.labels, feature_set.roles, feature_set.group_codes
+    labels = feature_set.labels
+    roles = feature_set.roles
+    groups = feature_set.group_codes
     # The copy that stays is the first with a usable label; which label it is plays no part.
     order = np.argsort((labels < 0) | (roles == Role.PRIOR), kind="stable")
     original = np.empty_like(order)
@@ -73,11 +75,14 @@ class DroppedShares:
 
 def dropped_shares(feature_set: FeatureSet, dropped: Ints) -> DroppedShares:
     """The larger of the shares among the rows that are shared out, and among an own test file's."""
-    labels, roles, groups = feature_set.labels, feature_set.roles, feature_set.group_codes
+    labels = feature_set.labels
+    roles = feature_set.roles
+    groups = feature_set.group_codes
     k = len(feature_set.classes)
     is_dropped = np.zeros(feature_set.n)
     is_dropped[dropped] = 1
-    overall, by_class = 0.0, np.zeros(k)
+    overall = 0.0
+    by_class = np.zeros(k)
     for is_counted in ((roles == Role.FREE) & (labels >= 0), roles == Role.TEST):
         rows = np.flatnonzero(is_counted)
         if not len(rows):

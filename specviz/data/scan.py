@@ -20,7 +20,8 @@ class Scan:
 
 def scan(feature_set: FeatureSet, progress: Progress = silent) -> Scan:
     count, width = feature_set.features.shape
-    lengths, hashes = np.empty(count), np.empty(count, np.uint64)
+    lengths = np.empty(count)
+    hashes = np.empty(count, np.uint64)
     with np.errstate(all="ignore"):
         for rows in row_slices(count, width, 1 << 17):
             progress("Checking the rows", rows.start / count)

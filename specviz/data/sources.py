@@ -52,16 +52,19 @@ def are_values(given: Any, rows: Any) -> bool:
 
 def list_sources(sources: Mapping[str, Any], groups: Any, choices: Choices) -> dict[str, Listing]:
     """`groups` are the rows' groups if they came as values, so that their column is no feature."""
-    listings, of_groups = {}, []
+    listings = {}
+    of_groups = []
     for given_as, (name, labels_as) in _ROWS.items():
         if given_as not in sources:
             continue
-        rows, labels = sources[given_as], sources.get(labels_as)
+        rows = sources[given_as]
+        labels = sources.get(labels_as)
         if memory.is_pandas(rows) and rows.ndim == 1:
             rows = rows.to_frame("features")
         said = {}
         if memory.is_frame(rows) and names_a_column(labels, rows):
-            said, labels = {"labels_key": str(labels)}, None
+            said = {"labels_key": str(labels)}
+            labels = None
         if are_values(labels, rows):
             own = _of_labels(labels, rows, labels_as.replace("_", " "), choices)
             if memory.is_frame(rows):
@@ -129,7 +132,8 @@ def _columns_equal_to(values: Array, frame: pd.DataFrame) -> list[Any]:
 
     if values.shape != (len(frame),) or not len(frame) or not pd.api.types.is_scalar(values[0]):
         return []
-    first, found = group_names(values[:1]), []
+    first = group_names(values[:1])
+    found = []
     for title, column in frame.items():
         cell = column.iloc[0]
         starts_alike = pd.api.types.is_scalar(cell) and group_names([cell]) == first

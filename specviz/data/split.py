@@ -50,7 +50,9 @@ class SplitShares:
 def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: SplitShares) -> Split:
     kept = np.ones(feature_set.n, dtype=bool)
     kept[dropped] = False
-    roles, labelled, groups = feature_set.roles, feature_set.labels >= 0, feature_set.group_codes
+    roles = feature_set.roles
+    labelled = feature_set.labels >= 0
+    groups = feature_set.group_codes
     own_test = kept & (roles == Role.TEST)
     if (own_test & labelled).any():  # a test file with no label at all still serves two bounds
         own_test &= labelled
@@ -80,7 +82,8 @@ def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: SplitS
     prior = np.flatnonzero(kept & (rows_of(prior_groups) | ~rows_of(groups[free | own_test])))
     test = np.flatnonzero(own_test | (free & rows_of(test_groups)))
     parts = [np.flatnonzero(free & rows_of(g)) for g in np.split(train_groups, [anchor_groups])]
-    fit, counted_test = np.concatenate(parts), one_of_each(test)
+    fit = np.concatenate(parts)
+    counted_test = one_of_each(test)
     return Split(
         prior,
         fit,
@@ -95,7 +98,8 @@ def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: SplitS
 
 
 def check_enough_rows(split: Split, dropped: int) -> None:
-    counts, unit = split.groups, "rows" if split.groups == split.rows else "groups"
+    counts = split.groups
+    unit = "rows" if split.groups == split.rows else "groups"
     if (
         counts.train < MIN_TRAIN_ROWS
         or split.rows.prior < 2

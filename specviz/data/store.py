@@ -89,7 +89,9 @@ def assemble(
 ) -> FeatureSet:
     """Build a feature set from its stored parts, checking that they belong together."""
     try:
-        labels, roles, classes = columns["labels"], columns["roles"], tuple(manifest["classes"])
+        labels = columns["labels"]
+        roles = columns["roles"]
+        classes = tuple(manifest["classes"])
         texts = {"ids": columns["ids"]} if "ids" in columns else {}
         if manifest["version"] > 1:
             texts["groups"] = columns["groups"]
@@ -114,7 +116,8 @@ def assemble(
             and np.isin(roles, (0, 1, 2)).all()
             and columns.get("fingerprints", labels).shape == labels.shape
         )
-        provenance, notes = dict(manifest["provenance"]), tuple(map(_sentence, manifest["notes"]))
+        provenance = dict(manifest["provenance"])
+        notes = tuple(map(_sentence, manifest["notes"]))
         whole = whole and isinstance(provenance.get("images", {}), dict)
     except (KeyError, TypeError, ValueError):
         whole = False

@@ -113,7 +113,8 @@ def pool(source: Matrix, how: str, channels: str | None = None) -> Array:
         raise InputError("Feature maps have no class token; pool by mean or max.")
     if how == "mean-patches" and source.shape[2 if is_first else 1] < 2:
         raise InputError("There is only one token a row, so no patches to average; pool by cls.")
-    count, width = source.shape[0], source.shape[1 if is_first else -1]
+    count = source.shape[0]
+    width = source.shape[1 if is_first else -1]
     check_unpacked("The pooled array", (count, width), 4)
     pooled = np.empty((count, width), np.result_type(source.dtype, np.float32))
     axis = (1, 2) if is_map else 1

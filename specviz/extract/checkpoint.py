@@ -40,7 +40,8 @@ def load_backbone(
     network: torch.nn.Module, path: Path, key: str | None, converters: Iterable[Converter]
 ) -> tuple[list[str], str]:
     """Gives the names that the file lacks, and a sentence on what was loaded and ignored."""
-    saved, wanted = _read(path, network), network.state_dict()
+    saved = _read(path, network)
+    wanted = network.state_dict()
     needed = {name: own.shape for name, own in wanted.items() if not _RECOMPUTED.search(name)}
     counts = Counter(name[: dot.end()] for name in saved for dot in re.finditer(r"^|\.", name))
     prefixes = [prefix for prefix, count in counts.items() if 2 * count >= len(needed)]
@@ -144,7 +145,8 @@ def _read(path: Path, network: torch.nn.Module) -> Tensors:
 
 def _unpickled(path: Path) -> Any:
     """Settings and schedulers of unknown classes become empty dicts, so none of their code runs."""
-    is_zip, known = zipfile.is_zipfile(path), [argparse.Namespace, *numpy_parts()]
+    is_zip = zipfile.is_zipfile(path)
+    known = [argparse.Namespace, *numpy_parts()]
     with torch.serialization.safe_globals(known):
         unknown = torch.serialization.get_unsafe_globals_in_checkpoint(path) if is_zip else []
         try:

@@ -26,7 +26,8 @@ def extract(
     """
     if layer == ALL_LAYERS:
         raise InputError("This gives one set, so name one layer. The command extracts all at once.")
-    is_named, is_path = isinstance(model, str), isinstance(images, str | os.PathLike)
+    is_named = isinstance(model, str)
+    is_path = isinstance(images, str | os.PathLike)
     if is_named and transform is not None:
         raise InputError(f"{model} has its own transform; give one only with a module of your own.")
     if is_path and not is_named and transform is None:

@@ -121,7 +121,9 @@ class Job:
         """What the job's own process does."""
         from specviz.extract.run import extract
 
-        status, first, reported = Status("running"), None, 0.0
+        status = Status("running")
+        first = None
+        reported = 0.0
 
         def count(done: int, total: int) -> None:
             nonlocal status, first, reported

@@ -33,7 +33,9 @@ def load_encoder(request: Request) -> LoadedEncoder:
 
 def _load(request: Request) -> LoadedEncoder:
     # Each library takes seconds to import, so only the one in use is loaded.
-    name, size, pooling = request.model, request.size, request.pooling
+    name = request.model
+    size = request.size
+    pooling = request.pooling
     if name == PIXELS:
         if request.weights or request.layers or pooling:
             raise InputError("Raw pixels have no weights, no layers and no pooling.")
@@ -41,9 +43,11 @@ def _load(request: Request) -> LoadedEncoder:
     if name.startswith("hf:"):
         from specviz.extract.transformers_models import load_transformers
 
-        name, file = name.removeprefix("hf:"), Path(request.weights) if request.weights else None
+        name = name.removeprefix("hf:")
+        file = Path(request.weights) if request.weights else None
         if file is not None and file.is_dir():
-            name, file = str(request.weights), None
+            name = str(request.weights)
+            file = None
         return load_transformers(
             name, size, pooling, None, file, request.weights_key, request.layers
         )

@@ -20,18 +20,21 @@ from specviz.extract.parts import EncodedPart
 from specviz.text import option
 
 _Batch = tuple[torch.Tensor | Array | None, dict[int, str], list[int]]
-_SHARED_MEMORY, _BATCHES_A_WORKER = Path("/dev/shm"), 4
+_SHARED_MEMORY = Path("/dev/shm")
+_BATCHES_A_WORKER = 4
 
 
 class _Batches(Dataset[_Batch]):
     def __init__(self, images: ImageSet, preprocess: Callable[[Image.Image], torch.Tensor]) -> None:
-        self._images, self._preprocess = images, preprocess
+        self._images = images
+        self._preprocess = preprocess
         self.as_arrays = False  # they leave a worker through a pipe, and tensors in shared memory
 
     def __getitem__(self, positions: range) -> _Batch:
         # First, so that an image that is replaced just now counts as changed later.
         fingerprints = self._images.fingerprints(positions)
-        tensors, skipped = [], {}
+        tensors = []
+        skipped = {}
         for position in positions:
             try:
                 image = self._images.open(position)
@@ -49,7 +52,8 @@ class PartEncoder:
     """Its decoding processes live as long as it does."""
 
     def __init__(self, images: ImageSet, runner: Runner, half: bool, workers: int | None) -> None:
-        self._runner, self._half = runner, half
+        self._runner = runner
+        self._half = half
         self._wanted: list[range] = []
         workers = _default_workers(runner.device) if workers is None else workers
         batches = _Batches(images, runner.encoder.preprocess)
@@ -74,7 +78,8 @@ class PartEncoder:
         self, parts: Mapping[int, range], advance: Callable[[int], None]
     ) -> Iterator[EncodedPart]:
         """Yield each part as it is done. `advance` is told how many more images were handled."""
-        runner, size = self._runner, self._runner.batch_size
+        runner = self._runner
+        size = self._runner.batch_size
         batches = [
             (index, positions[start : start + size])
             for index, positions in parts.items()
@@ -96,7 +101,10 @@ class PartEncoder:
             if positions.stop == parts[index].stop:
                 timing = runner.device_name, seconds
                 yield EncodedPart(index, _stored(done, self._half), skipped, fingerprints, timing)
-                done, skipped, fingerprints, seconds = [], {}, [], 0.0
+                done = []
+                skipped = {}
+                fingerprints = []
+                seconds = 0.0
             advance(len(positions))
 
 

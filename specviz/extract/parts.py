@@ -28,7 +28,9 @@ from specviz.extract.request import CHOOSE_ANOTHER, DELETE_OR_MOVE
 from specviz.extract.staleness import check_images_unchanged
 from specviz.text import option
 
-_PLAN, _LOCK, _PARTS = "plan.json", "merge.lock", "part-*.npz"
+_PLAN = "plan.json"
+_LOCK = "merge.lock"
+_PARTS = "part-*.npz"
 # These may differ between the runs that share one output without changing what it means.
 _MAY_DIFFER = ("library", "precision", "parameters", "images_per_second", "device", "place")
 
@@ -62,7 +64,10 @@ class Workspace:
     def __init__(
         self, folder: Path, outputs: list[Output], images: ImageSet, notes: list[str]
     ) -> None:
-        self.folder, self.outputs, self._images, self._notes = folder, outputs, images, notes
+        self.folder = folder
+        self.outputs = outputs
+        self._images = images
+        self._notes = notes
         self._plan = outputs[0].provenance
         if "layer" in self._plan:
             self._plan = self._plan | {"layer": [each.provenance["layer"] for each in outputs]}
@@ -88,7 +93,8 @@ class Workspace:
         """Those that do not yet hold this very extraction. Anything else there is refused."""
         found = []
         for output in self.outputs:
-            out, exists = output.path, output.path.exists()
+            out = output.path
+            exists = output.path.exists()
             # In this order, since a merging shard writes the manifest and then removes the folder.
             is_ours = out.is_dir() and ((self.folder / _PLAN).exists() or not any(out.iterdir()))
             manifest = _stored_manifest(out) if exists else None
@@ -214,7 +220,8 @@ class _StoredPart:
     """A part that is read when asked for, so that merging holds one at a time."""
 
     def __init__(self, path: Path, key: str) -> None:
-        self._path, self._key = path, key
+        self._path = path
+        self._key = key
         with np.load(path) as arrays:
             features = arrays[key]
             self.skipped: dict[str, str] = json.loads(str(arrays["skipped"]))

@@ -136,7 +136,8 @@ def load_runner(request: Request) -> "Runner":
 
 def _outputs(request: Request, provenance: dict[str, Any], runner: "Runner") -> list[Output]:
     out, is_one = out_path(request), is_one_set(request)
-    outputs, start = [], 0
+    outputs = []
+    start = 0
     for at, (layer, width) in enumerate(runner.encoder.layers.items() or [("", None)]):
         # All but a last layer need only a part of the network, which is not counted.
         own = (

@@ -58,7 +58,8 @@ def load_transformers(
     if crop_share is not None:
         processor.size = {"shortest_edge": round(224 / crop_share)}
         processor.crop_size = {"height": 224, "width": 224}
-        processor.do_center_crop, processor.resample = True, Image.Resampling.BICUBIC
+        processor.do_center_crop = True
+        processor.resample = Image.Resampling.BICUBIC
         processor = type(processor).from_dict(processor.to_dict())
     blank = Image.new("RGB", (64, 64))
     native = _Preprocess(processor)(blank).shape[-1]
@@ -76,7 +77,8 @@ def load_transformers(
     pixels = preprocess(blank)[None]
     widths: dict[str, int] = {}
     with torch.no_grad():
-        asked, pooling = pooling, _check_pooling(name, call, pixels, pooling, missing)
+        asked = pooling
+        pooling = _check_pooling(name, call, pixels, pooling, missing)
         forward: _Forward = partial(call.pooled, pooling=pooling)
         if layers:
             forward, pooling, widths = _of_layers(name, call, pixels, pooling, layers)

@@ -91,7 +91,9 @@ def of_dataset(dataset: Any, runner: Runner, request: Request) -> FeatureSet:
         )
     if request.labels or request.limit or request.class_names:
         raise InputError("A dataset brings its own labels and length; use a Subset to limit it.")
-    done, labels, source = [], [], cast(Any, dataset)
+    done = []
+    labels = []
+    source = cast(Any, dataset)
     for items in DataLoader(
         source, runner.batch_size, collate_fn=list, num_workers=request.workers or 0
     ):

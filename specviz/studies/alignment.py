@@ -35,7 +35,8 @@ def align(benches: Sequence[Workbench], progress: Progress = silent) -> list[Wor
 
 def mismatches(feature_sets: Sequence[FeatureSet]) -> list[str]:
     """A sentence for each set that differs from an earlier one, which itself is in line."""
-    found, in_line = [], list(feature_sets[:1])
+    found = []
+    in_line = list(feature_sets[:1])
     for other in feature_sets[1:]:
         for one in in_line:
             if differences := list(_differences(one, other)):
@@ -65,7 +66,8 @@ def unpaired_rows(feature_sets: Sequence[FeatureSet]) -> list[str]:
     if not _without_ids(feature_sets) or not first.is_labelled or not _is_orderly(first.labels):
         return []
     rows = _some_of_each_class(first.labels)
-    ours, labels = unit_length(as_float(first.features[rows])), first.labels[rows]
+    ours = unit_length(as_float(first.features[rows]))
+    labels = first.labels[rows]
     order = np.argsort(labels, kind="stable")
     strangers = [
         each.name

@@ -32,7 +32,9 @@ from specviz.theory.extrapolation import (
     fit_learning_curves,
 )
 
-_POINTS, _SPAN, _FEWEST = 8, 12, 30
+_POINTS = 8
+_SPAN = 12
+_FEWEST = 30
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ class Budget(Result):
     def _first_to_say_something(self) -> Text:
         """Of the lowest certificate from train rows alone."""
         kind = lowest_of_each_need({key: own[-1] for key, own in self.quotes.items()})[-1]
-        quotes, have = self.quotes[kind], self.counts[-1]
+        quotes = self.quotes[kind]
+        have = self.counts[-1]
         answer = f"With {have:,.0f} labelled rows, the {BOUNDS[kind].title} is "
         answer += quotes[-1].in_sentence() + "."
         if quotes[-1].in_doubt:
@@ -152,7 +155,8 @@ def label_budget(bench: Workbench, settings: Settings, progress: Progress = sile
     settings = replace(settings, max_train=None)
 
     def compute() -> Budget:
-        full, rows = bench.analysis(settings), bench.feature_set
+        full = bench.analysis(settings)
+        rows = bench.feature_set
         kept = bench.layout(settings).kept_rows
         labelled = kept[rows.labels[kept] >= 0]
         free = labelled[rows.roles[labelled] == Role.FREE]

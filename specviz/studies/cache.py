@@ -28,7 +28,8 @@ class ResultCache:
         memory_bytes: int = MEMORY_BYTES,
         disk_bytes: int = DISK_BYTES,
     ) -> None:
-        self._folder, self._disk_bytes = folder, disk_bytes
+        self._folder = folder
+        self._disk_bytes = disk_bytes
         self._memory: LRUCache[str, Any] = LRUCache(memory_bytes, codec.size_of)
         self._lock = threading.Lock()
         self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()

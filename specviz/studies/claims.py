@@ -25,7 +25,10 @@ from specviz.studies.workbench import Workbench
 from specviz.theory.ranking import spearman
 from specviz.theory.scores import SCORES, mean_margin
 
-HOLDS, FAILS, MIXED, UNKNOWN = "holds", "does not hold", "holds for some", "cannot tell"
+HOLDS = "holds"
+FAILS = "does not hold"
+MIXED = "holds for some"
+UNKNOWN = "cannot tell"
 _FEW_LABELS = 50
 _CLEAR_ALPHA = 0.02
 _NO_ORDER = "It takes 3 encoders of the same rows, and 2 pairs that the test rows tell apart."
@@ -126,7 +129,8 @@ def _formula_is_not_vacuous(comparison: Comparison) -> Claim:
     found = []
     for encoder in comparison.encoders:
         if (analysis := encoder.paper_probe) is not None:
-            value, line = analysis.paper.bound, analysis.vacuous_at
+            value = analysis.paper.bound
+            line = analysis.vacuous_at
             shown = "does not apply" if value is None else f"{value:.2f} against {line:.2f}"
             found.append((value is not None and value < line, f"{encoder.name} {shown}"))
     rule = "the paper formula is below the error of always naming the commonest class"
@@ -159,7 +163,8 @@ def _margin_settles(
         # At one C, fewer rows mean more penalty a row, so the claim gets a kinder C too.
         return [mean_margin(*rows, full.k, fixed.C * f) for f in (1, full.n_train / _FEW_LABELS)]
 
-    few, gamma = bench.cached(("margin of a few", fixed), margins), full.mean_margin
+    few = bench.cached(("margin of a few", fixed), margins)
+    gamma = full.mean_margin
     holds = any(abs(value - gamma) <= 0.2 * abs(gamma) for value in few)
     return holds, f"{bench.feature_set.name} {few[0]:.2f} or {few[1]:.2f} against {gamma:.2f}"
 
@@ -201,10 +206,8 @@ def _smaller_is_better(comparison: Comparison) -> Claim:
 
 
 def _mae_is_flattest(comparison: Comparison, benches: Sequence[Workbench]) -> Claim:
-    text, rule = (
-        "MAE has the flattest spectrum",
-        f"an MAE has the smallest α, by {_CLEAR_ALPHA} or more",
-    )
+    text = "MAE has the flattest spectrum"
+    rule = f"an MAE has the smallest α, by {_CLEAR_ALPHA} or more"
     alphas, is_mae = {}, {}
     for encoder, bench in zip(comparison.encoders, benches, strict=True):
         if encoder.spectrum.alpha is not None:

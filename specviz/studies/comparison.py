@@ -215,7 +215,8 @@ class Comparison(Result):
         values = np.array([score.value for score in scores])
         widths = np.array([half_width(score.resamples, *score.sizes) for score in scores])
         merit = SCORES[key].merit
-        merits, resampled = merit(values), merit(np.array([score.resamples for score in scores]))
+        merits = merit(values)
+        resampled = merit(np.array([score.resamples for score in scores]))
         if self.mismatches:  # the resamples are of different rows, so they do not pair
             resolution = np.hypot.outer(widths, widths)
         else:
@@ -260,7 +261,8 @@ class Comparison(Result):
         }
 
     def _model(self, index: int, rankings: dict[str, Ranking]) -> dict[str, Any]:
-        encoder, analysis = self.encoders[index], self.encoders[index].analysis
+        encoder = self.encoders[index]
+        analysis = self.encoders[index].analysis
         cost, tuned = self.contest.candidates[index].cost, self.contest.candidates[index].tuned
         own = {key: ranking for key, ranking in rankings.items() if key in encoder.scores}
         return {
@@ -329,7 +331,9 @@ def compare(
 def _analysed(
     bench: Workbench, candidate: Candidate, settings: Settings, progress: Progress
 ) -> Encoder:
-    name, digest, for_s = candidate.name, bench.feature_set.digest, settings.for_s()
+    name = candidate.name
+    digest = bench.feature_set.digest
+    for_s = settings.for_s()
     if candidate.obstacle or not bench.feature_set.is_labelled:
         return Encoder(name, digest, bench.spectrum(for_s, progress), None, None, {})
     analysis = paper_probe = bench.analysis(settings, progress)
@@ -347,7 +351,8 @@ def _scores(
     progress: Progress,
 ) -> dict[str, Score]:
     """S and d_eff are those of the analysis, even where the others read a sample of its rows."""
-    d_eff, probe = encoder.spectrum.d_eff, encoder.paper_probe
+    d_eff = encoder.spectrum.d_eff
+    probe = encoder.paper_probe
     exact = {"d_eff": d_eff} | ({"S": probe.score} if probe else {})
     scores = {key: Score.bare(value) for key, value in exact.items()}
     if resampled:

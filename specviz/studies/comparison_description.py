@@ -70,7 +70,8 @@ def cost_chart(contest: Contest, cost: str) -> Chart:
 
 def tuned(contest: Contest, encoders: Sequence[Encoder] = ()) -> Table:
     """In the order given. `encoders` add the columns that only a DataFrame has room for."""
-    found, rows = contest.recommendation(), []
+    found = contest.recommendation()
+    rows = []
     for each in contest.candidates:
         probe = each.tuned
         low, high = probe.interval if probe else (np.nan, np.nan)
@@ -139,10 +140,12 @@ def as_in_the_paper(comparison: Comparison) -> Table:
 
 
 def s_beside_tuned(comparison: Comparison) -> Table:
-    scores, contest = np.array(comparison.measure("S")), comparison.contest
+    scores = np.array(comparison.measure("S"))
+    contest = comparison.contest
     rows = []
     for at in np.argsort(-scores, kind="stable"):
-        encoder, is_scored = comparison.encoders[at], not math.isnan(scores[at])
+        encoder = comparison.encoders[at]
+        is_scored = not math.isnan(scores[at])
         rows.append(
             {
                 "encoder": encoder.name,
@@ -194,7 +197,8 @@ def ranks(comparison: Comparison, errors: Floats) -> Table:
 
 
 def scores(comparison: Comparison) -> Table:
-    names, rows = [encoder.name for encoder in comparison.encoders], []
+    names = [encoder.name for encoder in comparison.encoders]
+    rows = []
     for key in comparison.score_keys:
         ranking = comparison.ranking(key)
         rows += [

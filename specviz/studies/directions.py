@@ -11,7 +11,8 @@ from specviz.progress import Progress, silent
 from specviz.studies.workbench import Workbench
 from specviz.theory.spectrum import Eigenbasis, eigenbasis
 
-MOST_ROWS, AT_EACH_END = 20_000, 6
+MOST_ROWS = 20_000
+AT_EACH_END = 6
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -61,13 +62,16 @@ def prior_direction(
 def _along(
     layout: Layout, basis: Eigenbasis, rank: int, seed: int, progress: Progress
 ) -> Direction:
-    vector, value = basis.vectors[:, rank - 1], float(basis.values[rank - 1])
+    vector = basis.vectors[:, rank - 1]
+    value = float(basis.values[rank - 1])
     # An eigenvector's sign is arbitrary, and would swap the two ends between machines.
     vector = vector * np.sign(vector[np.abs(vector).argmax()])
     rows = np.sort(np.random.default_rng(seed).permutation(layout.kept_rows)[:MOST_ROWS])
     places = np.concatenate([block @ vector for block in layout.reader.blocks(rows, progress)])
-    feature_set, ordered = layout.reader.feature_set, rows[np.argsort(places, kind="stable")]
-    labels, shown = feature_set.labels[rows], min(AT_EACH_END, len(rows) // 2)
+    feature_set = layout.reader.feature_set
+    ordered = rows[np.argsort(places, kind="stable")]
+    labels = feature_set.labels[rows]
+    shown = min(AT_EACH_END, len(rows) // 2)
     spreads = {
         feature_set.classes[code]: np.quantile(places[labels == code], QUANTILES).tolist()
         for code in np.unique(labels[labels >= 0])

@@ -23,7 +23,8 @@ from specviz.theory.scores import SCORES
 
 SEEDS = 10
 FIXED_C = 10  # so few labels cannot choose one
-_SHOTS, _MOST_LABELS = (1, 2, 5, 10, 20, 50, 100), 2000
+_SHOTS = (1, 2, 5, 10, 20, 50, 100)
+_MOST_LABELS = 2000
 _SCORE_LABELS = (50, 100, 200, 500)
 
 
@@ -65,17 +66,16 @@ def shot_curves(
 
 def _shots(bench: Workbench, settings: Settings, progress: Progress) -> ShotCurve:
     read = read_rows(bench.layout(settings, within(progress, 0, 0)), within(progress, 0, 0))
-    split, classes = read.layout.split, len(bench.feature_set.classes)
+    split = read.layout.split
+    classes = len(bench.feature_set.classes)
     labels, test_labels = (bench.feature_set.labels[rows] for rows in (split.train, split.test))
     members = [np.flatnonzero(labels == code) for code in np.unique(labels)]
     most = min(max(1, _MOST_LABELS // len(members)), *map(len, members))
     shots = np.array([count for count in _SHOTS if count <= most])
     errors = np.empty((len(shots), SEEDS))
     for seed in range(SEEDS):
-        generator, report = (
-            np.random.default_rng([settings.seed, 3, seed]),
-            step(progress, seed, SEEDS),
-        )
+        generator = np.random.default_rng([settings.seed, 3, seed])
+        report = step(progress, seed, SEEDS)
         orders = [generator.permutation(own) for own in members]
         for index, count in enumerate(shots):
             report("Fitting on few labels", 0)

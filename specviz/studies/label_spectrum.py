@@ -76,7 +76,8 @@ class LabelSpectra(Result):
 
     def _finding(self) -> Text:
         """About the first set, and whether the smallest d_eff goes with the best top directions."""
-        (title, first), top = next(iter(self.shares.items())), counted(self.top, "direction")
+        (title, first) = next(iter(self.shares.items()))
+        top = counted(self.top, "direction")
         labels, shuffled, variance = first.in_top(self.top)
         finding = f"The top {top} of " + named(title)
         finding += (
@@ -100,7 +101,8 @@ def label_spectra(
     benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
 ) -> LabelSpectra:
     """Of the sets that have two or more classes among train rows that are not all alike."""
-    rows, found = settings.for_rows(), {}
+    rows = settings.for_rows()
+    found = {}
     for index, bench in enumerate(benches):
         name = bench.feature_set.name
         measure = partial(_shares, bench, rows, step(progress, index, len(benches), name))
@@ -114,12 +116,15 @@ def label_spectra(
 def _shares(bench: Workbench, settings: Settings, progress: Progress) -> Shares | None:
     """From the train rows alone, so that choosing an encoder by it reads no test label."""
     layout = bench.layout(settings, progress).without_constant()
-    rows, reader, k = np.sort(layout.split.fit), layout.reader, len(bench.feature_set.classes)
+    rows = np.sort(layout.split.fit)
+    reader = layout.reader
+    k = len(bench.feature_set.classes)
     labels = bench.feature_set.labels[rows]
     if np.count_nonzero(counts := np.bincount(labels, minlength=k)) < 2:
         return None
     orders = labels, np.random.default_rng([settings.seed, 3]).permutation(labels)
-    sums, moments = np.zeros((2, k, reader.width)), moments_of([], reader.width)
+    sums = np.zeros((2, k, reader.width))
+    moments = moments_of([], reader.width)
     runs = row_slices(len(rows), bench.feature_set.d)
     for run, block in zip(runs, reader.blocks(rows, progress), strict=True):
         wide = block.astype(float)

@@ -55,7 +55,8 @@ def shaken(strength: float, top: int = 4, d: int = 64) -> dict[str, Floats]:
     rows = generator.standard_normal((200, d))
     rows[:, 0] = (rows[:, 0] + 2) / np.sqrt(5)  # as seen from each row's own class
     rows *= np.sqrt(power_spectrum(2, d))
-    margins, pushes = rows[:, 0], rows * strength * generator.standard_normal(rows.shape)
+    margins = rows[:, 0]
+    pushes = rows * strength * generator.standard_normal(rows.shape)
     return {
         "no noise": margins,
         f"noise in the top {top} directions": margins + pushes[:, :top].sum(axis=1),
@@ -160,7 +161,8 @@ class Chain:
     @classmethod
     def of(cls, analysis: Analysis) -> "Chain":
         found = analysis.randomized
-        kl, is_vacuous = found.kl_mean + found.kl_variance, found.bound >= analysis.vacuous_at
+        kl = found.kl_mean + found.kl_variance
+        is_vacuous = found.bound >= analysis.vacuous_at
         return cls(
             analysis.spectrum.d_eff, float(found.row_losses.mean()), kl, found.bound, is_vacuous
         )
@@ -170,7 +172,8 @@ class Chain:
 def chain(alpha: float, home: int, progress: Progress = silent) -> Chain:
     """A whole analysis of two classes that differ only along the direction `home`."""
     generator = np.random.default_rng(0)
-    rows, labels = generator.standard_normal((2500, 512)), generator.integers(2, size=2500)
+    rows = generator.standard_normal((2500, 512))
+    labels = generator.integers(2, size=2500)
     rows[:, home - 1] = (rows[:, home - 1] + 2 * (2 * labels - 1)) / np.sqrt(5)
     rows *= np.sqrt(power_spectrum(alpha, 512))
     toy = FeatureSet("toy", rows, labels, ("0", "1"), np.full(2500, Role.FREE))
@@ -191,7 +194,9 @@ def draw(seed: int, delta: float) -> Draw:
     labels = generator.integers(2, size=500)
     rows = unit_length(generator.standard_normal((500, 4)) + np.outer(2 * labels - 1, centre))
     basis = eigenbasis(moments_of([rows[:100]], 4).second_moment)
-    train, train_labels, test = Rows.of(rows[100:300]), labels[100:300], Rows.of(rows[300:])
+    train = Rows.of(rows[100:300])
+    train_labels = labels[100:300]
+    test = Rows.of(rows[300:])
     weights = probe.fit(train, train_labels, 2, probe.DEFAULT_C).weights
     certifier = Certifier(Family(basis.values, 2), basis.vectors, train, train_labels, delta)
     search = certifier.search(weights, predict(train, weights, train_labels).margins)
@@ -214,7 +219,8 @@ def counterexample(
 ) -> tuple[Analysis, float]:
     """An analysis of labels that are pure noise, and the true error of any classifier on them."""
     generator = np.random.default_rng(seed)
-    rows, labels = generator.standard_normal((500, 32)), generator.integers(classes, size=500)
+    rows = generator.standard_normal((500, 32))
+    labels = generator.integers(classes, size=500)
     roles = np.repeat([Role.PRIOR, Role.FREE, Role.TEST], [100, 300, 100])
     noise = FeatureSet("random labels", rows, labels, tuple(map(str, range(classes))), roles)
     return Workbench(noise).uncached(Settings(), progress), 1 - 1 / classes

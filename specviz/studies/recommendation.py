@@ -138,13 +138,15 @@ class Contest:
         """Before any check of the assumptions, which a `Comparison` adds."""
         if not (probes := self.paired):
             return None
-        names, everyone = self.names, range(len(probes))
+        names = self.names
+        everyone = range(len(probes))
         prices = self.prices(everyone)
         best, second, *_ = order = sorted(everyone, key=lambda at: (self.errors[at], prices[at]))
         level = [at for at in order if not self.beats[best, at]]
         prices = self.prices(level)
         is_cheapest = len(level) > 1 and prices.count(min(prices)) == 1
-        winner, share = probes[best], self.delta / len(probes)
+        winner = probes[best]
+        share = self.delta / len(probes)
         bound = clopper_pearson(winner.test.mistakes, len(winner.test_rows), share)
         return Recommendation(
             names[best],
@@ -212,7 +214,8 @@ def hold_contest(
 
 
 def _candidate(bench: Workbench, settings: Settings, progress: Progress) -> Candidate:
-    name, cost = bench.feature_set.name, Cost.of(bench.feature_set)
+    name = bench.feature_set.name
+    cost = Cost.of(bench.feature_set)
     if not bench.feature_set.is_labelled:
         return Candidate(name, cost, None)
     try:

@@ -97,7 +97,8 @@ class Remedies(Result):
                 f"{title} without harming the probe. What is left is more or cleaner labels, "
                 "or another encoder."
             )
-        best, now = helping[0], rounded_up(self.now.quotes[kind].bound)
+        best = helping[0]
+        now = rounded_up(self.now.quotes[kind].bound)
         return (
             f"{len(helping)} of the {len(self.tried)} changes tried can lower the {title}. "
             f"“{best.title}” takes it from {now} to " + best.quotes[kind].in_sentence() + "."
@@ -158,7 +159,8 @@ class Remedies(Result):
 def remedies(bench: Workbench, settings: Settings, progress: Progress = silent) -> Remedies:
     def compute() -> Remedies:
         current = bench.analysis(settings)
-        changes, tried = dict(_changes(settings, current.probe.C, current.d)), []
+        changes = dict(_changes(settings, current.probe.C, current.d))
+        tried = []
         for index, (title, change) in enumerate(changes.items()):
             report = step(progress, index, len(changes), title)
             try:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def on_s(comparison: Comparison) -> str:
     """Where the order by S departs from the tuned one, and why."""
-    contest, scores = comparison.contest, np.array(comparison.measure("S"))
+    contest = comparison.contest
+    scores = np.array(comparison.measure("S"))
     if not contest.paired:
         return "The order by S cannot be checked, since these sets have no shared held-out error."
     test = f"test {contest.unit}"

@@ -13,7 +13,8 @@ from specviz.theory.scores import SCORES, Measurement, Scorer
 RESAMPLES = 10
 MOST_ROWS = 20_000
 # From so many rows, and so many a column, resamples share the decomposition of all the rows.
-_SHARE_FROM_ROWS, _SHARE_FROM_ROWS_A_COLUMN = 1000, 4
+_SHARE_FROM_ROWS = 1000
+_SHARE_FROM_ROWS_A_COLUMN = 4
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def labelled_pool(
     If the set has no labels, they are drawn from all its rows.
     """
     layout = bench.layout(settings, progress)
-    split, is_labelled = layout.split, bench.feature_set.is_labelled
+    split = layout.split
+    is_labelled = bench.feature_set.is_labelled
     rows = split.train if is_labelled else split.prior
     rows = np.random.default_rng(settings.seed).permutation(rows)[:most]
     share = len(rows) / len(split.fit) if is_labelled else 1
@@ -64,9 +66,11 @@ def _resampled(
     bench: Workbench, settings: Settings, d_eff: float, few: int | None, progress: Progress
 ) -> dict[str, Score]:
     features, labels, share = labelled_pool(bench, settings, progress=within(progress, 0, 0))
-    classes, pool = len(bench.feature_set.classes), len(labels)
+    classes = len(bench.feature_set.classes)
+    pool = len(labels)
     count = few or pool
-    size, generator = min(count, pool // 2), np.random.default_rng([settings.seed, 1])
+    size = min(count, pool // 2)
+    generator = np.random.default_rng([settings.seed, 1])
     subsets = [generator.permutation(pool)[:size] for _ in range(RESAMPLES)]
 
     def scored(rows: Ints) -> tuple[Scorer, dict[str, Measurement]]:

@@ -144,18 +144,22 @@ def study_shift(
     plain = Settings(seed=settings.seed, repeats=settings.repeats, device=settings.device)
     origin = _geometry(source, plain, within(progress, 0, 0))
     own = _analysis(source, settings, warnings, step(progress, 0, len(benches)))
-    key, found = ("shift from", source.feature_set.digest, plain), []
+    key = ("shift from", source.feature_set.digest, plain)
+    found = []
     for index, bench in enumerate(benches):
         report = step(progress, index, len(benches), bench.feature_set.name)
         geometry = _geometry(bench, plain, report)
         shift = bench.cached(key, partial(measure_shift, origin.basis, geometry.basis))
-        noise, analysis, error = None, own, own.test_error if own else None
+        noise = None
+        analysis = own
+        error = own.test_error if own else None
         if index:
             size = min(geometry.rows, origin.rows // 2)
             noise = _noise(source, plain, size, len(shift.angles), report)
             analysis = _analysis(bench, settings, warnings, report)
             error = _source_probe_error(own, bench, plain, report) if own else None
-        name, spectrum = bench.feature_set.name, (geometry.basis.values, geometry.d_eff_centered)
+        name = bench.feature_set.name
+        spectrum = (geometry.basis.values, geometry.d_eff_centered)
         found.append(Target(name, geometry.rows, *spectrum, shift, noise, analysis, error))
         bench.release()
     if larger := [target.name for target in found[1:] if target.rows > origin.rows // 2]:
@@ -179,8 +183,11 @@ def _noise(source: Workbench, settings: Settings, size: int, top: int, progress:
     """Parts of the source, of whole groups, each held against the rest of it."""
 
     def compute() -> Noise:
-        layout, generator = source.layout(settings, progress), np.random.default_rng(settings.seed)
-        whole, rows, draws = layout.all_moments(progress), layout.kept_rows, []
+        layout = source.layout(settings, progress)
+        generator = np.random.default_rng(settings.seed)
+        whole = layout.all_moments(progress)
+        rows = layout.kept_rows
+        draws = []
         for _ in range(DRAWS):
             turn = generator.permutation(source.feature_set.n)[source.feature_set.group_codes[rows]]
             part = np.sort(rows[np.argsort(turn)[:size]])
@@ -191,7 +198,8 @@ def _noise(source: Workbench, settings: Settings, size: int, top: int, progress:
 
 
 def _check_encoders(source: Workbench, targets: Sequence[Workbench]) -> list[str]:
-    warnings, ours = [], source.feature_set
+    warnings = []
+    ours = source.feature_set
     for theirs in (bench.feature_set for bench in targets):
         if theirs.d != ours.d:
             raise InputError(

@@ -42,11 +42,13 @@ class Tuned:
 
 def tune(bench: Workbench, settings: Settings, progress: Progress = silent) -> Tuned:
     """The very probe of `analyze --tune`."""
-    settings, labels = settings.for_tuning(), bench.feature_set.labels
+    settings = settings.for_tuning()
+    labels = bench.feature_set.labels
 
     def compute() -> Tuned:
         layout = bench.layout(settings, within(progress, 0, 0.1))
-        rows, split = read_rows(layout, within(progress, 0.1, 0.2)), layout.split
+        rows = read_rows(layout, within(progress, 0.1, 0.2))
+        split = layout.split
         with layout.backend.full_precision():
             probe = fit_with_anchor(rows, settings, within(progress, 0.2, 1)).probe
             test = predict(rows.test, probe.weights, labels[split.test])

@@ -30,7 +30,8 @@ def ranking_alone(contest: Contest) -> Text:
     """What can be said before the assumptions have been checked."""
     if (found := contest.recommendation()) is None:
         return _why_none(contest)
-    best, count = named(found.best), len(contest.paired[0].test_rows)
+    best = named(found.best)
+    count = len(contest.paired[0].test_rows)
     error = f"{np.min(contest.errors):.3f} on {count:,} {population('test', contest.has_groups)}"
     low, high = found.lead_interval
     if found.lead:

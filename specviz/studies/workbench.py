@@ -46,7 +46,8 @@ class Workbench:
         shared_twins: Ints | None = None,
     ) -> None:
         self.feature_set = feature_set
-        self._cache, self._on_disk = cache or ResultCache(), on_disk
+        self._cache = cache or ResultCache()
+        self._on_disk = on_disk
         # In a comparison: each row's first row that equals it under every encoder.
         self._shared_twins = shared_twins
         self._twins_digest = None if shared_twins is None else sha256(shared_twins.data).hexdigest()

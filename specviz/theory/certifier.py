@@ -67,8 +67,10 @@ class Certifier:
         self, rows: Rows, weights: Floats, scale: float, noise: Floats
     ) -> Iterator[ScoredBlock]:
         """`rows` under the posterior with the mean `scale * weights` and this score noise."""
-        backend, classes = rows.backend, weights.shape[1]
-        loss, on_device = SmoothedLoss(classes, backend), backend.put(weights)
+        backend = rows.backend
+        classes = weights.shape[1]
+        loss = SmoothedLoss(classes, backend)
+        on_device = backend.put(weights)
         for run, block in rows.blocks(4 * classes):
             self.tick()
             sharpness = backend.put(sharpness_of(scale, noise[run]))

@@ -15,7 +15,8 @@ from specviz.theory.rows import Rows
 
 CANDIDATES = np.array([0.01, 0.0316, 0.1, 0.316, 1, 3.16, 10, 31.6, 100, 316, 1000])
 FOLDS = 3
-_TOLERANCE_TO_PLOT, _TOLERANCE_TO_CHOOSE = 1e-4, 3e-3
+_TOLERANCE_TO_PLOT = 1e-4
+_TOLERANCE_TO_CHOOSE = 3e-3
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,10 @@ class _Fold:
 
     def __init__(self, rows: Rows, labels: Ints, is_held: Array, classes: int) -> None:
         inside, outside = np.flatnonzero(~is_held), np.flatnonzero(is_held)
-        self.train, self.train_labels = rows.subset(inside), labels[inside]
-        self.held, self.held_labels = rows.subset(outside), labels[outside]
+        self.train = rows.subset(inside)
+        self.train_labels = labels[inside]
+        self.held = rows.subset(outside)
+        self.held_labels = labels[outside]
         self.weights: Floats = np.zeros((rows.width, classes))
         self._before: Floats = self.weights
 
@@ -54,7 +57,8 @@ class _Fold:
         return 2 * self.weights - self._before
 
     def move_to(self, weights: Floats) -> None:
-        self._before, self.weights = self.weights, weights
+        self._before = self.weights
+        self.weights = weights
 
     def measure(self, balanced: bool) -> tuple[float, float, float]:
         """The train error, the held-out error, and a smooth stand-in for the latter."""

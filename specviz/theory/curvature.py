@@ -61,7 +61,8 @@ class Curvature:
 
 def _exact_block(shares: Floats, coordinates: Floats) -> Floats:
     """The loss's Hessian in these coordinates, indexed by (class, direction) both ways."""
-    (count, classes), top = shares.shape, coordinates.shape[1]
+    (count, classes) = shares.shape
+    top = coordinates.shape[1]
     weighted = np.einsum("ic,ij->icj", shares, coordinates).reshape(count, classes * top)
     block = -(weighted.T @ weighted)
     own = weighted.T @ coordinates

@@ -14,7 +14,8 @@ _LEAST_SHRINKAGE = 0.05  # in units of the mean variance within a class
 def discriminant(rows: Floats, labels: Ints, classes: int) -> tuple[Floats, Floats]:
     """Weights (d, k) and biases (k,) for classes that are equally likely."""
     count, width = rows.shape
-    counts, centre = np.bincount(labels, minlength=classes), rows.mean(axis=0)
+    counts = np.bincount(labels, minlength=classes)
+    centre = rows.mean(axis=0)
     centred = rows - centre
     members = np.ones(count, rows.dtype), labels, np.arange(count + 1)
     sums = sparse.csc_array(members, shape=(classes, count)) @ centred

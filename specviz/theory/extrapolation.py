@@ -16,9 +16,11 @@ from specviz.arrays import Floats
 
 FURTHEST = 100  # times the labels at hand
 RANGE = (0.05, 0.5, 0.95)
-_FEWEST_POINTS, _MOST_POINTS = 3, 6
+_FEWEST_POINTS = 3
+_MOST_POINTS = 6
 _NOISE = (0.5, 2.0)  # a bound from n labels varies by between these, over sqrt(n)
-_TRIED, _KEPT = 40_000, 1000
+_TRIED = 40_000
+_KEPT = 1000
 
 
 @dataclass(frozen=True)

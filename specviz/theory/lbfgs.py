@@ -60,7 +60,8 @@ def minimize(
         change = new_gradient - gradient
         if (curvature := float(np.vdot(move, change))) > 0:
             history.append((move, change, curvature))
-        point, gradient = point + move, new_gradient
+        point = point + move
+        gradient = new_gradient
     return Minimum(point, value, max_iterations, False)
 
 

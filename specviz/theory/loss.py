@@ -18,7 +18,9 @@ from specviz.theory.backend import NUMPY, Backend, DeviceArray
 TOLERANCE = 1e-5  # the most by which the computed loss falls short; added to every result
 OVERSHOOT = 5e-5  # the most by which a result then exceeds the true loss
 
-_LOWEST, _HIGHEST, _CELLS_PER_UNIT = -8, 10, 512
+_LOWEST = -8
+_HIGHEST = 10
+_CELLS_PER_UNIT = 512
 _CELLS = (_HIGHEST - _LOWEST) * _CELLS_PER_UNIT
 
 
@@ -27,7 +29,8 @@ class SmoothedLoss:
         self.backend = backend
         # The integrand sharpens as rivals are added.
         weights, table, slopes = _tables(33 if classes <= 300 else 49)
-        self._weights, self._table = backend.put(weights), backend.put(table)
+        self._weights = backend.put(weights)
+        self._table = backend.put(table)
         self._slopes = backend.put(slopes)
 
     def leads(self, scores: DeviceArray, labels: DeviceArray) -> DeviceArray:
@@ -94,5 +97,6 @@ def _tables(node_count: int) -> tuple[Floats, Floats, Floats]:
     table = special.log_ndtr(np.add.outer(_LOWEST + np.arange(_CELLS + 2) / _CELLS_PER_UNIT, nodes))
     slopes = np.diff(table, axis=0) * _CELLS_PER_UNIT
     # Far smaller values only turn into denormal numbers, which are slow.
-    table, slopes = np.minimum(table, -1e-20), np.maximum(slopes, 1e-20)
+    table = np.minimum(table, -1e-20)
+    slopes = np.maximum(slopes, 1e-20)
     return weights.astype(np.float32), table.astype(np.float32), slopes.astype(np.float32)

@@ -45,7 +45,8 @@ class Classifier:
 
 def predict(rows: Rows, weights: Floats, labels: Ints, progress: Progress = silent) -> Predictions:
     """The margins of unlabelled rows mean nothing; their top classes do."""
-    backend, xp = rows.backend, rows.backend.xp
+    backend = rows.backend
+    xp = rows.backend.xp
     on_device = backend.put(weights)
     top, margins = np.empty(rows.count, np.int32), np.empty(rows.count, np.float32)
     for run, block in rows.blocks(weights.shape[1]):

@@ -13,7 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from specviz.arrays import Floats, row_slices
 
-_RIDGE, _TOLERANCE, _MOST_STEPS = 1e-6, 1e-3, 100
+_RIDGE = 1e-6
+_TOLERANCE = 1e-3
+_MOST_STEPS = 100
 _HELD_PRODUCTS = 1 << 24
 _LIMITING_THREADS = threading.Lock()  # the limit is global, so two must not overlap
 

@@ -44,11 +44,14 @@ def fit(
     `last_is_bias` leaves the last row of W unpenalised. `balanced` weights the classes equally.
     `curvature` guides the steps. It must come from rows that span these, and by default from these.
     """
-    penalty, backend, xp = 1 / (C * rows.count), rows.backend, rows.backend.xp
+    penalty = 1 / (C * rows.count)
+    backend = rows.backend
+    xp = rows.backend.xp
     penalties = np.full((rows.width, 1), penalty)
     if last_is_bias:
         penalties[-1] = 0
-    on_device, share = backend.put(labels, xp.int64), 0.0
+    on_device = backend.put(labels, xp.int64)
+    share = 0.0
     importance = backend.put(equal_class_weights(labels) if balanced else np.ones(rows.count))
 
     def objective(weights: Floats) -> tuple[float, Floats]:

@@ -21,7 +21,8 @@ class Rows:
         spill: Spill | None = None,
     ) -> None:
         self.count, self.width = shape
-        self.backend, self._spill = backend, spill
+        self.backend = backend
+        self._spill = spill
         self._fetch = spill and spill(blocks)
         if spill is None:
             self._held = backend.xp.empty(shape, dtype=backend.xp.float32, device=backend.device)

@@ -15,7 +15,8 @@ _CLEAR = 5  # standard deviations
 def are_paired(one: Floats, other: Floats, labels: Ints) -> bool:
     """Whether they agree far more than with one side shuffled within each class. Labels ascend."""
     ours, theirs = _likeness(one, labels), _likeness(other, labels)
-    generator, by_chance = np.random.default_rng(0), []
+    generator = np.random.default_rng(0)
+    by_chance = []
     for _ in range(_SHUFFLES):
         order = np.lexsort((generator.random(len(labels)), labels))
         by_chance.append(np.sum(ours * theirs[np.ix_(order, order)]))

@@ -50,7 +50,8 @@ class _Axes:
     def __init__(self, rows: Floats) -> None:
         basis = row_space(rows)
         rank = numerical_rank(basis.values / len(rows))
-        self.squares, self.rows = basis.values[:rank], rows @ basis.vectors[:, :rank]
+        self.squares = basis.values[:rank]
+        self.rows = rows @ basis.vectors[:, :rank]
 
     @cached_property
     def squared_rows(self) -> Floats:
@@ -73,7 +74,10 @@ class Scorer:
         self._single = np.asarray(features, dtype=np.float32)
         self._centred = self._features - self._features.mean(axis=0)
         self._count, self._width = features.shape
-        self._classes, self._seed, self._C, self._d_eff = classes, seed, C, d_eff
+        self._classes = classes
+        self._seed = seed
+        self._C = C
+        self._d_eff = d_eff
 
     def with_labels(self, labels: Ints) -> dict[str, Measurement]:
         kinds = {key: kind for key, kind in SCORES.items() if kind.reads_labels}
@@ -111,7 +115,8 @@ class Scorer:
         nearby = self._curvature.fixed_at(weights, 1 / (self._C * self._count))
 
         def refitted(picks: Ints) -> float:
-            rows, own = Rows.of(self._single[picks]), labels[picks]
+            rows = Rows.of(self._single[picks])
+            own = labels[picks]
             return score(rows, own, fitted(rows, own, weights, nearby))
 
         return Measurement(score(whole, labels, weights), refitted)
@@ -143,7 +148,8 @@ class Scorer:
         One decomposition gives it for every row and every ridge (Rifkin and Lippert 2007, "Notes
         on Regularized Least Squares"). The ridge with the least squared residual is taken.
         """
-        targets, axes = _indicators(labels), self._principal
+        targets = _indicators(labels)
+        axes = self._principal
         centred = targets - targets.mean(axis=0)
         inverses = 1 / (axes.squares + axes.squares.sum() / self._count * _RIDGES[:, None])
         leverages = inverses @ axes.squared_rows.T + 1 / self._count  # (ridges, n)
@@ -161,8 +167,11 @@ class Scorer:
 
         You et al. 2021, "LogME: Practical Assessment of Pre-trained Models for Transfer Learning".
         """
-        targets, count, axes = _indicators(labels), self._count, self._plain
-        squares, projected = axes.squares[:, None], axes.rows.T @ targets
+        targets = _indicators(labels)
+        count = self._count
+        axes = self._plain
+        squares = axes.squares[:, None]
+        projected = axes.rows.T @ targets
         explained = projected**2 / squares
         outside = np.maximum(targets.sum(axis=0) - explained.sum(axis=0), 0)
         if len(squares) == count:
@@ -174,7 +183,8 @@ class Scorer:
             residual = np.sum((ratio / (squares + ratio)) ** 2 * explained, axis=0) + outside
             spare = count - len(squares) + np.sum(ratio / (squares + ratio), axis=0)
             updated = kept.sum(axis=0) * residual / np.maximum(weight_norm * spare, 1e-300)
-            before, ratio = ratio, np.clip(updated, 1e-10, 1e10)
+            before = ratio
+            ratio = np.clip(updated, 1e-10, 1e10)
             if np.allclose(ratio, before, rtol=1e-6, atol=0):
                 break
         # The targets are N(0, (I + F F^T / ratio) / b). Written so, zero eigenvalues add nothing,
@@ -195,18 +205,22 @@ class Scorer:
         Bao et al. 2019, "An Information-Theoretic Approach to Transferability in Task Transfer
         Learning"; shrunk as in Ibrahim et al. 2022, "Newer is Not Always Better".
         """
-        axes, targets = self._principal, _indicators(labels)
+        axes = self._principal
+        targets = _indicators(labels)
         values = axes.squares / self._count
-        mean_value, squared_norm = values.sum() / self._width, float(np.sum(values**2))
+        mean_value = values.sum() / self._width
+        squared_norm = float(np.sum(values**2))
         fourth_moment = np.mean(np.sum(self._centred**2, axis=1) ** 2)
         distance = squared_norm - self._width * mean_value**2
         noise = max(float(fourth_moment - squared_norm) / self._count, 0)
         shrinkage = min(noise / distance, 1) if distance > 0 else 0
         shrunk = (1 - shrinkage) * values + shrinkage * mean_value
 
-        means, shares = axes.rows.T @ targets / targets.sum(axis=0), targets.mean(axis=0)
+        means = axes.rows.T @ targets / targets.sum(axis=0)
+        shares = targets.mean(axis=0)
         pulls = (1 - shrinkage) * means / shrunk[:, None]
-        by_class, along = np.sum(means * pulls, axis=0), axes.rows @ pulls
+        by_class = np.sum(means * pulls, axis=0)
+        along = axes.rows @ pulls
         # A row moves its class's mean and share, and widens the covariance.
         influence = np.sum(targets * (2 * along - by_class), axis=1) - along**2 @ shares
         return _by_row(by_class @ shares, influence)
@@ -261,7 +275,8 @@ class Scorer:
     def pactran(self, labels: Ints) -> Measurement:
         """The Gaussian form of Ding et al. 2022, "PACTran", with b = 10 n and s = 100."""
         present, codes = np.unique(labels, return_inverse=True)
-        classes, b = len(present), 10 * self._count
+        classes = len(present)
+        b = 10 * self._count
         padded, curvature = self._padded
         problem = Rows.of(padded), codes, classes, 10, None, _TOLERANCE
         fit = probe.fit(*problem, last_is_bias=True, curvature=curvature)

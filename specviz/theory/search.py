@@ -68,8 +68,12 @@ class Search:
         delta: float,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
-        self.sample, self.delta, self.loss = sample, delta, SmoothedLoss(family.classes)
-        self._family, self._count, self._tick = family, count, tick
+        self.sample = sample
+        self.delta = delta
+        self.loss = SmoothedLoss(family.classes)
+        self._family = family
+        self._count = count
+        self._tick = tick
         self._leads = self.loss.leads(sample.scores, sample.labels)
         mean_squares = sample.squares.mean(axis=0)
         self._posteriors = {beta: family.posterior(beta, NUS) for beta in family.betas}

@@ -107,7 +107,8 @@ def cumulative_share(terms: Floats) -> Floats:
 def d_eff_by_rows(rows: Floats, counts: Iterable[int]) -> Floats:
     """d_eff of the first m rows for each m."""
     outer = np.zeros((rows.shape[1], rows.shape[1]))
-    found, start = [], 0
+    found = []
+    start = 0
     for count in counts:
         more = rows[start:count].astype(np.float64)
         outer += more.T @ more
@@ -122,7 +123,8 @@ def label_shares(basis: Eigenbasis, class_sums: Floats, counts: Ints) -> Floats:
     That is |Y^T F u_j|^2 / (n lam_j |Y|^2), with centred rows F and centred class indicators Y.
     `basis` is that of the rows' covariance, and `class_sums` (k, d) holds each class's sum of rows.
     """
-    count, rank = counts.sum(), numerical_rank(basis.values)
+    count = counts.sum()
+    rank = numerical_rank(basis.values)
     cross = class_sums - np.outer(counts / count, class_sums.sum(axis=0))
     explained = np.sum((cross @ basis.vectors[:, :rank]) ** 2, axis=0) / basis.values[:rank]
     return np.asarray(explained / (count**2 - np.sum(counts.astype(float) ** 2)))

@@ -67,8 +67,11 @@ class _Objective:
     """The bound as a function of M = t U^T W / sqrt(s), in which kl_mean is |M|^2 / 2."""
 
     def __init__(self, certifier: Certifier, aim: Aim) -> None:
-        self._certifier, self._aim = certifier, aim
-        family, train, choice = certifier.family, certifier.train, aim.choice
+        self._certifier = certifier
+        self._aim = aim
+        family = certifier.family
+        train = certifier.train
+        choice = aim.choice
         self._prior = family.prior(choice.beta)
         self._to_mean = certifier.vectors * np.sqrt(self._prior)
         self._fixed_nats = float(family.kl_variance_terms(choice.beta, choice.nu).sum())
@@ -76,7 +79,8 @@ class _Objective:
         (self._noise,) = certifier.noise(train, [choice])
 
     def minimum(self, weights: Floats) -> Posterior:
-        certifier, scale = self._certifier, self._aim.choice.scale
+        certifier = self._certifier
+        scale = self._aim.choice.scale
         start = scale * certifier.vectors.T @ weights / np.sqrt(self._prior)[:, None]
         # Rough curvatures of the KL and of the loss; only their proportions matter.
         signal = certifier.family.values * self._prior / max(float(self._noise.mean()), 1e-300)
@@ -87,7 +91,9 @@ class _Objective:
 
     def _bound(self, point: Floats) -> tuple[float, Floats]:
         """Its value and its gradient, by the chain rule through the loss and the KL."""
-        aim, count, mean = self._aim, self._certifier.train.count, self._to_mean @ point
+        aim = self._aim
+        count = self._certifier.train.count
+        mean = self._to_mean @ point
         loss, loss_gradient = self._mean_loss(mean)
         budget = (float(np.vdot(point, point)) / 2 + self._fixed_nats) / count
         bound = min(kl_inverse(loss, budget), 1 - 1e-10)
@@ -98,8 +104,10 @@ class _Objective:
         return aim.factor * (bound + correction), aim.factor * gradient
 
     def _mean_loss(self, mean: Floats) -> tuple[float, Floats]:
-        certifier, rows = self._certifier, self._certifier.train
-        total, gradient = 0.0, np.zeros_like(mean)
+        certifier = self._certifier
+        rows = self._certifier.train
+        total = 0.0
+        gradient = np.zeros_like(mean)
         for block in certifier.scored(rows, mean, 1, self._noise):
             labels = certifier.labels_of(block.run)
             losses, by_scores = block.with_gradient(labels, self._aim.choice.theta)

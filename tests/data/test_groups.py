@@ -47,7 +47,7 @@ def test_spellings_of_one_group_are_joined():
 
 def test_a_column_that_looks_like_groups_is_pointed_out(tmp_path):
     TABLE.assign(patient_id=GROUPS).to_csv(tmp_path / "with.csv", index=False)
-    assert any("--groups" in note for note in specviz.load(tmp_path / "with.csv").notes)
+    assert any("groups=" in note for note in specviz.load(tmp_path / "with.csv").notes)
 
 
 @pytest.mark.parametrize("seed", range(3))

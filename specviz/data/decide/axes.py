@@ -13,7 +13,8 @@ def how_to_pool(
         check_shape(*shape)
         return None, None
     if sum(length > 1 for length in shape[1:]) <= 1:  # one token or one cell: nothing to choose
-        pooling, channels = "mean", "first" if shape[1] > 1 else "last"
+        pooling = "mean"
+        channels = "first" if shape[1] > 1 else "last"
     if pooling is None:
         tokens = "tokens (n, tokens, d). Choose a pooling: cls, mean, mean-patches or max"
         maps = "maps. Choose a pooling: mean or max"

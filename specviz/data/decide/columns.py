@@ -101,7 +101,8 @@ def _sets_in(table: Entries, has_labels: bool) -> list[list[str]]:
         if stem is not None and len(keys) > 1 and kind_of(stem) not in (Kind.LABELS, Kind.OTHER)
         if 2 * sum(table[key].is_numeric for key in keys) >= len(keys) and stem != "unnamed"
     ]
-    in_series, free = {key for keys in series for key in keys}, (Kind.FEATURES, Kind.UNKNOWN)
+    in_series = {key for keys in series for key in keys}
+    free = (Kind.FEATURES, Kind.UNKNOWN)
     loose = {key for key in numeric if key not in in_series and kind_of(title_of(key)) in free}
     loose = {key for key in loose if not could_be_groups(key, table[key])}
     if len(in_series) < len(loose) or not series:

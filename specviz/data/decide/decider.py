@@ -42,7 +42,8 @@ def decide(
     for given_as in (each for each in _LABELS_OF if each in listings):
         decider.add_rows(given_as)
     if "groups" in listings:
-        entries, name = decider.listings["groups"].entries, listings["groups"].name
+        entries = decider.listings["groups"].entries
+        name = listings["groups"].name
         if choices.groups_key == NONE:
             raise InputError(
                 f"{name} is given as the groups, so their key cannot be {NONE} ("
@@ -85,8 +86,10 @@ class _Decider:
         return [] if found is None else pick.with_twins(listing.entries, found)
 
     def add_rows(self, given_as: str) -> None:
-        listing, label_file = self.listings[given_as], _LABELS_OF[given_as]
-        entries, first = listing.entries, len(self.parts)
+        listing = self.listings[given_as]
+        label_file = _LABELS_OF[given_as]
+        entries = listing.entries
+        first = len(self.parts)
         choices = replace(self.choices, **listing.said)
         if listing.stored:
             choices = replace(_OWN_FORM, groups_key="groups" if "groups" in entries else None)
@@ -168,7 +171,8 @@ class _Decider:
         choices: Choices,
         reads_labels: bool,
     ) -> None:
-        name, index = f"{part.title!r} in {part.source}", len(self.parts)
+        name = f"{part.title!r} in {part.source}"
+        index = len(self.parts)
         if not part.rows:
             raise InputError(f"{name} has no rows.")
         free = {key: entry for key, entry in beside.items() if key not in own.values()}
@@ -249,8 +253,10 @@ class _Decider:
                 self.join(what, parts, given_as, keys[0])
 
     def join(self, what: str, parts: tuple[int, ...], given_as: str, key: str) -> None:
-        listing, first = self.listings[given_as], self.parts[parts[0]]
-        entry, source = listing.entries[key], listing.name
+        listing = self.listings[given_as]
+        first = self.parts[parts[0]]
+        entry = listing.entries[key]
+        source = listing.name
         if len(entry.shape) not in (1, 2):
             raise InputError(
                 f"{key!r} in {source} has shape {entry.shape}; give one value for each row."
@@ -273,8 +279,11 @@ class _Decider:
         pairing: Pairing,
         class_names: str | None = None,
     ) -> Join:
-        source, by = self.listings[given_as].name, "id" if pairing.ours else "position"
-        how, theirs, places = pairing.how, pairing.theirs, pairing.places
+        source = self.listings[given_as].name
+        by = "id" if pairing.ours else "position"
+        how = pairing.how
+        theirs = pairing.theirs
+        places = pairing.places
         return Join(what, parts, given_as, source, key, by, how, theirs, class_names, places)
 
     def _is_apart(self, part: Part, given_as: str, key: str) -> bool:
@@ -283,7 +292,8 @@ class _Decider:
         return given_as != part.given_as or entries[key].file != entries[part.features[0]].file
 
     def _pairing(self, what: str, parts: tuple[int, ...], given_as: str, key: str) -> Pairing:
-        listing, first = self.listings[given_as], self.parts[parts[0]]
+        listing = self.listings[given_as]
+        first = self.parts[parts[0]]
         if given_as == first.given_as and parent_of(key) == parent_of(first.title):
             is_apart = self._is_apart(first, given_as, key)
             return Pairing("joined by position, since neither has ids" if is_apart else "")
@@ -345,7 +355,8 @@ class _Decider:
         pairing: Pairing,
         theirs: str,
     ) -> None:
-        part, rows = self.parts[parts[0]], sum(self.parts[at].rows for at in parts)
+        part = self.parts[parts[0]]
+        rows = sum(self.parts[at].rows for at in parts)
         entry = listing.entries[key]
         if len(parts) > 1 and what != "groups" and not pairing.ours:
             raise InputError(
@@ -353,7 +364,8 @@ class _Decider:
             )
         if entry.length == rows or (what == "groups" and "groups" in self.listings):
             return  # a groups file may leave out the prior rows, which only the built set knows
-        advice, is_in_memory = "", self.listings[part.given_as].in_memory
+        advice = ""
+        is_in_memory = self.listings[part.given_as].in_memory
         if len(part.features) == 1 and part.shape[1:] == (entry.length,) and not part.ids:
             if not is_in_memory:
                 self.parts[parts[0]] = replace(part, transposed=True)

@@ -47,7 +47,8 @@ def id_columns(entries: Entries, rows: int) -> list[Ids]:
         if entry.shape != (rows,) or kind_of(key) not in (Kind.IDS, Kind.UNKNOWN):
             continue
         if entry.is_readable and (entry.is_whole or not entry.is_numeric):
-            is_named, is_distinct = kind_of(key) is Kind.IDS, entry.distinct == rows
+            is_named = kind_of(key) is Kind.IDS
+            is_distinct = entry.distinct == rows
             if is_named or is_distinct:
                 is_sure = is_named or title_of(key) == UNTITLED.format(1)
                 found.append(Ids(key, as_ids(entry.values), is_sure))

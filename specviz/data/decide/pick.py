@@ -219,7 +219,8 @@ def pick_class_names(entries: Entries, labels: str, source: str) -> str | None:
     """The list that names these codes: that of their own file, split and kind."""
     if entries[labels].dtype.kind in "SU" or not entries[labels].is_readable:
         return None
-    own, group = set(words_of(labels)), parent_of(labels)
+    own = set(words_of(labels))
+    group = parent_of(labels)
 
     def fit(key: str) -> tuple[bool, bool, int]:
         return (

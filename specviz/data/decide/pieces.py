@@ -76,7 +76,9 @@ def _as_samples(entries: Entries, cut: _Cut, choices: Choices, source: str) -> E
         is_one = len(entry.shape) == 1 or entry.shape[:1] == (1,)
         return entry.dtype.kind == "f" and not entry.is_column and (is_one or is_pooled)
 
-    families, found, used = _families(entries, cut), {}, set()
+    families = _families(entries, cut)
+    found = {}
+    used = set()
     for name, keys in families.items():
         shapes = {
             piece: entries[key].shape for piece, key in keys.items() if is_sample(entries[key])
@@ -204,7 +206,8 @@ def _are_shards(pattern: str, pieces: list[str], shards: list[Entry], are_files:
 def _gap(pattern: str, pieces: list[str], shards: list[Entry]) -> str:
     """What is missing of a numbered run, in words."""
     own, *others = _varying_numbers(pieces) or [np.zeros(1)]
-    first, total = min(own[0], 1), re.search(_TOTAL, pieces[0])
+    first = min(own[0], 1)
+    total = re.search(_TOTAL, pieces[0])
     expected = int(total[1]) if total else int(own[-1] - first) + 1
     if others or len(pieces) >= expected or _are_offsets(own, shards):
         return ""
@@ -224,8 +227,10 @@ def _are_offsets(numbers: Array, shards: list[Entry]) -> bool:
 
 
 def _stacked(key: str, shards: Entries, source: str) -> Entry:
-    names, parts = list(shards), list(shards.values())
-    first, rows = parts[0], sum(part.shape[0] for part in parts)
+    names = list(shards)
+    parts = list(shards.values())
+    first = parts[0]
+    rows = sum(part.shape[0] for part in parts)
     if may_name_classes(key) and not first.is_numeric and not first.is_column:
         if all(np.array_equal(part.values, first.values) for part in parts):
             return first

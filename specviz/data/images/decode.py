@@ -32,7 +32,8 @@ def decode(file: IO[bytes], pixel_range: PixelRange | None = None) -> Image.Imag
 
 def range_of(names: Iterable[str], open_file: Callable[[str], IO[bytes]]) -> PixelRange | None:
     """One scale for all the images of more than 8 bits, or None if there are none."""
-    extremes, has_fractions = [], False
+    extremes = []
+    has_fractions = False
     brightest_colour: dict[str, int] = {}
     for name in (name for name in names if name.lower().endswith(_MAY_BE_DEEP)):
         try:

@@ -51,7 +51,8 @@ def find_images(
 
     `class_level` picks among nested folders, and `choices` among the table's columns.
     """
-    container, choices = open_container(path), choices or Choices()
+    container = open_container(path)
+    choices = choices or Choices()
     held = container.names()
     ids = held if isinstance(container, Idx) else list(filter(is_image, held))
     if not ids:

@@ -40,7 +40,8 @@ def read_arrow(path: Path) -> Entries:
             batches = (reader.get_batch(index) for index in range(reader.num_record_batches))
         else:
             batches = reader = pa.ipc.open_stream(source)
-        kept, size = [], 0
+        kept = []
+        size = 0
         for batch in batches:  # the format states no total, so count along
             size += batch.nbytes
             check_unpacked(path.name, [size])
@@ -54,7 +55,9 @@ def entries_of_table(table: Any, name: str) -> Entries:
     about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
     kinds = about.get("info", {}).get("features", {})
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    table, columns, files = table.flatten(), {}, {}
+    table = table.flatten()
+    columns = {}
+    files = {}
     for title, column in zip(table.column_names, table.columns, strict=True):
         if "binary" in str(column.type) and column.nbytes > _LONGEST_NAME * len(column):
             error = InputError(f"The column {title!r} of {name} holds whole files, such as images.")

@@ -66,7 +66,8 @@ def detect_dialect(path: Path) -> Dialect:
         raise InputError(f"{path.name} holds no rows.")
     width = _usual_width(rows)
     start = _first_table_row(rows, width)
-    first, body = rows[start][2], [cells for _, _, cells in rows[start + 1 :]]
+    first = rows[start][2]
+    body = [cells for _, _, cells in rows[start + 1 :]]
     width = max(width, len(first))
     numeric = [_mostly_numbers([r[c] for r in body or [first] if c < len(r)]) for c in range(width)]
     has_header = _is_header(first, body, numeric)

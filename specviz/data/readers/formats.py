@@ -32,8 +32,10 @@ def _pandas(function: str) -> str:
     return _python(f"import pandas as pd; pd.{function}({{!r}}).to_parquet('plain.parquet')")
 
 
-_ZIP, _BOM = rb"PK\x03\x04", rb"(\xef\xbb\xbf)?"
-_SVM_LABEL, _SVM_PAIR = rb"[-+\d.,]+( qid:\d+)?", rb"[ \t]+\d+:[-+\d.eE]+"
+_ZIP = rb"PK\x03\x04"
+_BOM = rb"(\xef\xbb\xbf)?"
+_SVM_LABEL = rb"[-+\d.,]+( qid:\d+)?"
+_SVM_PAIR = rb"[ \t]+\d+:[-+\d.eE]+"
 _IMAGES = "To get features from images, use specviz extract."
 _SPARSE = "import numpy as np, scipy; np.save('plain.npy', scipy.{}({{!r}}).toarray())"
 FORMATS = (
@@ -178,7 +180,8 @@ def _with_fields_apart(entries: Entries, name: str) -> Entries:
         if not entry.dtype.names or entry.dtype.hasobject:
             found[key] = entry
             continue
-        lead, records = "" if list(entries) == ["arr_0"] else f"{key}/", entry.read()
+        lead = "" if list(entries) == ["arr_0"] else f"{key}/"
+        records = entry.read()
         for field in entry.dtype.names:
             found[lead + field] = column_entry(field, records[field], name)
     return found

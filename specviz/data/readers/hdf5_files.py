@@ -56,7 +56,8 @@ def _categorical(group: str, own: Entries, about: dict[str, Any], name: str) -> 
 
 def _nullable(group: str, own: Entries, about: dict[str, Any], name: str) -> Entries:
     """Under the mask stands a filler, such as 0, which is no value."""
-    values, is_missing = own["values"].values, own["mask"].values.astype(bool)
+    values = own["values"].values
+    is_missing = own["mask"].values.astype(bool)
     if is_missing.any():
         values = np.where(is_missing, None, values.astype(object))  # type: ignore[call-overload]
     return {group: Entry.of(values)}

@@ -20,7 +20,8 @@ def read_safetensors(path: Path) -> Entries:
         file: Any = safe_open(path, framework="numpy")
         for key in file.keys():  # noqa: SIM118  (it is not a dict)
             part = file.get_slice(key)
-            shape, name = tuple(part.get_shape()), part.get_dtype()
+            shape = tuple(part.get_shape())
+            name = part.get_dtype()
             if name in ("BF16", "BOOL"):
                 dtype = np.dtype(np.float32 if name == "BF16" else bool)
             elif name[0] in _KINDS and name[1:].isdigit():

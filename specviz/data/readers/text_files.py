@@ -37,7 +37,8 @@ def read_text(path: Path) -> Entries:
         path, dialect, [title for title, holds in zip(titles, is_numeric, strict=True) if holds]
     )
     frame = _without_stray_rows(_parse(path, dialect, is_numeric), dialect, path.name)
-    lines, entries = frame.index.to_numpy() + dialect.lines_above + 1, {}
+    lines = frame.index.to_numpy() + dialect.lines_above + 1
+    entries = {}
     for (position, column), title in zip(frame.items(), titles, strict=True):
         assert isinstance(position, int)
         is_titled = dialect.header is not None and any(dialect.header[position : position + 1])
