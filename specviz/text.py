@@ -15,7 +15,7 @@ _IN_PYTHON = {
     "details": "to_text(details=True)",
 }
 _FLAG_IN_BRACKETS = re.compile(
-    r"(?:(?<=\()|(?<=, or ))--(?P<flag>[a-z-]+)(?: (?P<value>[a-z]+))?(?=\)|, or --)"
+    r"(?:(?<=\()|(?<=, or ))--(?P<flag>[a-z-]+)(?: (?P<value>[^(),]+))?(?=\)|, or --)"
 )
 
 

@@ -19,6 +19,7 @@ from specviz.bounds.randomized import Randomized
 from specviz.data.readers import read_entries
 from specviz.display.documents import strict
 from specviz.errors import InputError
+from specviz.text import from_flags
 
 _RECIPE = (
     "specviz.load_probe(path, certificate).predict(rows) does all of this. If 'columns' is "
@@ -91,7 +92,7 @@ def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> 
     doubts = about.get("in_doubt", {})
     asked = [certificate] if certificate else covering
     for cause in dict.fromkeys(cause for kind in asked for cause in doubts.get(kind, ())):
-        warnings.warn(about["doubts"][cause], stacklevel=2)
+        warnings.warn(from_flags(about["doubts"][cause], ["groups", "repeats"]), stacklevel=2)
     names = [field.name for field in fields(Transform) if field.name in entries]
     parts: dict[str, Any] = {name: np.array(entries[name].read()) for name in names}
     transform = Transform(

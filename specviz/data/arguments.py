@@ -65,7 +65,7 @@ def named_set(source: Any, name: str, **reading: Any) -> FeatureSet:
     try:
         return replace(one_set(*(source if is_pair(source) else [source]), **reading), name=name)
     except InputError as error:
-        raise InputError(f"In {name}: {error}") from None
+        raise InputError(f"In {name}: " + error.message) from None
 
 
 def is_pair(source: Any) -> bool:

@@ -152,9 +152,9 @@ def test_what_the_reader_assumed_reaches_the_result_as_a_value(tmp_path, capsys)
     document = run_json(capsys, "analyze", tmp_path / "x.npz")
     (caveat,) = document["caveats"]
     assert "−1" in caveat["message"] and caveat["message"] in document["warnings"]
-    assert caveat["message"] in " ".join(
-        specviz.compare([tmp_path / "x.npz"] * 2, quick=True).faults
-    )
+    comparison = specviz.compare([tmp_path / "x.npz"] * 2, quick=True)
+    assert caveat["message"] in " ".join(comparison.to_dict()["warnings"])
+    assert "(minus_one='class')" in " ".join(comparison.faults)
 
 
 def test_with_groups_every_figure_says_that_each_group_counts_once():

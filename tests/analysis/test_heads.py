@@ -215,7 +215,7 @@ def test_weights_of_the_first_release_open():
 
 
 def test_a_loaded_probe_refuses_bad_rows_and_repeats_its_doubts(tmp_path):
-    with pytest.warns(UserWarning, match="Every certificate is in doubt.*--groups"):
+    with pytest.warns(UserWarning, match="Every certificate is in doubt.*groups="):
         probe = saved(specviz.analyze(*patients(np.random.default_rng(0))[:2]), tmp_path)
     assert probe.predict(np.ones(64)).shape == (1,)
     for rows, message in ((np.ones((2, 63)), "64 numbers"), (np.full((2, 64), np.nan), "NaN")):
