@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from specviz.analysis.settings import TRUNCATIONS
 from specviz.display.sections import Answer
 from specviz.figures import ablation_rows
 from specviz.studies.ablations import (
@@ -14,7 +15,6 @@ from specviz.studies.ablations import (
     before_and_after,
     paper_table,
 )
-from specviz.studies.remedies import TRUNCATIONS
 from specviz.text import listed
 from specviz.ui import shell, show
 from specviz.ui.links import linked

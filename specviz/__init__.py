@@ -1,8 +1,11 @@
 """Spectra, linear probes and proved generalization bounds for the features of any encoder."""
 
+import sys
+
 from specviz.analysis.export import load_probe
-from specviz.analysis.probes import fit_probe
-from specviz.analysis.results import Analysis, Spectrum
+from specviz.analysis.perclass import PerClass
+from specviz.analysis.probes import FittedProbe, SavedProbe, fit_probe
+from specviz.analysis.results import Analysis, Check, Diagnosis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.api import (
     ablations,
@@ -15,24 +18,82 @@ from specviz.api import (
     shift,
 )
 from specviz.bounds.base import Certificate
+from specviz.bounds.best import Best
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import FeatureSet
-from specviz.data.load import inspect, load
+from specviz.data.load import Reading, inspect, load
+from specviz.display.result import Result
+from specviz.display.sections import (
+    Answer,
+    Caution,
+    Chart,
+    Code,
+    Details,
+    Heading,
+    Items,
+    Paragraph,
+    Rate,
+    Section,
+    Table,
+)
 from specviz.errors import InputError
-
-# From here on `specviz.extract` is this function; its package is reached by `from ... import`.
 from specviz.extract.in_python import extract
+from specviz.quote import Quote
+from specviz.studies.ablations import Ablations
+from specviz.studies.budget import Budget, Need
+from specviz.studies.claims import Claim, Claims
+from specviz.studies.comparison import Comparison
+from specviz.studies.label_spectrum import LabelSpectra
+from specviz.studies.recommendation import Differences, Recommendation
+from specviz.studies.remedies import Remedies, Remedy
+from specviz.studies.shift import ShiftStudy
+
+# The function hides the package of its name. It shares the package's attributes, so that
+# `import specviz.extract.run as run` finds the module all the same.
+extract.__dict__ = vars(sys.modules["specviz.extract"])
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Ablations",
     "Analysis",
+    "Answer",
+    "Best",
+    "Budget",
+    "Caution",
     "Certificate",
+    "Chart",
+    "Check",
+    "Claim",
+    "Claims",
+    "Code",
+    "Comparison",
+    "Details",
+    "Diagnosis",
+    "Differences",
     "FeatureSet",
+    "FittedProbe",
+    "Heading",
     "InputError",
+    "Items",
+    "LabelSpectra",
+    "Need",
     "PaperEstimate",
+    "Paragraph",
+    "PerClass",
+    "Quote",
+    "Rate",
+    "Reading",
+    "Recommendation",
+    "Remedies",
+    "Remedy",
+    "Result",
+    "SavedProbe",
+    "Section",
     "Settings",
+    "ShiftStudy",
     "Spectrum",
+    "Table",
     "ablations",
     "analyze",
     "claims",

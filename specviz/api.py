@@ -1,26 +1,63 @@
 """The functions that `import specviz` offers."""
 
+import numbers
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack, overload
 
+from specviz.analysis.declaration import Number
 from specviz.analysis.probes import FittedProbe as FittedProbe  # old pickles name it here
 from specviz.analysis.results import Analysis, Spectrum
-from specviz.analysis.settings import Settings
+from specviz.analysis.settings import DECLARED, SettingKeywords, Settings
+from specviz.arrays import Array
 from specviz.data.arguments import is_pair, named_set, one_set, several_sets, take_choices
 from specviz.data.head import read_head
+from specviz.data.keywords import CHOICES, ChoiceKeywords
+from specviz.data.listing import Location
 from specviz.errors import InputError
+from specviz.keywords import checks_keywords
 from specviz.progress import Progress, silent
+from specviz.progress_bar import reporting
 from specviz.studies import budget, comparison
 from specviz.studies import remedies as remedy_study
-from specviz.studies.ablations import FOLLOWED, Ablations, paper_table
+from specviz.studies.ablations import Ablations, paper_table
 from specviz.studies.alignment import named_apart
 from specviz.studies.claims import Claims, check_claims
 from specviz.studies.label_spectrum import LabelSpectra, label_spectra
 from specviz.studies.shift import ShiftStudy, study_shift
 from specviz.studies.workbench import Workbench
 
+Sets = Sequence[Any] | Mapping[str, Any] | Location
+Reporting = Progress | bool | None  # True shows a bar
 
+_OF_ANY_SET = (*DECLARED, *CHOICES)
+_OF_ONE_SET = (*_OF_ANY_SET, "test", "prior", "groups")
+
+
+class Keywords(SettingKeywords, ChoiceKeywords):
+    """The settings and the choices about reading."""
+
+
+class OneSetKeywords(Keywords, total=False):
+    test: tuple[Any, Any] | None
+    prior: Any
+    groups: Any
+    head: Any
+
+
+@overload
+def analyze(
+    features: Any, labels: Any, *, progress: Reporting = ..., **settings: Unpack[OneSetKeywords]
+) -> Analysis: ...
+@overload
+def analyze(
+    features: Array, *, progress: Reporting = ..., **settings: Unpack[OneSetKeywords]
+) -> Spectrum: ...
+@overload
+def analyze(  # only reading tells whether it has labels, and `| Any` spares the caller that test
+    features: Any, *, progress: Reporting = ..., **settings: Unpack[OneSetKeywords]
+) -> Analysis | Any: ...
+@checks_keywords(*_OF_ANY_SET)
 def analyze(
     features: Any,
     labels: Any = None,
@@ -30,7 +67,7 @@ def analyze(
     pooling: str | None = None,
     groups: Any = None,
     head: Any = None,
-    progress: Progress = silent,
+    progress: Reporting = silent,
     **settings: Any,
 ) -> Analysis | Spectrum:
     """Spectrum, probe, paper formula and certificates; for unlabelled rows, the spectrum alone.
@@ -40,94 +77,136 @@ def analyze(
     `groups` tells for each row, and then for each test row, which patient or video it is from.
     `head` is a linear classifier of your own to certify: a fitted scikit-learn model, an
     `nn.Linear`, `(weight, bias)` or a file. The other keywords are the fields of `Settings`, and
-    the choices that `load` takes.
+    the choices that `load` takes. `progress=True` shows a bar.
     """
     bench, chosen = _job(features, labels, test, prior, pooling, groups, head, **settings)
-    if not bench.feature_set.is_labelled:
-        return bench.spectrum(chosen, progress)
-    return bench.uncached(chosen, progress)
+    with reporting(progress) as report:
+        if not bench.feature_set.is_labelled:
+            return bench.spectrum(chosen, report)
+        return bench.uncached(chosen, report)
 
 
+@checks_keywords(*_OF_ONE_SET)
 def remedies(
-    features: Any, labels: Any = None, *, progress: Progress = silent, **options: Any
+    features: Any,
+    labels: Any = None,
+    *,
+    progress: Reporting = silent,
+    **options: Unpack[OneSetKeywords],
 ) -> remedy_study.Remedies:
     """Try changes of settings on what `analyze` takes; `helping(kind)` lists the good ones."""
-    return remedy_study.remedies(*_job(features, labels, **options), progress)
+    bench, settings = _job(features, labels, **options)
+    with reporting(progress) as report:
+        return remedy_study.remedies(bench, settings, report)
 
 
+@checks_keywords(*_OF_ONE_SET)
 def label_budget(
-    features: Any, labels: Any = None, *, progress: Progress = silent, **options: Any
+    features: Any,
+    labels: Any = None,
+    *,
+    progress: Reporting = silent,
+    **options: Unpack[OneSetKeywords],
 ) -> budget.Budget:
     """Refit what `analyze` takes on fewer labels; `need(kind, target)` then looks ahead."""
-    return budget.label_budget(*_job(features, labels, **options), progress)
+    bench, settings = _job(features, labels, **options)
+    with reporting(progress) as report:
+        return budget.label_budget(bench, settings, report)
 
 
+@checks_keywords(*_OF_ONE_SET)
 def ablations(
-    features: Any, labels: Any = None, *, progress: Progress = silent, **options: Any
+    features: Any,
+    labels: Any = None,
+    *,
+    progress: Reporting = silent,
+    **options: Unpack[OneSetKeywords],
 ) -> Ablations:
     """The paper's five ablation rows on what `analyze` takes, with the paper's probe and prior."""
     bench, settings = _job(features, labels, **options)
-    followed = {name: getattr(settings, name) for name in (*FOLLOWED, "top_r")}
-    if settings != Settings(**followed):
+    if settings != settings.for_ablations():
+        followed = [name for name, each in DECLARED.items() if each.ablations_follow]
         raise InputError(f"The ablations set the probe and prior; they take {', '.join(followed)}.")
-    return paper_table(bench, settings, progress)
+    with reporting(progress) as report:
+        return paper_table(bench, settings, report)
 
 
+@checks_keywords(*_OF_ANY_SET)
 def compare(
-    feature_sets: Sequence[Any] | Mapping[str, Any],
+    feature_sets: Sets,
     *,
-    labels: int | None = None,
+    labels: Any = None,
     groups: Any = None,
     quick: bool = False,
-    progress: Progress = silent,
-    **settings: Any,
+    progress: Reporting = silent,
+    **settings: Unpack[Keywords],
 ) -> comparison.Comparison:
     """Recommend, score and rank encoders, given in a list or by name in a dict.
 
-    Each is a `FeatureSet`, a path or a pair `(features, labels)`. `labels` limits how many
-    labelled rows the scores may read. `groups` serves all the sets. `quick` leaves out the
-    resampled rival scores.
+    Each is a `FeatureSet`, a path, a pair `(features, labels)` or features alone. `labels` are the
+    labels of all such features, or else a number, which limits how many labelled rows the scores
+    may read. `groups` serves all the sets. `quick` leaves out the resampled rival scores.
     """
-    benches, chosen = _benches(feature_sets, groups, **settings)
+    most_labels = None
+    if isinstance(labels, numbers.Number):
+        most_labels = int(Number(whole=True).checked("labels", labels))
+        labels = None
+    benches, chosen = _benches(feature_sets, groups, labels, **settings)
     scored = 0 if quick else None
-    return comparison.compare(benches, chosen, labels, scored, progress)
+    with reporting(progress) as report:
+        return comparison.compare(benches, chosen, most_labels, scored, report)
 
 
+@checks_keywords(*_OF_ANY_SET)
 def claims(
-    feature_sets: Sequence[Any] | Mapping[str, Any],
+    feature_sets: Sets,
     *,
     groups: Any = None,
-    progress: Progress = silent,
-    **settings: Any,
+    progress: Reporting = silent,
+    **settings: Unpack[Keywords],
 ) -> Claims:
     """Put each of the paper's empirical claims to the sets, which are given as for `compare`."""
-    return check_claims(*_benches(feature_sets, groups, **settings), progress)
+    benches, chosen = _benches(feature_sets, groups, **settings)
+    with reporting(progress) as report:
+        return check_claims(benches, chosen, report)
 
 
+@checks_keywords(*_OF_ANY_SET)
 def label_spectrum(
-    feature_sets: Sequence[Any] | Mapping[str, Any],
+    feature_sets: Sets,
     *,
     groups: Any = None,
-    progress: Progress = silent,
-    **settings: Any,
+    progress: Reporting = silent,
+    **settings: Unpack[Keywords],
 ) -> LabelSpectra:
     """How much of the labels the top directions explain, for sets given as for `compare`."""
-    return label_spectra(*_benches(feature_sets, groups, **settings), progress)
+    benches, chosen = _benches(feature_sets, groups, **settings)
+    with reporting(progress) as report:
+        return label_spectra(benches, chosen, report)
 
 
+@checks_keywords(*_OF_ANY_SET)
 def shift(
-    source: Any, targets: Any, *, groups: Any = None, progress: Progress = silent, **settings: Any
+    source: Any,
+    targets: Any,
+    *,
+    groups: Any = None,
+    progress: Reporting = silent,
+    **settings: Unpack[Keywords],
 ) -> ShiftStudy:
     """How far each target lies from the source, beside what sampling noise alone would give.
 
     The source is one set, and the targets are one or several, as `compare` takes them.
     """
-    is_several = isinstance(targets, list | tuple | Mapping) and not is_pair(targets)
-    reading = take_choices(settings) | {"groups": groups}
+    if is_pair(targets) or not isinstance(targets, list | tuple | Mapping):
+        targets = [targets]
+    keywords: dict[str, Any] = dict(settings)
+    reading = take_choices(keywords) | {"groups": groups}
     sets = [named_set(source, "source", **reading)]
-    sets += named_apart(*several_sets(targets if is_several else [targets], "target", **reading))
+    sets += named_apart(*several_sets(targets, "target", **reading))
     benches = [Workbench(each) for each in named_apart(sets, [each.name for each in sets])]
-    return study_shift(benches, Settings(**settings), progress)
+    with reporting(progress) as report:
+        return study_shift(benches, Settings(**keywords), report)
 
 
 def _job(
@@ -145,10 +224,13 @@ def _job(
     own = None if head is None else read_head(head, feature_set)
     chosen = Settings(head=own, **settings)
     if chosen.cross_validate and chosen.C != Settings.C:
-        warnings.warn("Cross-validation chooses C, so the C that you gave is unused.", stacklevel=3)
+        warnings.warn("Cross-validation chooses C, so the C that you gave is unused.", stacklevel=4)
     return Workbench(feature_set), chosen
 
 
-def _benches(sources: Any, groups: Any, **settings: Any) -> tuple[list[Workbench], Settings]:
-    sets, origins = several_sets(sources, "set", groups=groups, **take_choices(settings))
+def _benches(
+    sources: Any, groups: Any, labels: Any = None, **settings: Any
+) -> tuple[list[Workbench], Settings]:
+    reading = take_choices(settings) | {"groups": groups, "labels": labels}
+    sets, origins = several_sets(sources, "set", **reading)
     return [Workbench(each) for each in named_apart(sets, origins)], Settings(**settings)

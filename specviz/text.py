@@ -30,7 +30,7 @@ class Option:
     """Something that the user can set. `name` is its keyword in Python."""
 
     name: str
-    value: str | float | bool | None = None
+    value: str | float | bool | tuple[str, ...] | None = None
 
     @property
     def as_keyword(self) -> str:
@@ -41,6 +41,8 @@ class Option:
     @property
     def as_flag(self) -> str:
         flag = f"--{self.name.replace('_', '-')}"
+        if isinstance(self.value, tuple):
+            return " ".join(f"{flag} {each}" for each in self.value)
         return flag if self.value is None or self.value is True else f"{flag} {self.value}"
 
 

@@ -6,8 +6,11 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
+from tqdm import tqdm
 
 import specviz
+from specviz import progress_bar
 from specviz.analysis.export import certified_weights
 from specviz.text import printable
 from tests.helpers import blobs, bounds_of
@@ -95,3 +98,51 @@ def test_a_probe_names_classes_scores_and_refuses_rows_that_it_cannot_read(is_sa
         probe.predict(X[:, :5])
     with pytest.raises(specviz.InputError, match="Row 1 holds NaN"):
         probe.predict([X[0], X[1] * np.nan])
+
+
+def test_one_array_of_labels_serves_all_the_sets():
+    shared = specviz.compare([X, X[:, :4]], labels=Y, quick=True)
+    paired = specviz.compare([(X, Y), (X[:, :4], Y)], quick=True)
+    assert shared.to_dict() == paired.to_dict()
+    with pytest.raises(specviz.InputError, match="set 1 has its own too"):
+        specviz.compare([(X, Y), X], labels=Y)
+
+
+def test_rows_may_be_a_list_of_tensors_with_gradients():
+    rows = list(torch.tensor(X, requires_grad=True))
+    assert bounds_of(specviz.analyze(rows, list(torch.tensor(Y)))) == bounds_of(
+        result_of("analysis")
+    )
+    probe = specviz.fit_probe(rows, Y)
+    assert probe.score(rows, Y) == probe.score(X, Y)
+
+
+def test_a_probe_takes_sparse_rows():
+    probe = specviz.fit_probe(sparse.csr_matrix(X), Y)
+    assert probe.score(sparse.csr_matrix(X), Y) == probe.score(sparse.coo_array(X), Y)
+    assert probe.score(sparse.csr_matrix(X), Y) == probe.score(X, Y)
+
+
+def test_progress_may_be_a_bar_or_nothing(capsys, monkeypatch):
+    at_once = {"delay": 0}
+    monkeypatch.setattr(progress_bar, "tqdm", lambda **options: tqdm(**options | at_once))
+    for progress in (None, False, True):
+        assert specviz.analyze(X, progress=progress).d_eff == result_of("spectrum").d_eff
+        assert ("%|" in capsys.readouterr().err) == bool(progress)
+    with pytest.raises(specviz.InputError, match="progress must be"):
+        specviz.analyze(X, progress="yes")
+
+
+def test_the_statement_of_an_absent_certificate_says_what_it_needs():
+    result = specviz.analyze(X[:300], Y[:300], test=(X[300:], None))
+    with pytest.raises(specviz.InputError, match="'holdout' needs labelled test rows"):
+        result.statement("holdout")
+    with pytest.raises(specviz.InputError, match="is no certificate"):
+        result.statement(specviz.PaperEstimate.key)
+
+
+def test_the_function_extract_does_not_hide_the_modules_of_its_package():
+    import specviz.extract.jobs as jobs
+    import specviz.extract.run as run
+
+    assert (jobs.__name__, run.__name__) == ("specviz.extract.jobs", "specviz.extract.run")

@@ -19,6 +19,7 @@ from specviz.bounds.randomized import Randomized
 from specviz.data.readers import read_entries
 from specviz.display.documents import strict
 from specviz.errors import InputError
+from specviz.keywords import checks_keywords
 from specviz.text import from_flags
 
 _RECIPE = (
@@ -63,6 +64,7 @@ def certified_weights(analysis: Analysis) -> bytes:
     return file.getvalue()
 
 
+@checks_keywords()
 def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> SavedProbe:
     """Open saved weights: the fitted probe, or the one that `certificate` covers."""
     path = Path(path).expanduser()
@@ -87,12 +89,12 @@ def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> 
         warnings.warn(
             "The randomized certificate covers a noisy classifier, and this probe is only its "
             "centre. For one fixed probe with such a bound, load 'drawn'.",
-            stacklevel=2,
+            stacklevel=3,
         )
     doubts = about.get("in_doubt", {})
     asked = [certificate] if certificate else covering
     for cause in dict.fromkeys(cause for kind in asked for cause in doubts.get(kind, ())):
-        warnings.warn(from_flags(about["doubts"][cause], ["groups", "repeats"]), stacklevel=2)
+        warnings.warn(from_flags(about["doubts"][cause], ["groups", "repeats"]), stacklevel=3)
     names = [field.name for field in fields(Transform) if field.name in entries]
     parts: dict[str, Any] = {name: np.array(entries[name].read()) for name in names}
     transform = Transform(

@@ -27,6 +27,7 @@ from specviz.data.scan import row_lengths
 from specviz.data.scratch import ScratchFile
 from specviz.devices import DevicePicker
 from specviz.errors import InputError
+from specviz.keywords import checks_keywords
 from specviz.theory import probe
 from specviz.theory.backend import choose_backend
 from specviz.theory.rows import Rows
@@ -96,6 +97,8 @@ class SavedProbe(Brief):
         """The rows, and which of their columns goes with each weight."""
         if hasattr(features, "to_pandas"):  # a table of Polars or Arrow
             features = features.to_pandas()
+        if hasattr(features, "toarray"):  # sparse rows
+            features = features.toarray()
         if is_pandas(features):
             is_one_row = features.ndim == 1
             features = self._of_table(features.to_frame().T if is_one_row else features)
@@ -196,6 +199,7 @@ class FittedProbe(probe.Probe, Brief):
         return SavedProbe(self.weights, self.classes, Transform(), {}, self.columns, self.reordered)
 
 
+@checks_keywords()
 def fit_probe(
     features: Any,
     labels: Any,
@@ -228,7 +232,7 @@ def fit_probe(
 
     fitted = picker.run(fit)
     if picker.note:
-        warnings.warn(picker.note, stacklevel=2)
+        warnings.warn(picker.note, stacklevel=3)
     return FittedProbe(
         **vars(fitted),
         classes=classes,

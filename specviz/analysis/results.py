@@ -13,8 +13,13 @@ from specviz.analysis.settings import Settings
 from specviz.analysis.trial import Trial
 from specviz.arrays import Floats, Ints
 from specviz.bounds import BOUNDS, CERTIFICATES
+from specviz.bounds.anchored import Anchored
 from specviz.bounds.base import Bound, Certificate
 from specviz.bounds.best import Best
+from specviz.bounds.deployed import Deployed
+from specviz.bounds.deployed_gap import DeployedGap
+from specviz.bounds.drawn import Drawn
+from specviz.bounds.holdout import Holdout
 from specviz.bounds.pac_bayes import SpectralCertificate
 from specviz.bounds.paper import PaperEstimate
 from specviz.data.featureset import Caveat
@@ -157,8 +162,22 @@ class Check(Diagnosis):
         return {True: "passed", False: "FAILED", None: "not made"}[self.passed]
 
 
+class CertificatesByKey:
+    """What editors and type checkers know of an analysis's certificates.
+
+    `| Any` stands for the None of one whose rows are absent. With it a caller may test for None,
+    but need not.
+    """
+
+    drawn: Drawn | Any
+    deployed: Deployed | Any
+    deployed_gap: DeployedGap | Any
+    anchored: Anchored | Any
+    holdout: Holdout | Any
+
+
 @dataclass(frozen=True)
-class Analysis(Result):
+class Analysis(Result, CertificatesByKey):
     """Each certificate is also an attribute, under its key; it is None if its rows are absent."""
 
     settings: Settings
@@ -192,7 +211,9 @@ class Analysis(Result):
     if not TYPE_CHECKING:  # or mypy would accept any misspelt attribute
 
         def __getattr__(self, key: str) -> Certificate | None:
-            return self.bounds.get(key) if key in CERTIFICATES else super().__getattribute__(key)
+            if key in CERTIFICATES:
+                return self.bounds.get(key)
+            return super().__getattribute__(key)
 
     @property
     def n_train(self) -> int:
@@ -298,6 +319,12 @@ class Analysis(Result):
             raise InputError(f"{kind!r} {cause}; choose from {', '.join(self.bounds)}.")
         return self.bounds[kind]
 
+    def certificate(self, kind: str) -> Certificate:
+        bound = self.bound(kind)
+        if not isinstance(bound, Certificate):
+            raise InputError(f"The {bound.title} is no certificate, so it guarantees nothing.")
+        return bound
+
     def spectral(self, kind: str) -> SpectralCertificate:
         return cast(SpectralCertificate, self.bound(kind))
 
@@ -315,7 +342,7 @@ class Analysis(Result):
 
     def statement(self, kind: str) -> str:
         """The exact claim of a certificate, and what it is a claim about."""
-        certificate, counted = self.certificates[kind], self.counted
+        certificate, counted = self.certificate(kind), self.counted
         parts = [certificate.statement(counted.train, counted.test, self.unit, self.subject)]
         if self.n_groups:
             parts.append(f"The error is that on a random row of a new group. {EACH_GROUP_ONCE}")
@@ -325,7 +352,7 @@ class Analysis(Result):
 
     def scope(self, kind: str) -> str:
         """A sentence on which rows it is about, if train and test rows are seen to differ."""
-        rows = self.certificates[kind].only_like
+        rows = self.certificate(kind).only_like
         return f"It holds only for rows like the {rows}." if rows else ""
 
     @property

@@ -1,126 +1,323 @@
-"""Everything that an analysis depends on, besides the features."""
+"""Everything that an analysis depends on, besides the features.
+
+A setting's flag, control, link parameter, printed command and cache key follow from its field.
+"""
 
 import math
-import operator
-from dataclasses import InitVar, dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, InitVar, dataclass, fields, replace
+from typing import Any, Literal, TypedDict
 
-import numpy as np
-
+from specviz.analysis.declaration import (
+    Control,
+    Declaration,
+    Flag,
+    FromFile,
+    Name,
+    Number,
+    OneOf,
+    SeveralOf,
+    Switch,
+    setting,
+)
 from specviz.data.head import Head
 from specviz.data.repeats import READINGS
 from specviz.data.split import MIN_TRAIN_ROWS
 from specviz.errors import InputError
+from specviz.glossary import explain
+from specviz.keywords import checks_keywords
+from specviz.text import Option, Text, joined
+from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.probe import DEFAULT_C
 from specviz.theory.waterfilling import BETAS
 
 ABLATIONS = ("isotropic", "hard-pca", "no-l2", "top-r", "no-water-filling")
-_NUMBERS: dict[str, type] = dict.fromkeys(("C", "delta", "beta", "prior_share"), float)
-_NUMBERS |= dict.fromkeys(("seed", "top_r", "max_train", "max_labelled"), int)
-_SWITCHES = ("cross_validate", "center", "train_on_bound", "intercept", "balanced")
+TRUNCATIONS = (10, 20, 50, 100, 200)
+PRIOR_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
 TUNED = {"center": True, "intercept": True, "cross_validate": True}
 
 
 @dataclass(frozen=True)
 class Settings:
-    C: float = DEFAULT_C
-    cross_validate: bool = False  # choose C instead
-    delta: float = 0.05
-    seed: int = 0
-    ablate: tuple[str, ...] = ()
-    top_r: int = 50
-    center: bool = False
-    beta: float | None = None  # None searches all
-    prior_share: float = 0.2
-    max_train: int | None = None
-    train_on_bound: bool = False
-    device: str = "auto"
-    intercept: bool = False
-    balanced: bool = False  # weight the classes equally in the fit
-    repeats: str | None = None  # "drop" or "keep"; None drops them, and doubts if there are many
-    head: Head | None = None  # certify this instead of fitting a probe
-    max_labelled: int | None = None  # share out only so many labelled rows, or groups
-    tune: InitVar[bool] = False  # short for center, intercept and cross_validate
+    C: float = setting(
+        DEFAULT_C,
+        Number(at_least=1e-9, or_word="cv"),
+        changes_rows=False,
+        goes_with_head=False,
+        ablations_follow=True,
+        flag=Flag("inverse l2 strength, or cv to choose it"),
+        control=Control(
+            "C (larger means less penalty)",
+            CANDIDATES.tolist(),
+            help=explain("C"),
+            is_slider=True,
+            is_folded=False,
+        ),
+        place=10,
+    )
+    cross_validate: bool = setting(
+        False,
+        Switch(),
+        changes_rows=False,
+        goes_with_head=False,
+        ablations_follow=False,
+        control=Control("Choose C by cross-validation", link="cv", is_folded=False),
+        place=15,
+    )
+    delta: float = setting(
+        0.05,
+        Number(above=1e-300, below=1),
+        changes_rows=False,
+        goes_with_head=True,
+        ablations_follow=True,
+        flag=Flag("chance that a certificate fails"),
+        control=Control(
+            "δ, the chance that a certificate fails",
+            (0.001, 0.01, 0.05, 0.1),
+            help=explain("confidence"),
+        ),
+        place=60,
+    )
+    seed: int = setting(
+        0,
+        Number(whole=True, at_least=0),
+        changes_rows=True,
+        goes_with_head=True,
+        ablations_follow=True,
+        flag=Flag("seed of the split"),
+        control=Control("Seed of the split"),
+        place=65,
+    )
+    ablate: tuple[str, ...] = setting(
+        (),
+        SeveralOf(ABLATIONS),
+        changes_rows=True,
+        goes_with_head=False,
+        ablations_follow=False,
+        flag=Flag("may be given several times", ("analyze",)),
+        place=45,
+    )
+    top_r: int = setting(
+        50,
+        Number(whole=True, at_least=1),
+        changes_rows=True,
+        goes_with_head=False,
+        ablations_follow=True,
+        flag=Flag("directions that the ablation top-r keeps", ("analyze",)),
+        control=Control(
+            "Directions kept", TRUNCATIONS, help=explain("direction"), link="top", unset="all"
+        ),
+        place=50,
+    )
+    center: bool = setting(
+        False,
+        Switch(),
+        changes_rows=True,
+        goes_with_head=False,
+        ablations_follow=False,
+        flag=Flag("subtract the prior rows' mean"),
+        control=Control(
+            "Centre the features",
+            help=f"{explain('centred')} With unequal classes, add the intercept too.",
+            is_folded=False,
+        ),
+        place=20,
+    )
+    beta: float | None = setting(
+        None,  # searches all
+        Number(among=BETAS),
+        changes_rows=False,
+        goes_with_head=True,
+        ablations_follow=False,
+        flag=Flag("pin the prior's shape: 0, 0.25, 0.5, 0.75 or 1", ("analyze", "shift")),
+        control=Control(
+            "Prior's shape β (1 is the paper's)", BETAS, help=explain("prior", "β"), unset="search"
+        ),
+        place=40,
+    )
+    prior_share: float = setting(
+        0.2,
+        Number(above=0, at_most=0.75),
+        changes_rows=True,
+        goes_with_head=True,
+        ablations_follow=True,
+        flag=Flag("share of rows that shape the prior"),
+        control=Control("Prior's share of the rows", PRIOR_SHARES, help=explain("prior rows")),
+        place=55,
+    )
+    max_train: int | None = setting(
+        None,
+        Number(whole=True, at_least=MIN_TRAIN_ROWS),
+        changes_rows=True,
+        goes_with_head=True,
+        ablations_follow=True,
+    )
+    train_on_bound: bool = setting(
+        False,
+        Switch(),
+        changes_rows=False,
+        goes_with_head=False,
+        ablations_follow=False,
+        flag=Flag("fit W by minimising each certificate", ("analyze", "shift")),
+        control=Control(
+            "Train on the bound",
+            help="Fit a further probe for each bound that uses KL, by making that bound small.",
+            link="on_bound",
+            is_folded=False,
+        ),
+        place=35,
+    )
+    device: str = setting(
+        "auto",
+        Name(),  # a torch.device will do
+        changes_rows=True,  # they are held on it
+        goes_with_head=True,
+        ablations_follow=True,
+        flag=Flag("auto, cpu, cuda, cuda:1, mps or torch:cpu", is_printed=False),
+        control=Control(
+            "Device",
+            ("auto", "cpu", "cuda", "mps"),
+            help="Auto takes a GPU for large sets, and goes back to the CPU if that fails.",
+        ),
+        place=200,
+    )
+    intercept: bool = setting(
+        False,
+        Switch(),
+        changes_rows=True,
+        goes_with_head=False,
+        ablations_follow=False,
+        flag=Flag("give the probe an intercept"),
+        control=Control("Add an intercept", is_folded=False),
+        place=25,
+    )
+    balanced: bool = setting(
+        False,
+        Switch(),
+        changes_rows=False,
+        goes_with_head=False,
+        ablations_follow=False,
+        flag=Flag("weight the classes equally in the fit"),
+        control=Control(
+            "Weight the classes equally",
+            help="A rare class then counts as much in the fit as a common one.",
+            is_folded=False,
+        ),
+        place=30,
+    )
+    repeats: str | None = setting(
+        None,  # drops them, and doubts if there are many
+        OneOf(READINGS),
+        changes_rows=True,
+        goes_with_head=True,
+        ablations_follow=True,
+        flag=Flag("equal rows are copies (drop) or separate draws (keep)"),
+        control=Control(
+            "Exact repeats",
+            READINGS,
+            help="Drop them if they are copies of one measurement. Keep them if they are separate "
+            "draws that happen to be equal, such as blank frames.",
+        ),
+        place=70,
+    )
+    head: Head | None = setting(
+        None,
+        FromFile(),
+        changes_rows=True,
+        goes_with_head=True,
+        ablations_follow=False,
+        flag=Flag(
+            "certify your own linear head: its weight (k x d) and bias",
+            ("analyze",),
+            is_printed=False,
+        ),
+    )
+    # Share out only so many labelled rows, or groups.
+    max_labelled: int | None = setting(
+        None,
+        Number(whole=True, at_least=1),
+        changes_rows=True,
+        goes_with_head=True,
+        ablations_follow=True,
+    )
+    # Short for the three of TUNED.
+    tune: InitVar[bool] = setting(
+        False,
+        Switch(),
+        changes_rows=False,
+        goes_with_head=False,
+        ablations_follow=False,
+        flag=Flag("centre, add an intercept and cross-validate C"),
+        control=Control("Tune the probe", help=explain("tuned"), is_folded=False),
+        place=5,
+    )
+    _: KW_ONLY  # new settings go below, since those above may be given by position
 
     def __post_init__(self, tune: bool) -> None:
-        ablate = (self.ablate,) if isinstance(self.ablate, str) else self.ablate
-        for name in ablate:
-            if name not in ABLATIONS:
-                raise InputError(f"Unknown ablation {name!r}; choose from {', '.join(ABLATIONS)}.")
-        # One spelling for one meaning, since settings are also the keys of the caches.
-        object.__setattr__(self, "ablate", tuple(name for name in ABLATIONS if name in ablate))
-        object.__setattr__(self, "device", str(self.device))  # a torch.device will do
         if isinstance(self.C, str) and self.C == "cv":
-            object.__setattr__(self, "cross_validate", True)
-            object.__setattr__(self, "C", DEFAULT_C)
-        for name, kind in _NUMBERS.items():
-            self._make_number(name, kind)
-        for name in _SWITCHES:
-            object.__setattr__(self, name, _as_switch(name, getattr(self, name)))
-        if _as_switch("tune", tune):
+            self._set("cross_validate", True)
+            self._set("C", DEFAULT_C)
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if value is not None or each.default is not None:
+                self._set(each.name, DECLARED[each.name].kind.checked(each.name, value))
+        if DECLARED["tune"].kind.checked("tune", tune):
             if self.C != DEFAULT_C and not self.cross_validate:
                 raise InputError(
                     "Tuning chooses C. To fix C yourself, ask for centring and an intercept."
                 )
             for name, value in TUNED.items():
-                object.__setattr__(self, name, value)
-        fitting = self.center, self.intercept, self.cross_validate, self.balanced, self.unpenalised
-        changes_probe = any(fitting) or self.train_on_bound or self._cuts
-        checks = {
-            f"Repeats are read as drop or keep, not {self.repeats}.": (
-                self.repeats in (None, *READINGS)
-            ),
-            "A head is certified as it is, so nothing that changes the probe goes with it: no "
-            "tuning, centring, intercept, balancing, truncation or training on the bound.": (
-                self.head is None or not changes_probe
-            ),
-            "max_labelled must be positive.": self.max_labelled is None or self.max_labelled > 0,
-            f"C must be at least 1e-9, not {self.C}.": self.C >= 1e-9,
-            f"delta must lie between 0 and 1, not {self.delta}.": 1e-300 < self.delta < 1,
-            f"The seed must be 0 or more, not {self.seed}.": self.seed >= 0,
-            f"top-r must keep at least 1 direction, not {self.top_r}.": self.top_r >= 1,
-            f"beta must be one of {BETAS}, not {self.beta}.": self.beta in (None, *BETAS),
-            "The prior's share must lie between 0 and 0.75.": 0 < self.prior_share <= 0.75,
-            f"At least {MIN_TRAIN_ROWS} train rows are needed.": (
-                self.max_train is None or self.max_train >= MIN_TRAIN_ROWS
-            ),
-        }
-        for message, holds in checks.items():
-            if not holds:
-                raise InputError(message)
+                self._set(name, value)
+        if self.head is not None and self._changes_probe():
+            raise InputError(
+                "A head is certified as it is, so nothing that changes the probe goes with it: no "
+                "tuning, centring, intercept, balancing, truncation or training on the bound."
+            )
 
-    def _make_number(self, name: str, kind: type) -> None:
-        value = getattr(self, name)
-        if type(value) is int or (value is None and getattr(Settings, name) is None):
-            return
-        try:
-            number = operator.index(value) if kind is int else float(value)
-        except (TypeError, ValueError):
-            wanted = "a whole number" if kind is int else "a number"
-            raise InputError(f"{name} must be {wanted}, not {value!r}.") from None
-        object.__setattr__(self, name, number)
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    def _changes_probe(self) -> bool:
+        if self.unpenalised or self._cuts:
+            return True
+        for each in fields(self):
+            # What is left of these three is either unused by a head, or about its prior.
+            if DECLARED[each.name].goes_with_head or each.name in ("C", "ablate", "top_r"):
+                continue
+            if getattr(self, each.name) != each.default:
+                return True
+        return False
+
+    def as_given(self) -> dict[str, Any]:
+        """As a user would put them: `tune` stands for its three, and an unused `top_r` is None."""
+        given = {name: getattr(self, name) for name in DECLARED}
+        if self.is_tuned:
+            given |= dict.fromkeys(TUNED, False)
+        if "top-r" not in self.ablate:
+            given["top_r"] = None
+        return given
+
+    @property
+    def options(self) -> Text:
+        """What differs from the defaults, for each front end to spell in its own way."""
+        return joined([Text(each) for each in self._options()], ", ")
 
     @property
     def flags(self) -> str:
         """How `specviz analyze` gives these settings."""
-        usual, tuned = Settings(), self.is_tuned
-        wanted = {
-            "--tune": tuned,
-            "--C cv": self.cross_validate and not tuned,
-            f"--C {self.C:.10g}": self.C != usual.C and not self.cross_validate,
-            "--center": self.center and not tuned,
-            "--intercept": self.intercept and not tuned,
-            "--balanced": self.balanced,
-            "--train-on-bound": self.train_on_bound,
-            f"--beta {self.beta or 0:g}": self.beta is not None,
-            **{f"--ablate {name}": True for name in self.ablate},
-            f"--top-r {self.top_r}": "top-r" in self.ablate,
-            f"--prior-share {self.prior_share:.10g}": self.prior_share != usual.prior_share,
-            f"--delta {self.delta:.10g}": self.delta != usual.delta,
-            f"--seed {self.seed}": self.seed != usual.seed,
-            f"--repeats {self.repeats}": self.repeats is not None,
-        }
-        return " ".join(flag for flag, is_on in wanted.items() if is_on)
+        return " ".join(each.as_flag for each in self._options())
+
+    def _options(self) -> list[Option]:
+        given, usual = self.as_given(), Settings().as_given()
+        if self.cross_validate:
+            given["C"] = usual["C"] if self.is_tuned else "cv"
+        options = []
+        for name, value in given.items():
+            flag = DECLARED[name].flag
+            if flag is not None and flag.is_printed and value != usual[name]:
+                is_whole = isinstance(value, float) and value.is_integer()
+                options.append(Option(name, int(value) if is_whole else value))
+        return options
 
     @property
     def is_tuned(self) -> bool:
@@ -150,21 +347,23 @@ class Settings:
             return (1.0,)
         return BETAS if self.beta is None else (float(self.beta),)
 
+    def _only(self, is_kept: Callable[[Declaration], bool]) -> "Settings":
+        """The others go back to their defaults."""
+        kept = [name for name, declaration in DECLARED.items() if is_kept(declaration)]
+        return Settings(**{name: getattr(self, name) for name in kept})
+
     def for_rows(self) -> "Settings":
         """Only what decides the rows and their spectrum, so that the rest can change for free."""
-        return Settings(
-            seed=self.seed,
-            ablate=self._cuts,
-            top_r=self.top_r if "top-r" in self._cuts else Settings.top_r,
-            center=self.center,
-            prior_share=self.prior_share,
-            max_train=self.max_train,
-            device=self.device,
-            intercept=self.intercept,
-            repeats=self.repeats,
-            head=self.head,
-            max_labelled=self.max_labelled,
-        )
+        top_r = self.top_r if "top-r" in self.ablate else Settings.top_r
+        return replace(self._only(lambda each: each.changes_rows), ablate=self._cuts, top_r=top_r)
+
+    def for_head(self, head: Head) -> "Settings":
+        """With the head, and without all that would change a probe."""
+        return replace(self._only(lambda each: each.goes_with_head), head=head)
+
+    def for_ablations(self) -> "Settings":
+        """Without what the ablations set themselves."""
+        return self._only(lambda each: each.ablations_follow)
 
     def for_tuning(self) -> "Settings":
         """The tuned probe on these rows, by which encoders are judged."""
@@ -176,16 +375,43 @@ class Settings:
         return replace(fixed, center=False, intercept=False) if self.is_tuned else fixed
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"head": self.head and self.head.digest, "tune": self.is_tuned}
+        digest = None if self.head is None else self.head.digest
+        return vars(self) | {"head": digest, "tune": self.is_tuned}
 
+
+class SettingKeywords(TypedDict, total=False):
+    """The same for editors and type checkers, without the head. A test holds the two equal."""
+
+    C: float | Literal["cv"]
+    cross_validate: bool
+    delta: float
+    seed: int
+    ablate: str | Sequence[str]
+    top_r: int
+    center: bool
+    beta: float | None
+    prior_share: float
+    max_train: int | None
+    train_on_bound: bool
+    device: Any  # a name or a torch.device
+    intercept: bool
+    balanced: bool
+    repeats: str | None
+    max_labelled: int | None
+    tune: bool
+
+
+def _declarations() -> dict[str, Declaration]:
+    found = {
+        name: each.metadata[Declaration] for name, each in Settings.__dataclass_fields__.items()
+    }
+    return dict(sorted(found.items(), key=lambda item: item[1].place))
+
+
+DECLARED = _declarations()
 
 # `tune` reads as what its three fields say. It must not be listed as a field, or `replace` would
 # pass it on, and so undo a change to one of the three.
 Settings.tune = Settings.is_tuned  # type: ignore[attr-defined]
 del Settings.__dataclass_fields__["tune"]
-
-
-def _as_switch(name: str, value: Any) -> bool:
-    if value is not None and not (isinstance(value, int | np.generic) and value in (0, 1)):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
+Settings.__init__ = checks_keywords()(Settings.__init__)  # type: ignore[method-assign]

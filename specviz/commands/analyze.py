@@ -4,17 +4,17 @@ import argparse
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from specviz.analysis.export import certified_weights
 from specviz.analysis.results import Analysis, Spectrum
-from specviz.analysis.settings import ABLATIONS
 from specviz.commands import shared
 from specviz.data import library
 from specviz.data.head import read_head
 from specviz.data.load import load
 from specviz.display.documents import strict
 from specviz.display.sections import Heading, Section
+from specviz.progress_bar import progress_bar
 from specviz.studies.budget import check_target, label_budget
 from specviz.studies.remedies import remedies
 from specviz.studies.workbench import Workbench
@@ -25,14 +25,10 @@ Value = TypeVar("Value")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     shared.add_file_arguments(parser)
-    add("--ablate", action="append", choices=ABLATIONS, help="may be given several times")
-    add("--top-r", type=int, metavar="R", help="directions that --ablate top-r keeps (50)")
-    shared.add_bound_arguments(parser)
-    add("--head", metavar="FILE", help="certify your own linear head: its weight (k x d) and bias")
     add("--remedies", action="store_true", help="also try changes, and list those that help")
     add("--budget", type=float, metavar="X", help="also estimate the labels for a certificate of X")
     add("--save-weights", type=Path, metavar="FILE", help="write the certified weights as .npz")
-    shared.add_shared_arguments(parser)
+    shared.add_shared_arguments(parser, "analyze")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -46,15 +42,16 @@ def run(arguments: argparse.Namespace) -> None:
         settings = replace(settings, head=read_head(arguments.head, feature_set))
     bench = Workbench(feature_set, shared.cache_from(arguments))
     needs_probe = arguments.save_weights or arguments.remedies or arguments.budget
-    first: Any = (
-        Workbench.analysis if feature_set.is_labelled or needs_probe else Workbench.spectrum
-    )
 
     def computed(work: Callable[..., Value]) -> Value:
-        with shared.progress_bar() as progress:
+        with progress_bar() as progress:
             return work(bench, settings, progress)
 
-    result: Analysis | Spectrum = computed(first)
+    result: Analysis | Spectrum
+    if feature_set.is_labelled or needs_probe:
+        result = computed(Workbench.analysis)
+    else:
+        result = computed(Workbench.spectrum)
     document = result.to_dict()
     further: list[Section] = []
     if arguments.remedies:

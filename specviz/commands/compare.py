@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 
 from specviz.commands import shared
+from specviz.progress_bar import progress_bar
 from specviz.studies.comparison import compare
 
 
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-labels", type=int, metavar="N", help="let the scores read only N labels")
     add("--quick", action="store_true", help="all but the resampled rival scores")
     add("--ordered", action="store_true", help="in the report, draw the sets as lines in order")
-    shared.add_shared_arguments(parser)
+    shared.add_shared_arguments(parser, "compare")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -27,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     shared.check_files(arguments, *arguments.files)
     benches = shared.benches_from(arguments.files, arguments)
     shows_scores = arguments.details or arguments.json or arguments.report
-    with shared.progress_bar() as progress:
+    with progress_bar() as progress:
         scored = None if shows_scores and not arguments.quick else 0
         comparison = compare(benches, settings, arguments.max_labels, scored, progress)
     if arguments.ordered:

@@ -4,15 +4,14 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from specviz.analysis.settings import Settings
+from specviz.analysis.declaration import FromFile, Kind, Name, Number, OneOf, SeveralOf, Switch
+from specviz.analysis.settings import DECLARED, Settings
 from specviz.data import library
 from specviz.data.atomic import atomic_file
 from specviz.data.decision import Choices
@@ -20,16 +19,14 @@ from specviz.data.home import home_folder
 from specviz.data.listing import sets_in
 from specviz.data.load import FILES, load
 from specviz.data.outputs import check_outputs
-from specviz.data.repeats import READINGS
 from specviz.display import terminal
 from specviz.display.result import Result
 from specviz.display.sections import Section, unfolded
 from specviz.errors import InputError
-from specviz.progress import Progress
 from specviz.studies.alignment import named_apart
 from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
-from specviz.text import printable, with_flags
+from specviz.text import Option, joined, option, printable, with_flags
 
 _INPUTS = (*FILES, "head")
 _OUTPUTS = {"report": "report", "save_weights": "weights"}
@@ -38,12 +35,14 @@ _STANDARD_OUTPUT = 1
 
 def add_choices(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
     for each in fields(Choices):
-        if only is None or each.name in only:
-            flag, options = f"--{each.name.replace('_', '-')}", each.metadata["options"]
-            meaning = f"{each.metadata['title'].lower()}: {each.metadata['meaning']}"
-            parser.add_argument(
-                flag, choices=options or None, metavar=None if options else "KEY", help=meaning
-            )
+        if only is not None and each.name not in only:
+            continue
+        flag, options = Option(each.name).as_flag, each.metadata["options"]
+        meaning = f"{each.metadata['title'].lower()}: {each.metadata['meaning']}"
+        if options:
+            parser.add_argument(flag, choices=options, help=meaning)
+        else:
+            parser.add_argument(flag, metavar="KEY", help=meaning)
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,40 +60,60 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add_choices(parser)
 
 
-def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+def add_settings(parser: argparse.ArgumentParser, command: str) -> None:
+    for name, declaration in DECLARED.items():
+        flag, kind = declaration.flag, declaration.kind
+        if flag is None or command not in flag.commands:
+            continue
+        meaning, default = flag.help, getattr(Settings, name)
+        if isinstance(kind, Number) and default is not None:
+            meaning += f" (default {default:g})"
+        parser.add_argument(Option(name).as_flag, help=meaning, **_parsing(kind))
+
+
+def _parsing(kind: Kind) -> dict[str, Any]:
+    match kind:
+        case Switch():
+            return {"action": "store_true"}
+        case Number(whole=True):
+            return {"type": int, "metavar": "N"}
+        case Number(or_word=""):
+            return {"type": float, "metavar": "X"}
+        case Number():
+            return {"type": partial(_number_or, kind.or_word), "metavar": "X"}
+        case OneOf():
+            return {"choices": kind.words}
+        case SeveralOf():
+            return {"action": "append", "choices": kind.words}
+        case Name():
+            return {"metavar": "NAME"}
+        case FromFile():
+            return {"metavar": "FILE"}
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     add = parser.add_argument
+    add_settings(parser, command)
     add_reading_arguments(parser)
-    add("--repeats", choices=READINGS, help="equal rows are copies (drop) or separate draws (keep)")
-    add("--tune", action="store_true", help="centre, add an intercept and cross-validate C")
-    add("--intercept", action="store_true", help="give the probe an intercept")
-    add("--balanced", action="store_true", help="weight the classes equally in the fit")
-    add("--C", type=_penalty, metavar="X", help="inverse l2 strength (0.316), or cv to choose it")
-    add("--delta", type=float, metavar="X", help="chance that a certificate fails (0.05)")
-    add("--seed", type=int, metavar="N", help="seed of the split (0)")
-    add("--center", action="store_true", help="subtract the prior rows' mean")
-    add("--prior-share", type=float, metavar="X", help="share of rows that shape the prior (0.2)")
-    add("--device", metavar="D", help="auto, cpu, cuda, cuda:1, mps or torch:cpu")
     add("--json", action="store_true", help="print one JSON document")
     add("--report", type=Path, metavar="FILE", help="also write a report: .html, .md or .tex")
     add("--details", action="store_true", help="print all that was found, not just the answer")
     add("--no-cache", action="store_true", help="neither read nor keep results on disk")
 
 
-def add_bound_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--beta", type=float, metavar="X", help="pin the prior's shape: 0, 0.25, 0.5, 0.75 or 1")
-    add("--train-on-bound", action="store_true", help="fit W by minimising each certificate")
-
-
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """All but the head, which can only be read beside its features."""
-    given = {field.name: getattr(arguments, field.name, None) for field in fields(Settings)}
-    given |= {"tune": arguments.tune, "head": None}
-    if given["C"] == "cv":
-        given |= {"C": None, "cross_validate": True}
-    elif given["C"] is not None and arguments.tune:
-        raise InputError("--tune chooses C. To fix it yourself, use --center --intercept --C X.")
-    return Settings(**{name: value for name, value in given.items() if value is not None})
+    if arguments.tune and arguments.C not in (None, "cv"):
+        by_hand = joined([option("center", True), option("intercept", True), option("C", "X")])
+        raise InputError(
+            option("tune", True) + " chooses C. To fix it yourself, use " + by_hand + "."
+        )
+    given = {}
+    for name, declaration in DECLARED.items():
+        value = getattr(arguments, name, None)
+        if value is not None and not isinstance(declaration.kind, FromFile):
+            given[name] = value
+    return Settings(**given)
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -160,21 +179,8 @@ def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(document, indent=1, allow_nan=False))
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error that appears once the work has taken a second."""
-    layout = "{percentage:3.0f}%|{bar:20}| {elapsed} {desc}"
-    with tqdm(total=1.0, delay=1, leave=False, miniters=0, mininterval=1, bar_format=layout) as bar:
-
-        def report(stage: str, share: float) -> None:
-            bar.set_description_str(printable(stage), refresh=False)
-            bar.update(max(min(share, 0.999) - bar.n, 0))
-
-        yield report
-
-
-def _penalty(text: str) -> float | str:
+def _number_or(word: str, text: str) -> float | str:
     try:
-        return text if text == "cv" else float(text)
+        return text if text == word else float(text)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text} is neither a number nor cv") from None
+        raise argparse.ArgumentTypeError(f"{text} is neither a number nor {word}") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from specviz.data.decide import decide
 from specviz.data.decision import NONE, Choices, Decision
 from specviz.data.featureset import Caveat, FeatureSet, Role
 from specviz.data.groups import group_names, named_groups, possible_group, with_groups
+from specviz.data.keywords import CHOICES, FurtherChoices, ReadingKeywords
 from specviz.data.labels import decode_labels
 from specviz.data.limits import check_shape
 from specviz.data.listing import Listing, Location, list_source, name_of
@@ -22,6 +23,7 @@ from specviz.data.memory import as_values
 from specviz.data.pandas_order import Order, aligned
 from specviz.data.sources import are_values, is_in_memory, list_sources, names_a_column, orders_of
 from specviz.errors import InputError
+from specviz.keywords import checks_keywords
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,6 +81,7 @@ def tally(labels: Any, classes: Sequence[str], roles: Any) -> dict[str, Any]:
     }
 
 
+@checks_keywords(*CHOICES)
 def load(
     path: Location | Sequence[Location] | FeatureSet | pd.DataFrame,
     *,
@@ -90,7 +93,7 @@ def load(
     labels_key: str | None = None,
     pooling: str | None = None,
     groups: Location | None = None,
-    **choices: str | None,
+    **choices: Unpack[FurtherChoices],
 ) -> FeatureSet:
     """Open a feature file, a folder or list of them, a DataFrame, `demo:NAME` or `synthetic:d=9`.
 
@@ -103,7 +106,8 @@ def load(
     return _list_files(path, groups=groups, **files, **keys, **choices).feature_set()
 
 
-def inspect(path: Any, **options: Any) -> Reading:
+@checks_keywords(*FILES, *CHOICES)
+def inspect(path: Any, **options: Unpack[ReadingKeywords]) -> Reading:
     """What `load` makes of the same arguments, with the decision behind it."""
     return _list_files(path, **options).reading()
 

@@ -2,21 +2,55 @@
 
 import os
 import tempfile
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from specviz.data.featureset import FeatureSet
+from specviz.data.listing import Location
 from specviz.data.load import load
 from specviz.errors import InputError
 from specviz.extract import run
 from specviz.extract.request import ALL_LAYERS, Request
+from specviz.keywords import check_keywords
+
+_KEYWORDS = {each.name for each in fields(Request)} - {"images", "model", "out", "layers"}
+
+
+class ExtractKeywords(TypedDict, total=False):
+    """For editors and type checkers. A test holds them to the fields of `Request`."""
+
+    labels: Location | None
+    class_names: Location | None
+    weights: Location | None
+    weights_key: str | None
+    size: int | None
+    pooling: str | None
+    limit: int | None
+    half: bool
+    device: Any  # a name or a torch.device
+    full_precision: bool
+    batch_size: int | None
+    workers: int | None
+    class_level: str | None
+    pixel_range: Sequence[float] | None
+    labels_key: str | None
+    ids_key: str | None
+    split_key: str | None
+    minus_one: str | None
+    spellings: str | None
 
 
 def extract(
-    images: Any, model: Any, transform: Any = None, *, layer: str | None = None, **options: Any
+    images: Any,
+    model: Any,
+    transform: Any = None,
+    *,
+    layer: str | None = None,
+    **options: Unpack[ExtractKeywords],
 ) -> FeatureSet:
     """Run `model` over `images`: a folder, a zip, an IDX file or a torch `Dataset`.
 
@@ -24,6 +58,7 @@ def extract(
     image into its input. A dataset's items are images or `(image, label)`, and tensors among them
     count as transformed. `layer` names one layer. The other keywords are the command's flags.
     """
+    check_keywords(extract, options, _KEYWORDS)
     if layer == ALL_LAYERS:
         raise InputError("This gives one set, so name one layer. The command extracts all at once.")
     is_named = isinstance(model, str)
@@ -32,7 +67,7 @@ def extract(
         raise InputError(f"{model} has its own transform; give one only with a module of your own.")
     if is_path and not is_named and transform is None:
         raise InputError("A module of your own needs its transform, from a PIL image to a tensor.")
-    given = {
+    given: dict[str, Any] = {
         key: os.fspath(each) if isinstance(each, os.PathLike) else each
         for key, each in options.items()
     }

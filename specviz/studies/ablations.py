@@ -1,7 +1,7 @@
 """The ablations, as changes to the settings, and the terms that they move."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from specviz.analysis.description import bound_cells
 from specviz.analysis.results import Analysis
@@ -26,7 +26,6 @@ from specviz.text import Text, bold
 
 CENTER = "center"
 FULL_METHOD = "full method"
-FOLLOWED = ("C", "delta", "seed", "prior_share", "repeats", "max_train", "max_labelled", "device")
 _CLEAR_HARM = 0.005
 
 
@@ -54,8 +53,8 @@ TOGGLES = {
 def ablated(settings: Settings, toggles: Iterable[str]) -> Settings:
     """The paper's probe and prior (beta = 1) on the same split, with `toggles` switched on."""
     on = set(toggles)
-    return Settings(
-        **{name: getattr(settings, name) for name in FOLLOWED},
+    return replace(
+        settings.for_ablations(),
         beta=1.0,
         ablate=tuple(on - {CENTER}),
         center=CENTER in on,

@@ -1,16 +1,19 @@
 """A bounded store of results, in memory and on disk, that computes each result once."""
 
 import contextlib
+import dataclasses
 import hashlib
+import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import accumulate
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+import numpy as np
 from cachetools import LRUCache
 
 from specviz.data.atomic import atomic_file
@@ -36,9 +39,11 @@ class ResultCache:
         self.computed = 0  # results that were in neither place
 
     def get(self, key: object, compute: Callable[[], Result], on_disk: bool = True) -> Result:
-        """`repr(key)` must spell out all that the result depends on."""
-        name = hashlib.sha256(f"{code_digest()}{key!r}".encode()).hexdigest()
-        path = self._folder / f"{name}.npz" if self._folder and on_disk else None
+        """`key` must hold all that the result depends on."""
+        name = exact_key((code_digest(), key))
+        path = None
+        if self._folder is not None and on_disk:
+            path = self._folder / f"{name}.npz"
         with self._lock:
             turn = self._turns.setdefault(name, threading.Semaphore())
         with turn:  # whoever asks second waits here, and then finds the result
@@ -66,6 +71,35 @@ class ResultCache:
             for old, size in zip(newest_first, sizes, strict=True):
                 if size > self._disk_bytes and old != path:
                     old.unlink()
+
+
+def exact_key(value: object) -> str:
+    """A digest of all that `value` holds. A `repr` would leave out most of a long array."""
+    return hashlib.sha256(json.dumps(_in_full(value)).encode()).hexdigest()
+
+
+def _in_full(value: object) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, int | float | str):
+        return value
+    content: Any
+    if isinstance(value, np.ndarray):
+        cells = value.tolist() if value.dtype.hasobject else value.tobytes()
+        content = [str(value.dtype), value.shape, _in_full(cells)]
+    elif isinstance(value, bytes):
+        content = hashlib.sha256(value).hexdigest()
+    elif isinstance(value, PurePath):
+        content = str(value)
+    elif isinstance(value, list | tuple):
+        content = [_in_full(each) for each in value]
+    elif isinstance(value, Mapping):
+        content = [_in_full(item) for item in value.items()]
+    elif dataclasses.is_dataclass(value):
+        content = [_in_full(getattr(value, each.name)) for each in dataclasses.fields(value)]
+    else:
+        raise TypeError(f"A {type(value).__name__} cannot be part of a key.")
+    return [type(value).__module__, type(value).__qualname__, content]
 
 
 def _read(path: Path) -> Any:

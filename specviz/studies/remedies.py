@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from specviz.analysis.results import Analysis
-from specviz.analysis.settings import TUNED, Settings
+from specviz.analysis.settings import PRIOR_SHARES, TRUNCATIONS, TUNED, Settings
 from specviz.bounds import CERTIFICATES, by_need, lowest_of_each_need
 from specviz.display.result import Result
 from specviz.display.sections import (
@@ -21,8 +21,6 @@ from specviz.quote import Quote, rounded_up
 from specviz.studies.workbench import Workbench
 from specviz.theory.crossvalidation import CANDIDATES
 
-TRUNCATIONS = (10, 20, 50, 100, 200)
-PRIOR_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
 LEAST_GAIN = 0.005  # of the certificate
 MOST_HARM = 0.02  # to the held-out error
 _PICKING = (

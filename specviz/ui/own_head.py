@@ -36,19 +36,12 @@ def settings_for(source: Source, settings: Settings) -> Settings:
     """With the head, and without all that would change a probe."""
     upload = st.session_state[_UPLOAD]
     key = upload.file_id, source.key
-    if st.session_state.get(_READ, (None,))[0] != key:
+    read_for, _ = st.session_state.get(_READ, (None, None))
+    if read_for != key:
         feature_set = source.open()
         with tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True) as folder:
             path = Path(folder) / "The head's file"
             path.write_bytes(upload.getbuffer())
             with limits.unpacked_limit(_MOST_BYTES):
                 st.session_state[_READ] = key, read_head(path, feature_set)
-    return Settings(
-        head=st.session_state[_READ][1],
-        delta=settings.delta,
-        seed=settings.seed,
-        beta=settings.beta,
-        prior_share=settings.prior_share,
-        repeats=settings.repeats,
-        device=settings.device,
-    )
+    return settings.for_head(st.session_state[_READ][1])

@@ -5,20 +5,17 @@ from typing import Any
 
 import streamlit as st
 
-from specviz.analysis.settings import Settings
+from specviz.analysis.declaration import Control, Number, Switch
+from specviz.analysis.settings import DECLARED, TUNED, Settings
 from specviz.data import demo
-from specviz.data.repeats import READINGS
 from specviz.data.synthetic import RANGES, Synthetic
+from specviz.errors import InputError
 from specviz.glossary import explain
-from specviz.studies.remedies import PRIOR_SHARES, TRUNCATIONS
-from specviz.theory.crossvalidation import CANDIDATES
-from specviz.theory.waterfilling import BETAS
-from specviz.ui import catalog, grouping, lost_sets, own_head
+from specviz.ui import catalog, grouping, lost_sets, own_head, wording
 from specviz.ui.links import linked
 
 SET_KEY = "set"
 FORMAT_KEY = "figures"
-_SEARCHED, _ALL = "search", "all"
 _SYNTHETIC_CONTROLS: dict[str, tuple[str, float]] = {
     "alpha": ("Decay α of the spectrum", 0.1),
     "d": ("Dimensions d", 16),
@@ -43,9 +40,14 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
         above = st.container()
         settings = _settings()
         own_head.controls()
-        with above:
-            sources = catalog.sources(_synthetic() if _synthetic_in_use(title) else Synthetic())
-        sources = {name: replace(each, groups=groups) for name, each in sources.items()}
+        synthetic = Synthetic()
+        if _synthetic_in_use(title):
+            with above:
+                synthetic = _synthetic()
+        sources = {
+            name: replace(source, groups=groups)
+            for name, source in catalog.sources(synthetic).items()
+        }
         st.caption(
             "A certificate holds for settings chosen beforehand. If you try several and keep the "
             "best, confirm it on new rows."
@@ -58,115 +60,66 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
 
 def apply(settings: Settings) -> None:
     """Set the controls to `settings`. For use as a callback."""
-    untuned = not settings.is_tuned
-    st.session_state.update(
-        tune=settings.is_tuned,
-        C=settings.C,
-        cv=settings.cross_validate and untuned,
-        center=settings.center and untuned,
-        intercept=settings.intercept and untuned,
-        on_bound=settings.train_on_bound,
-        beta=_SEARCHED if settings.beta is None else settings.beta,
-        prior_share=settings.prior_share,
-        top=settings.top_r if "top-r" in settings.ablate else _ALL,
-    )
+    for name, value in settings.as_given().items():
+        control = DECLARED[name].control
+        if control is not None:
+            st.session_state[control.link or name] = _shown(control, value)
 
 
 def _settings() -> Settings:
-    default = Settings()
-    tune = st.toggle(
-        "Tune the probe",
-        help=explain("tuned"),
-        **linked("tune"),
-    )
+    chosen: dict[str, Any] = {}
+    above, folded = st.container(), st.expander("More settings")
+    for name, default in Settings().as_given().items():
+        control = DECLARED[name].control
+        if control is None:
+            continue
+        with folded if control.is_folded else above:
+            is_disabled = name in TUNED and chosen["tune"]
+            value = _widget(name, control, _shown(control, default), is_disabled)
+        if value != _shown(control, None):
+            chosen[name] = value
+    folded.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
+
+    if "top_r" in chosen:
+        chosen["ablate"] = ("top-r",)
+    if chosen["tune"]:
+        chosen["cross_validate"] = True  # whatever C the slider was left at
     # Hidden and not left out while C is chosen for the user, so that it keeps its value.
-    slider = st.container(key="C_slider")
-    cross_validate = st.toggle("Choose C by cross-validation", disabled=tune, **linked("cv"))
-    C = slider.select_slider(
-        "C (larger means less penalty)",
-        CANDIDATES.tolist(),
-        default.C,
-        format_func="{:g}".format,
-        help=explain("C"),
-        **linked("C"),
-    )
-    shown = "none" if tune or cross_validate else "flex"
-    st.html(f"<style>div:has(> .st-key-C_slider) {{ display: {shown} }}</style>")
-    center = st.toggle(
-        "Centre the features",
-        help=f"{explain('centred')} With unequal classes, add the intercept too.",
-        disabled=tune,
-        **linked("center"),
-    )
-    intercept = st.toggle("Add an intercept", disabled=tune, **linked("intercept"))
-    balanced = st.toggle(
-        "Weight the classes equally",
-        help="A rare class then counts as much in the fit as a common one.",
-        **linked("balanced"),
-    )
-    on_bound = st.toggle(
-        "Train on the bound",
-        help="Fit a further probe for each bound that uses KL, by making that bound small.",
-        **linked("on_bound"),
-    )
-    with st.expander("More settings"):
-        repeats = st.selectbox(
-            "Exact repeats",
-            READINGS,
-            None,
-            placeholder="not said",
-            help="Drop them if they are copies of one measurement. Keep them if they are separate "
-            "draws that happen to be equal, such as blank frames.",
-            **linked("repeats"),
+    display = "none" if chosen["cross_validate"] else "flex"
+    st.html(f"<style>div:has(> .st-key-C_slider) {{ display: {display} }}</style>")
+    try:
+        return Settings(**chosen)
+    except InputError as error:  # a number that was typed in
+        st.error(wording.markdown(error.message))
+        st.stop()
+
+
+def _shown(control: Control, value: Any) -> Any:
+    if value is None and control.unset:
+        return control.unset
+    return value
+
+
+def _widget(name: str, control: Control, default: Any, is_disabled: bool) -> Any:
+    kind, label = DECLARED[name].kind, control.label
+    common = linked(control.link or name)
+    common.update(help=control.help, disabled=is_disabled)
+    if isinstance(kind, Switch):
+        return st.toggle(label, **common)
+    if isinstance(kind, Number) and not control.offers:
+        number: Any = int if kind.whole else float
+        low = None if kind.at_least is None else number(kind.at_least)
+        high = None if kind.at_most is None else number(kind.at_most)
+        return st.number_input(label, low, high, default, **common)
+    if control.is_slider:
+        return st.container(key=f"{name}_slider").select_slider(
+            label, control.offers, default, format_func="{:g}".format, **common
         )
-        delta = st.selectbox(
-            "δ, the chance that a certificate fails",
-            (0.001, 0.01, 0.05, 0.1),
-            2,
-            help=explain("confidence"),
-            **linked("delta"),
-        )
-        betas: list[Any] = [_SEARCHED, *BETAS]
-        beta = st.selectbox(
-            "Prior's shape β (1 is the paper's)",
-            betas,
-            help=explain("prior", "β"),
-            **linked("beta"),
-        )
-        kept: list[Any] = [_ALL, *TRUNCATIONS]
-        top = st.selectbox("Directions kept", kept, help=explain("direction"), **linked("top"))
-        share = st.selectbox(
-            "Prior's share of the rows",
-            PRIOR_SHARES,
-            1,
-            help=explain("prior rows"),
-            **linked("prior_share"),
-        )
-        seed = st.number_input("Seed of the split", 0, 2**31, **linked("seed"))
-        device = st.selectbox(
-            "Device",
-            ("auto", "cpu", "cuda", "mps"),
-            help="Auto takes a GPU for large sets, and goes back to the CPU if that fails.",
-            **linked("device"),
-        )
-        st.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
-    return Settings(
-        C=C,
-        cross_validate=cross_validate or tune,
-        delta=delta,
-        seed=seed,
-        ablate=() if top == _ALL else ("top-r",),
-        top_r=default.top_r if top == _ALL else top,
-        center=center,
-        beta=None if beta == _SEARCHED else beta,
-        prior_share=share,
-        train_on_bound=on_bound,
-        intercept=intercept,
-        balanced=balanced,
-        repeats=repeats,
-        device=device,
-        tune=tune,
-    )
+    options = list(control.offers)
+    if control.unset:
+        options.insert(0, control.unset)
+    index = None if default is None else options.index(default)
+    return st.selectbox(label, options, index, placeholder="not said", **common)
 
 
 def _synthetic_in_use(title: str) -> bool:

@@ -1,6 +1,5 @@
 """Waiting for a task, with a progress bar and a way to cancel."""
 
-import hashlib
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,6 +7,7 @@ import streamlit as st
 
 from specviz.errors import Cancelled
 from specviz.progress import Progress
+from specviz.studies.cache import exact_key
 from specviz.ui import tasks, wording
 
 Result = TypeVar("Result")
@@ -17,11 +17,11 @@ _QUIET_SECONDS = 0.6
 def wait_for(
     key: object, work: Callable[[Progress], Result], meanwhile: Callable[[], None] | None = None
 ) -> Result:
-    """`repr(key)` must spell out all that the result depends on. Stops the page if cancelled.
+    """`key` must hold all that the result depends on. Stops the page if cancelled.
 
     `meanwhile` is called once, if the wait turns out to be long.
     """
-    name = hashlib.sha256(repr(key).encode()).hexdigest()
+    name = exact_key(key)
     cancelled: set[str] = st.session_state.setdefault("_cancelled", set())
     slot = st.empty()  # always, so that what follows keeps its place and is not drawn anew
     if name in cancelled:

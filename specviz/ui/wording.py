@@ -2,16 +2,15 @@
 
 from dataclasses import fields
 
+from specviz.analysis.settings import DECLARED
 from specviz.data.decision import Choices
 from specviz.display.markdown import escaped, strong
 from specviz.text import Option, rendered
 from specviz.ui import tooltips
 
 _CONTROLS = {each.name: each.metadata["title"] for each in fields(Choices)}
+_CONTROLS |= {name: each.control.label for name, each in DECLARED.items() if each.control}
 _CONTROLS |= {
-    "tune": "Tune the probe",
-    "balanced": "Weight the classes equally",
-    "repeats": "Exact repeats",
     "labels": "Table of file names and labels",
     "class_level": "Class level",
     "weights": "Checkpoints, one path a line",
@@ -23,6 +22,7 @@ _PLACES = {
     "groups": "“Groups” on the Features page",
     "pixel_range": "“Black level” and “White level”",
     "prior": "a prior file on the Features page",
+    "ablate": "a switch on the Ablations page",
     "remedies": "“Remedies” in the Debugger",
     "budget": "“Label budget” in the Debugger",
 }
@@ -31,8 +31,12 @@ _PLACES = {
 def control_for(option: Option) -> str:
     if option.name in _PLACES:
         return _PLACES[option.name]
-    control = f"“{_CONTROLS[option.name]}”" if option.name in _CONTROLS else option.as_flag
-    if option.name not in _CONTROLS or option.value is None or option.value is True:
+    if option == Option("C", "cv"):
+        option = Option("cross_validate", True)
+    if option.name not in _CONTROLS:
+        return option.as_flag
+    control = f"“{_CONTROLS[option.name]}”"
+    if option.value is None or option.value is True:
         return control
     return f"set {control} to {option.value}"
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import specviz
+from specviz.data.head import Head
 from specviz.data.load import from_arrays
 from specviz.studies import codec
 from specviz.studies.budget import label_budget
@@ -95,3 +96,22 @@ def test_the_results_of_studies_come_back_from_disk_too(tmp_path):
     later = ResultCache(tmp_path)
     assert repr(label_budget(Workbench(features, later), settings)) == repr(first)
     assert later.computed == 0
+
+
+def test_keys_that_print_alike_are_told_apart():
+    long = np.zeros(5000)
+    changed = long.copy()
+    changed[2500] = 1
+    assert repr(long) == repr(changed)
+    keys = [long, changed, long + 1e-12, long.reshape(50, 100), long.astype(int)]
+    keys += [Head("digest", long, long), Head("digest", changed, long)]
+    keys += [1, "1", True, None, (1,), [1], {1: 2}, {"1": 2}, ("a", "b"), ("a, b",)]
+    cache = ResultCache()
+    for place, key in enumerate(keys):
+        assert cache.get(("of", key), lambda place=place: place) == place
+    assert cache.get(("of", changed.copy()), lambda: "anew") == 1
+
+
+def test_a_key_that_cannot_be_spelt_out_is_refused():
+    with pytest.raises(TypeError, match="cannot be part of a key"):
+        ResultCache().get(object(), lambda: 1)

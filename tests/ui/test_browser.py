@@ -183,6 +183,7 @@ def test_a_built_wheel_opens_the_demo_with_no_checkout_and_no_torch(visitor, tmp
     subprocess.run(build, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
+    assert (tmp_path / "site/specviz/py.typed").exists()
     for name in ("torch", "timm", "transformers"):
         (tmp_path / "site" / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
     environment = {"PYTHONPATH": str(tmp_path / "site")}

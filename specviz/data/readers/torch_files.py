@@ -77,6 +77,8 @@ def entries_of(value: Any, key: str = "", depth: int = 0) -> Entries:
 
 def as_matrix(value: Any) -> Any:
     """A tensor as NumPy sees it, without a copy where that can be."""
+    if isinstance(value, list | tuple) and any(hasattr(each, "detach") for each in value):
+        return [as_matrix(each) for each in value]
     if not hasattr(value, "detach"):
         is_short_float = str(getattr(value, "dtype", "")).startswith(("bfloat", "float8"))
         return value.astype(np.float32) if is_short_float else value  # as ml_dtypes has them
