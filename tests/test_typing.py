@@ -43,10 +43,12 @@ specviz.Settings(detla=0.1)  # wrong
 
 
 @pytest.mark.slow
-def test_mypy_passes_a_users_program_and_finds_its_mistakes():
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "-c", USERS_PROGRAM]
+def test_mypy_passes_a_users_program_and_finds_its_mistakes(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(USERS_PROGRAM)
+    command = [sys.executable, "-m", "mypy", program]
     printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
-    found = {int(line) for line in re.findall(r"<string>:(\d+): error", printed)}
+    found = {int(line) for line in re.findall(r"program.py:(\d+): error", printed)}
     lines = enumerate(USERS_PROGRAM.splitlines(), 1)
     assert found == {number for number, line in lines if line.endswith("# wrong")}, printed
 

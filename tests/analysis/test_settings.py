@@ -133,12 +133,8 @@ parser = argparse.ArgumentParser()
 compare.add_arguments(parser)
 by_flag = shared.settings_from(parser.parse_args("F --shuffle --spare-share 0.25".split()))
 
-def page():
-    import streamlit as st
-    from specviz.ui import sidebar
-    st.text(sidebar.draw()[2].flags)
-
-app = AppTest.from_function(page, default_timeout=240)
+page = "import streamlit as st; from specviz.ui import sidebar; st.text(sidebar.draw()[2].flags)"
+app = AppTest.from_string(page, default_timeout=240)
 app.query_params.update(shuffle="true", spare_share="0.25")
 app.run()
 assert not app.exception, app.exception
