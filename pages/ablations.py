@@ -6,7 +6,7 @@ import streamlit as st
 
 from specviz.analysis.settings import TRUNCATIONS
 from specviz.display.sections import Answer
-from specviz.figures import ablation_rows
+from specviz.figures.ablations import ablation_panels
 from specviz.studies.ablations import (
     FULL_METHOD,
     TOGGLES,
@@ -22,7 +22,8 @@ from specviz.ui.links import linked
 YOURS = "your switches"
 
 app = shell.open_page("ablations", "What does each ingredient buy?")
-answer, figure = st.container(), st.container()
+answer = st.container()
+figure = st.container()
 st.subheader("Combine them yourself", anchor=False)
 switches = st.container(horizontal=True, gap="medium")
 on = [
@@ -33,7 +34,8 @@ on = [
 top_r = show.pick("Directions r", TRUNCATIONS, "r", 50) if "top-r" in on else 50
 settings = replace(app.settings, top_r=top_r)
 five = app.run(paper_table, settings)
-before, after = five.analyses[FULL_METHOD], app.analysis(ablated(settings, on))
+before = five.analyses[FULL_METHOD]
+after = app.analysis(ablated(settings, on))
 rows = Ablations(five.analyses | ({YOURS: after} if on else {}))
 
 with answer:
@@ -51,7 +53,7 @@ with answer:
     )
     app.warn(after.warnings)
 with figure:
-    show.chart(ablation_rows(rows), "ablation-rows")
+    show.chart(ablation_panels(rows), "ablation-rows")
 
 tab, container = show.tab_of(["The paper's five rows, measured here", "Before and after"])
 with container:

@@ -10,7 +10,9 @@ from specviz.studies.recommendation import hold_contest
 from specviz.ui import compare_tabs, shell, show, wording
 
 app = shell.open_page("compare", "Which encoder should you use?")
-answer, faults, evidence = st.empty(), st.container(), st.container()
+answer = st.empty()
+faults = st.container()
+evidence = st.container()
 with evidence:
     sources = app.with_others("Compare it with", "with", list(demo.ENCODERS.values()))
     contest = app.run_on(sources, hold_contest, app.settings)

@@ -21,7 +21,8 @@ show.answer(
     "prior rows, rounded up)."
 )
 app.warn(analysis.warnings)
-picture, terms = st.container(), paper.phi_terms
+picture = st.container()
+terms = paper.phi_terms
 
 st.subheader("What does one direction mean?", anchor=False)
 rank = row_images.rank_control(len(terms))
@@ -40,13 +41,12 @@ tab, container = show.tab_of(["By class", "What it is made of", "Table"])
 with container:
     if tab == "By class":
         show.chart(figures.class_heat_map(analysis), "complexity-by-class")
-        most = f" These are the {phi.MOST_CLASSES} of {analysis.k:,} classes that add most."
-        show.caption(
-            "The brighter a cell, the more that class's weights add to Φ in that direction."
-            + most * (analysis.k > phi.MOST_CLASSES)
-        )
+        caption = "The brighter a cell, the more that class's weights add to Φ in that direction."
+        if analysis.k > phi.MOST_CLASSES:
+            caption += f" These are the {phi.MOST_CLASSES} of {analysis.k:,} classes that add most."
+        show.caption(caption)
     elif tab == "What it is made of":
-        show.chart(figures.complexity(analysis), "complexity")
+        show.chart(phi.complexity_panels(analysis), "complexity")
         show.caption(
             "A direction's part of Φ is its squared weight over its eigenvalue. One with little "
             "weight can still cost much, if it has even less variance."

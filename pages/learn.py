@@ -10,7 +10,8 @@ shell.open_page("learn", "Why does linear probing work?")
 keys = list(STEPS)
 titles = titled("step", keys, lambda key: STEPS[key].title, FORMER_KEYS)
 key = st.selectbox("Step", keys, label_visibility="collapsed", width=340, **titles)
-step, at = STEPS[key], keys.index(key)
+step = STEPS[key]
+at = keys.index(key)
 
 with st.container(key="lesson"):
     reading, trying = show.halves("lesson")
@@ -37,7 +38,8 @@ with st.container(horizontal=True, key="turn"):
     if at > 0:
         st.button("Previous", on_click=st.session_state.update, args=({"step": keys[at - 1]},))
     if at + 1 < len(keys):
-        label, turned = f"Next: {STEPS[keys[at + 1]].title}", {"step": keys[at + 1]}
+        label = f"Next: {STEPS[keys[at + 1]].title}"
+        turned = {"step": keys[at + 1]}
         st.button(label, type="primary", on_click=st.session_state.update, args=(turned,))
 if step.formula:
     show.fine_print("The formula", step.formula)

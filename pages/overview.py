@@ -33,7 +33,8 @@ if not feature_set.is_labelled:
     st.stop()
 
 analysis = app.analysis()
-spectrum, error = analysis.spectrum, analysis.test_error
+spectrum = analysis.spectrum
+error = analysis.test_error
 show.sections([Answer(analysis.finding())])
 app.warn(analysis.warnings)
 show.sections([description.bounds_chart(analysis)])

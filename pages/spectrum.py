@@ -19,7 +19,9 @@ from specviz.ui.links import linked
 RANKS = (1, 2, 3, 5, 8, 11, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000, 2000, 4000)
 
 app = shell.open_page("spectrum", "How many directions do these features really use?")
-answer, picture, seen = st.container(), st.container(), st.container()
+answer = st.container()
+picture = st.container()
+seen = st.container()
 with picture:
     sources = app.with_others("Show beside it", "with", list(demo.ENCODERS.values()))
     with show.abreast("fit"):
@@ -31,26 +33,32 @@ with picture:
             help=explain("α"),
             **linked("ranks"),
         )
-centered, ranks = moment == "centred", None if chosen == DEFAULT_RANKS else chosen
+centered = moment == "centred"
+ranks = None if chosen == DEFAULT_RANKS else chosen
 found = app.run_on(sources, spectra_of, app.settings)
 spectra = {name: spectrum for name, (spectrum, _) in found.items()}
 own = spectra[app.source.title]
 shares = own.shares(centered)
-fit, in_use = fit_power_law(shares, ranks), numerical_rank(shares)
+fit = fit_power_law(shares, ranks)
+in_use = numerical_rank(shares)
 
 with answer:
-    sizes = [f"**{own.d_eff:.1f}**", f"**{own.d_eff_centered:.1f}**"]
-    size = (
-        f"Once they are centred, the {own.d:,} features of {app.name} have a d_eff of {sizes[1]}."
-        if centered
-        else f"The {own.d:,} features of {app.name} act like d_eff = {sizes[0]} directions, or "
-        f"{sizes[1]} once they are centred."
-    )
-    decay = fit and (
-        f" From direction {fit.first:,} to {fit.last:,}, the eigenvalues fall like a power law "
-        f"with α = **{fit.alpha:.2f}**."
-    )
-    show.answer(size + (decay or ""))
+    if centered:
+        sentence = (
+            f"Once they are centred, the {own.d:,} features of {app.name} have a d_eff of "
+            f"**{own.d_eff_centered:.1f}**."
+        )
+    else:
+        sentence = (
+            f"The {own.d:,} features of {app.name} act like d_eff = **{own.d_eff:.1f}** "
+            f"directions, or **{own.d_eff_centered:.1f}** once they are centred."
+        )
+    if fit is not None:
+        sentence += (
+            f" From direction {fit.first:,} to {fit.last:,}, the eigenvalues fall like a power "
+            f"law with α = **{fit.alpha:.2f}**."
+        )
+    show.answer(sentence)
     show.warnings(own.warnings)
     if fit is None:
         st.warning(

@@ -16,7 +16,8 @@ app = shell.open_page(
 )
 analysis = app.analysis()
 certificate = analysis.randomized
-answer, picture = st.container(), st.container()
+answer = st.container()
+picture = st.container()
 shapes = ["best", *(f"{beta:g}" for beta in BETAS)]
 shape = show.pick("The prior's shape β", shapes, "shape", help=explain("prior", "β"))
 beta = certificate.choice.beta if shape == "best" else float(shape)
@@ -31,8 +32,7 @@ with answer:
     )
     app.warn(doubts(analysis))
 with picture:
-    still, frames = animation(land)
-    show.chart(still, "water-filling", animation=frames)
+    show.chart(animation(land), "water-filling")
 show.caption(
     "Each vessel holds the noise that the prior puts into the scores along one direction, on a "
     "log scale. Lowering the level takes noise away, so the noisy probe errs less, but the "

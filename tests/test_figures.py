@@ -15,6 +15,19 @@ from specviz.theory.waterfilling import Family
 from tests.helpers import blobs, bounds_of
 
 
+def trace_of(figure, **marks):
+    """The one trace that has these properties."""
+    (trace,) = figure.select_traces(marks)
+    return trace
+
+
+def moved_in(frame, figure, **marks):
+    """A frame names the traces that it moves by their places in the figure."""
+    wanted = trace_of(figure, **marks)
+    moves = zip(frame.traces, frame.data, strict=True)
+    return next(move for at, move in moves if figure.data[at] is wanted)
+
+
 def bars_of(analysis):
     return {bar.name: bar for bar in figures.bounds(analysis).data if bar.type == "bar"}
 
@@ -31,18 +44,21 @@ def test_the_bars_are_ordered_by_need_and_a_huge_paper_formula_does_not_squeeze_
     figure, bars = figures.bounds(analysis), bars_of(analysis)
     assert analysis.paper.bound > 100 and figure.layout.xaxis.range[1] < 1.1
     assert list(bars)[:4] == ["holdout", "anchored", "deployed_gap", "deployed"]
-    labels = " ".join(figure.data[len(bars)].text)
+    labels = " ".join(trace_of(figure, mode="text").text)
     assert f"{analysis.holdout.bound / analysis.test_error:.1f} × the error" in labels
     assert f"{analysis.paper.bound:,.3f}, off the scale" in labels
 
 
 def test_each_frame_lowers_the_level_and_cuts_the_same_vessels_down_to_it(analysis):
-    frames = figures.water_filling(analysis).frames
-    levels = [frame.data[2].y[0] for frame in frames]
+    figure = figures.water_filling(analysis)
+    frames = figure.frames
+    levels = [moved_in(frame, figure, name="water level").y[0] for frame in frames]
     assert len(frames) == 50 and np.all(np.diff(levels) < 0)
-    rims = frames[0].data[1].base.astype(float) + frames[0].data[1].y
+    first_cut = moved_in(frames[0], figure, name="noise cut off")
+    rims = first_cut.base.astype(float) + first_cut.y
     for frame, level in zip(frames, levels, strict=True):
-        kept, cut = frame.data[:2]
+        kept = moved_in(frame, figure, name="noise kept")
+        cut = moved_in(frame, figure, name="noise cut off")
         assert max(kept.base + kept.y) <= level + 1e-4
         np.testing.assert_allclose(kept.base + kept.y + cut.y, rims, atol=1e-4)
         assert f"cuts <b>{np.sum(rims > level)}</b> of 24" in frame.layout.title.text
@@ -50,26 +66,37 @@ def test_each_frame_lowers_the_level_and_cuts_the_same_vessels_down_to_it(analys
 
 def test_the_animation_opens_with_its_slider_and_its_dot_on_the_minimum(analysis):
     figure = figures.water_filling(analysis)
-    slider, traces = figure.layout.sliders[0], {trace.name: trace for trace in figure.data}
+    slider = figure.layout.sliders[0]
     frame = figure.frames[int(slider.steps[slider.active].args[0][0])]
-    surface, dot = traces[None], frame.data[-1]
+    surface = trace_of(figure, type="heatmap")
+    dot = moved_in(frame, figure, name="now", yaxis=surface.yaxis)
     row, column = np.unravel_index(surface.z.argmin(), surface.z.shape)
     assert (dot.x[0], dot.y[0]) == pytest.approx((surface.x[column], surface.y[row]), abs=1e-5)
-    assert dot.x[0] == pytest.approx(traces["water level"].y[0])
+    assert dot.x[0] == pytest.approx(trace_of(figure, name="water level").y[0])
     assert [each for each in figure.frames if "the best" in each.layout.title.text] == [frame]
 
 
 def test_a_centred_spectrum_is_drawn_in_shares_of_the_centred_variance():
     rows = blobs(600)[0] + 3
     values = np.linalg.eigvalsh(np.cov(unit_length(rows.astype(float)).T))
-    curve = figures.spectra({"x": specviz.analyze(rows)}, centered=True).data[0]
+    figure = figures.spectra({"x": specviz.analyze(rows)}, centered=True)
+    curve = trace_of(figure, name="x", showlegend=None)
     assert curve.y[0] == pytest.approx(values[-1] / values.sum(), rel=1e-3)
 
 
 def test_the_histogram_holds_every_train_row(analysis):
-    wrong, *others = figures.margin_histogram(analysis, "deployed").data
-    assert sum(wrong.y) == analysis.fitted.train.mistakes
-    assert sum(wrong.y) + sum(sum(trace.y) for trace in others) == analysis.n_train
+    figure = figures.margin_histogram(analysis, "deployed")
+    assert sum(trace_of(figure, name="wrong").y) == analysis.fitted.train.mistakes
+    assert sum(sum(trace.y) for trace in figure.data) == analysis.n_train
+
+
+def test_joined_panels_keep_each_curve_and_mark_on_its_own_axes(analysis):
+    figure = figures.complexity(analysis)
+    eigenvalues = trace_of(figure, name="eigenvalue")
+    axis = figure.layout[eigenvalues.yaxis.replace("y", "yaxis")]
+    assert axis.title.text == "eigenvalue (lowers Φ)" and axis.type == "log"
+    plots = {(trace.xaxis, f"{trace.yaxis} domain") for trace in figure.data}
+    assert len(plots) == 4 and {(mark.xref, mark.yref) for mark in figure.layout.shapes} == plots
 
 
 def test_thinning_keeps_the_total():
@@ -129,7 +156,8 @@ def test_a_certificate_in_doubt_is_never_drawn_or_listed_like_a_proved_one():
     analysis = specviz.analyze(features)
     empty = {kind for kind, bar in bars_of(analysis).items() if bar.marker.color == "rgba(0,0,0,0)"}
     assert empty == {"deployed_gap", "anchored"}
-    assert figures.waterfall(analysis, "anchored").data[1].marker.color == "rgba(0,0,0,0)"
+    total = trace_of(figures.waterfall(analysis, "anchored"), name="anchored")
+    assert total.marker.color == "rgba(0,0,0,0)"
     assert figures.bounds(analysis).to_json().count("in doubt") == 2
     assert analysis._repr_html_().count("(in doubt)") == 2
     assert analysis.to_frame()["bound: in doubt"].sum() == 2

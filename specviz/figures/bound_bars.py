@@ -17,7 +17,10 @@ from specviz.words import capital
 
 PAPER = PaperEstimate.key
 # In pixels, from the top down. A bar lies under its label, so that it keeps the whole width.
-_HEADING, ROW, BAR, UNDER_LABEL = 25, 41, 13, 17
+_HEADING = 25
+ROW = 41
+BAR = 13
+UNDER_LABEL = 17
 MARGIN = {"l": 16, "r": 16, "t": 50, "b": 60}
 
 
@@ -30,10 +33,10 @@ def some_bounds(
     analysis: Analysis, kinds: Collection[str], true_error: float | None = None
 ) -> Figure:
     certificates = by_need(kind for kind in kinds if kind != PAPER)
-    groups = {
-        f"From {rows}{' alone' * (rows == TRAIN)}": list(own)
-        for rows, own in groupby(certificates, lambda kind: BOUNDS[kind].reads[-1])
-    }
+    groups = {}
+    for rows, own_kinds in groupby(certificates, lambda kind: BOUNDS[kind].reads[-1]):
+        heading = f"From {rows} alone" if rows == TRAIN else f"From {rows}"
+        groups[heading] = list(own_kinds)
     if PAPER in kinds:
         groups["No guarantee"] = [PAPER]
     labels: dict[float, str] = {}
@@ -79,14 +82,20 @@ def vacuous_zone(start: float, end: float = 1) -> Spec:
     return rule(start, "vacuous", x1=end, layer="below") | look
 
 
+def paper_value(value: float | None, end_of_scale: float) -> str:
+    if value is None:
+        return "does not apply"
+    if value > end_of_scale:
+        return f"{value:,.3f}, off the scale →"
+    return f"{value:,.3f}"
+
+
 def _label(analysis: Analysis, kind: str) -> str:
     title = f"<b>{capital(BOUNDS[kind].title)}</b>"
     if kind == PAPER:
-        value = analysis.paper.bound
-        if value is None:
-            return f"{title} does not apply"
-        return f"{title} {value:,.3f}{', off the scale →' * (value > 1)}"
-    certificate, error = analysis.certificates[kind], analysis.covered_error(kind)
+        return f"{title} {paper_value(analysis.paper.bound, 1)}"
+    certificate = analysis.certificates[kind]
+    error = analysis.covered_error(kind)
     label = f"{title} {certificate.quote.text()}"
     if certificate.quote.caveat:
         return label
@@ -122,14 +131,14 @@ def paper_waterfall(analysis: Analysis) -> Figure:
 def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
     """A bound term by term, from the top down."""
     terms, sizes = zip(*steps(analysis, kind), strict=True)
-    value, title = terms[-1].level, capital(BOUNDS[kind].title)
+    value = terms[-1].level
+    title = capital(BOUNDS[kind].title)
     total = f"{value:.3f}"
     if kind in CERTIFICATES:
         total = analysis.certificates[kind].quote.text()
-    labels = [
-        f"{capital(term.name)} {size:{'+' * bool(index)}.3f}".replace(" -0.", " −0.")
-        for index, (term, size) in enumerate(zip(terms, sizes, strict=True))
-    ]
+    labels = [f"{capital(terms[0].name)} {sizes[0]:.3f}"]
+    for term, size in zip(terms[1:], sizes[1:], strict=True):
+        labels.append(f"{capital(term.name)} {size:+.3f}".replace(" -0.", " −0."))
     labels.append(f"<b>{title} {total}</b>")
     places = 12 + ROW * np.arange(len(labels))
     shared = {"orientation": "h", "width": BAR, "showlegend": False}
@@ -142,7 +151,8 @@ def waterfall(analysis: Analysis, kind: str = "randomized") -> Figure:
         | {"hovertemplate": f"Key: {kind}<extra></extra>", **shared},
         style.texts([0] * len(labels), places, labels),
     ]
-    right, depth = 1.02 * max(1, *(term.level for term in terms)), ROW * len(labels) + 4
+    right = 1.02 * max(1, *(term.level for term in terms))
+    depth = ROW * len(labels) + 4
     return figure(
         traces,
         axis("error rate", range=[0, right]),

@@ -12,7 +12,8 @@ from specviz.studies.budget import Budget
 
 def label_budget(budget: Budget, kind: str, target: float) -> Figure:
     """Error and certificates against the labelled rows, with `kind` extrapolated."""
-    counts, marked = budget.counts, {"mode": "lines+markers"}
+    counts = budget.counts
+    marked = {"mode": "lines+markers"}
     traces = [line(counts, budget.test_errors, "fitted probe's error", style.GREY) | marked]
     for name, quotes in budget.quotes.items():
         title = BOUNDS[name].title
@@ -26,7 +27,8 @@ def label_budget(budget: Budget, kind: str, target: float) -> Figure:
         if name == kind and quotes[-1].own_error is not None:
             own = np.array([quote.own_error for quote in quotes], float)
             traces.append(line(counts, own, "its own probe's error", TERMS[name], "dash"))
-    rate, colour = "paper's rate (no bound)", TERMS[PaperEstimate.key]
+    rate = "paper's rate (no bound)"
+    colour = TERMS[PaperEstimate.key]
     traces.append(line(counts, budget.paper_rate, rate, colour, "dashdot"))
     return figure(
         traces + _ahead(budget, kind, target),

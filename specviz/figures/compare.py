@@ -6,6 +6,7 @@ import numpy as np
 
 from specviz.arrays import Floats
 from specviz.figures import style
+from specviz.figures.panels import Panels
 from specviz.figures.style import Colours, Figure, Spec, axis, figure, line, plain, points
 from specviz.studies.comparison import Comparison
 from specviz.theory.scores import SCORES
@@ -18,20 +19,22 @@ def against_error(
     errors: Floats | None = None,
 ) -> Figure:
     """S or d_eff against `errors`; by default, the held-out errors under the settings."""
-    names, height = np.array(comparison.contest.names), 360
+    names = np.array(comparison.contest.names)
+    height = 360
     colours = style.colours_for(names.tolist(), colours)
-    values, errors = (
-        np.array(comparison.measure(measure)),
-        comparison.errors if errors is None else errors,
-    )
+    values = np.array(comparison.measure(measure))
+    errors = comparison.errors if errors is None else errors
     known = np.isfinite(values + errors)
-    names, values, errors = names[known], values[known], errors[known]
+    names = names[known]
+    values = values[known]
+    errors = errors[known]
     traces = [
         points([value], [error], plain(name), colours[name], size=14, showlegend=False)
         | {"hovertemplate": f"{measure} %{{x:.3g}}, error %{{y:.3f}}"}
         for name, value, error in zip(names, values, errors, strict=True)
     ]
-    right, top = values.max(initial=0) or 1, 1.2 * errors.max(initial=0.01)
+    right = values.max(initial=0) or 1
+    top = 1.2 * errors.max(initial=0.01)
     title = "S = γ² / d_eff" if measure == "S" else "effective dimension d_eff"
     return figure(
         traces,
@@ -47,47 +50,41 @@ def score_intervals(
     comparison: Comparison, colours: Colours = None, errors: Floats | None = None
 ) -> Figure:
     """One panel a score: each encoder's value and 95% interval, most accurate encoder on top."""
-    names = [encoder.name for encoder in comparison.encoders]
-    colours = style.colours_for(names, colours)
+    return score_panels(comparison, colours, errors).joined()
+
+
+def score_panels(
+    comparison: Comparison, colours: Colours = None, errors: Floats | None = None
+) -> Panels:
     order = np.argsort(comparison.tuned_errors if errors is None else errors)
-    keys, columns = comparison.score_keys, 3
-    rows = -(-len(keys) // columns)
-    panel_height, gap = 20 + 26 * len(names), 92
-    total = rows * (panel_height + gap) - gap
-    traces, axes = [], {}
-    for index, key in enumerate(keys):
-        ranking, number = comparison.ranking(key), str(index + 1) if index else ""
-        row, column = divmod(index, columns)
-        top = 1 - row * (panel_height + gap) / total
-        marker = {"color": [colours[names[at]] for at in order], "size": 10}
-        spread = {"array": ranking.half_widths[order], "color": style.GREY, "thickness": 1.5}
-        traces.append(
-            points(ranking.values[order], np.arange(len(names)), SCORES[key].title, style.GREY)
-            | {"marker": marker, "error_x": spread, "xaxis": f"x{number}", "yaxis": f"y{number}"}
-            | {"showlegend": False, "hovertemplate": "%{x:.4g}"}
+    colours = style.colours_for([encoder.name for encoder in comparison.encoders], colours)
+    names = [comparison.encoders[at].name for at in order]
+
+    def panel(key: str) -> Figure:
+        score = SCORES[key]
+        ranking = comparison.ranking(key)
+        trace = points(ranking.values[order], np.arange(len(names)), score.title, style.GREY)
+        trace |= {
+            "marker": {"color": [colours[name] for name in names], "size": 10},
+            "error_x": {"array": ranking.half_widths[order], "color": style.GREY, "thickness": 1.5},
+            "showlegend": False,
+            "hovertemplate": "%{x:.4g}",
+        }
+        return figure(
+            [trace],
+            axis(f"<b>{score.title}</b><br>{score.better} is better", nticks=4, showgrid=True),
+            style.named_ticks(names, range=[len(names) - 0.5, -0.5], showgrid=True),
+            height=135 + 26 * len(names),
+            margin={"t": 30, "b": 85},
         )
-        axes[f"xaxis{number}"] = axis(
-            f"<b>{SCORES[key].title}</b><br>{SCORES[key].better} is better",
-            domain=[column / columns + 0.02, (column + 1) / columns - 0.02],
-            anchor=f"y{number}",
-            nticks=4,
-            showgrid=True,
-        )
-        axes[f"yaxis{number}"] = style.named_ticks(
-            [names[at] for at in order],
-            domain=[max(0, top - panel_height / total), top],
-            anchor=f"x{number}",
-            range=[len(names) - 0.5, -0.5],
-            showticklabels=column == 0,
-            showgrid=True,
-        )
-    x, y = axes.pop("xaxis"), axes.pop("yaxis")
-    return figure(traces, x, y, height=total + 125, margin={"t": 30, "b": 85}, **axes)
+
+    return Panels([panel(key) for key in comparison.score_keys], columns=3, same_rows=True)
 
 
 def agreement_by_labels(agreements: Mapping[str, Mapping[int, float]]) -> Figure:
     """For each score, its correlation with accuracy at each number of labels."""
-    titles, height = [SCORES[key].title for key in agreements], 400
+    titles = [SCORES[key].title for key in agreements]
+    height = 400
     colours = style.colours_for(titles, {"S": style.RED})
     traces = [
         line(list(own), list(own.values()), title, colours[title], mode="lines+markers")
@@ -106,7 +103,8 @@ def regularisation_paths(comparison: Comparison, colours: Colours = None) -> Fig
     for encoder in comparison.encoders:
         if encoder.analysis is None or (path := encoder.analysis.path) is None:
             continue
-        name, colour = plain(encoder.name), colours[encoder.name]
+        name = plain(encoder.name)
+        colour = colours[encoder.name]
         group = {"legendgroup": encoder.name}
         spread = {"array": path.standard_errors, "thickness": 1, "width": 2, "color": colour}
         traces += [

@@ -3,6 +3,7 @@
 import numpy as np
 
 from specviz.figures import style
+from specviz.figures.panels import Panels
 from specviz.figures.style import Colours, Figure, axis, bars, figure, line, plain, points
 from specviz.studies.directions import Direction
 from specviz.studies.label_spectrum import LabelSpectra
@@ -16,7 +17,8 @@ def class_spreads(direction: Direction) -> Figure:
     if len(names) > MOST_CLASSES:
         names = names[: MOST_CLASSES // 2] + names[-MOST_CLASSES // 2 :]
     first, low, median, high, last = np.array([direction.spreads[name] for name in names]).T
-    places, shared = np.arange(len(names)), {"orientation": "h", "hoverinfo": "skip"}
+    places = np.arange(len(names))
+    shared = {"orientation": "h", "hoverinfo": "skip"}
     traces = [
         bars(last - first, places, "90% of rows", style.GREY, base=first, width=0.1, **shared),
         bars(high - low, places, "half", style.SKY, base=low, width=0.6, **shared),
@@ -36,22 +38,31 @@ def class_spreads(direction: Direction) -> Figure:
 
 def where_labels_live(found: LabelSpectra, colours: Colours = None) -> Figure:
     """The labels that the top directions explain, beside the variance that they hold."""
-    colours, traces = style.colours_for(found.shares, colours), []
+    return label_panels(found, colours).joined()
+
+
+def label_panels(found: LabelSpectra, colours: Colours = None) -> Panels:
+    colours = style.colours_for(found.shares, colours)
+    explained, held = [], []
     for name, shares in found.shares.items():
-        ranks, look = style.shown_ranks(len(shares.labels), 100), (plain(name), colours[name])
+        ranks = style.shown_ranks(len(shares.labels), 100)
+        look = plain(name), colours[name]
         shared = {"legendgroup": name, "hovertemplate": "%{y:.1%} in the top %{x}"}
-        traces += [
+        explained += [
             line(ranks, shares.labels[ranks - 1], *look, **shared),
             line(ranks, shares.shuffled[ranks - 1], *look, "dot", showlegend=False, **shared),
-            line(ranks, shares.variance[ranks - 1], *look, xaxis="x2", yaxis="y2", **shared)
-            | {"showlegend": False},
         ]
-    traces.append(line([np.nan], [np.nan], "shuffled labels", style.GREY, "dot"))
-    share = {"tickformat": ".0%", "range": [0, 1.02]}
-    return figure(
-        traces,
-        style.count_axis("top directions", domain=[0, 0.45]),
-        axis("share of the labels explained") | share,
-        xaxis2=style.count_axis("top directions", domain=[0.55, 1], anchor="y2"),
-        yaxis2=axis("share of the variance held", anchor="x2") | share,
+        held.append(line(ranks, shares.variance[ranks - 1], *look, showlegend=False, **shared))
+    explained.append(line([np.nan], [np.nan], "shuffled labels", style.GREY, "dot"))
+
+    def panel(traces: list[style.Spec], title: str) -> Figure:
+        y = axis(title, tickformat=".0%", range=[0, 1.02])
+        # Both have room for the legend of the first, so that their plots are level.
+        return figure(traces, style.count_axis("top directions"), y, margin={"t": 105}, height=430)
+
+    return Panels(
+        [
+            panel(explained, "share of the labels explained"),
+            panel(held, "share of the variance held"),
+        ]
     )

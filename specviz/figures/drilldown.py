@@ -5,22 +5,23 @@ import numpy as np
 from specviz.analysis.breakdown import class_losses
 from specviz.analysis.results import Analysis
 from specviz.errors import InputError
-from specviz.figures import spacing, style
-from specviz.figures.eigenvalues import DIRECTION
+from specviz.figures import style
+from specviz.figures.eigenvalues import direction_axis
 from specviz.figures.style import TERMS, Figure, bars, binned, figure, line, rule
 
 MOST_CLASSES = 15
 
 
 def kl_by_direction(analysis: Analysis, kind: str = "randomized") -> Figure:
-    parts, ranks = analysis.bound(kind).directions(), style.shown_ranks(len(analysis.energy))
+    parts = analysis.bound(kind).directions()
+    ranks = style.shown_ranks(len(analysis.energy))
     runs = {"text": style.run_names(ranks), "hovertemplate": "Direction %{text}: %{y:.3g}"}
     traces = [
         line(ranks, binned(terms, ranks), name, TERMS[name], stackgroup="kl") | runs
         for name, terms in parts.items()
     ]
-    title = DIRECTION + " (runs averaged)" * (len(ranks) < len(analysis.energy))
-    return figure(traces, style.count_axis(title), "nats paid in the direction", height=340)
+    x = direction_axis(is_averaged=len(ranks) < len(analysis.energy))
+    return figure(traces, x, "nats paid in the direction", height=340)
 
 
 def margin_histogram(analysis: Analysis, kind: str = "randomized") -> Figure:
@@ -93,6 +94,6 @@ def confusion_matrix(analysis: Analysis) -> Figure:
         [heat, cells],
         across | style.axis("taken for"),
         style.named_ticks(found.names, range=[analysis.k - 0.5, -0.5]),
-        margin={"t": 24, "b": 30 + spacing.beside(across["ticktext"])},
+        margin={"t": 24},
         height=min(900, 230 + 26 * analysis.k),
     )

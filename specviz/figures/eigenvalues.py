@@ -16,6 +16,10 @@ DIRECTION = "direction, by rank"
 _DOTS = 70
 
 
+def direction_axis(is_averaged: bool = False) -> Spec:
+    return style.count_axis(f"{DIRECTION} (runs averaged)" if is_averaged else DIRECTION)
+
+
 def spectra(
     named: Mapping[str, Spectrum],
     centered: bool = False,
@@ -65,14 +69,15 @@ def spectrum_figure(traces: list[Spec], **layout: object) -> Figure:
     shown = np.concatenate([[1e-3], *(trace["y"] for trace in traces)])
     lowest = max(np.log10(shown[shown > 0].min()) - 0.2, -7.5)
     y = axis("eigenvalue (share of the variance)", log=True, range=[lowest, 0.2])
-    return figure([*traces, key], style.count_axis(DIRECTION), y, height=400, **layout)
+    return figure([*traces, key], direction_axis(), y, height=400, **layout)
 
 
 def spectrum_traces(name: str, values: Floats, colour: str) -> list[Spec]:
     rank = numerical_rank(values)
     if rank == 0:
         return []
-    shown, d_eff = style.shown_ranks(rank), effective_dimension(values)
+    shown = style.shown_ranks(rank)
+    d_eff = effective_dimension(values)
     height = np.exp(np.interp(np.log(d_eff), np.log(shown), np.log(values[shown - 1])))
     mark = points([d_eff], [height], plain(name), colour, "diamond", 13, showlegend=False)
     return [

@@ -7,6 +7,7 @@ from specviz.bounds import BOUNDS
 from specviz.figures import style
 from specviz.figures.bound_bars import MARGIN
 from specviz.figures.eigenvalues import DIRECTION
+from specviz.figures.panels import Panels
 from specviz.figures.style import TERMS, Figure, axis, bars, figure, line, points, rule, texts
 from specviz.figures.waterfilling import powers_of_ten, vessels
 from specviz.quote import rounded_up
@@ -56,46 +57,38 @@ def strips(margins: dict[str, Floats]) -> Figure:
     )
 
 
-def plane(found: Plane) -> Figure:
+def plane(found: Plane) -> Panels:
     def outline(name: str, edge: Floats) -> style.Spec:
         fill = {"fill": "toself", "fillcolor": style.faded(TERMS[name], 0.2), "hoverinfo": "skip"}
         return line(edge[:, 0], edge[:, 1], name, TERMS[name], **fill)
 
     along = found.drawn[:, ::-1] * (1, -1) * 4 / np.linalg.norm(found.drawn, axis=1)[:, None]
     ends = np.stack([-along, along, along * np.nan], axis=1).reshape(-1, 2)
-    right = {"xaxis": "x2", "yaxis": "y2"}
     thin = {"color": style.faded(style.BLUE, 0.5), "width": 1.2}
-    traces = [
+    weights = [
         outline("prior", found.prior_outline),
         outline("posterior", found.posterior_outline),
-        points(
-            found.drawn[:, 0],
-            found.drawn[:, 1],
-            "drawn probes",
-            style.BLUE,
-            size=5,
-            showlegend=False,
-        ),
-        line(ends[:, 0], ends[:, 1], "drawn probes", style.BLUE, line=thin, **right),
+        points(found.drawn[:, 0], found.drawn[:, 1], "drawn probes", style.BLUE, size=5)
+        | {"showlegend": False},
     ]
+    features = [line(ends[:, 0], ends[:, 1], "drawn probes", style.BLUE, line=thin)]
     for code, (colour, symbol) in enumerate(((style.ORANGE, "circle"), (style.GREEN, "x"))):
         rows = found.rows[found.labels == code]
-        traces.append(
-            points(rows[:, 0], rows[:, 1], "", colour, symbol, 7, showlegend=False, **right)
-        )
-    return figure(
-        traces,
-        axis("weight on feature 1", domain=[0, 0.46], range=[-4, 9]),
+        features.append(points(rows[:, 0], rows[:, 1], "", colour, symbol, 7, showlegend=False))
+    layout: style.Spec = {"margin": {"l": 58, "r": 4}, "height": 290, "showlegend": True}
+    weight_axes = (
+        axis("weight on feature 1", range=[-4, 9]),
         axis("weight on feature 2", scaleanchor="x"),
-        xaxis2=axis("feature 1", domain=[0.56, 1], anchor="y2", range=[-2, 2]),
-        yaxis2=axis("feature 2", anchor="x2", range=[-1.5, 1.5]),
-        margin={"l": 58, "r": 4},
-        height=290,
+    )
+    feature_axes = axis("feature 1", range=[-2, 2]), axis("feature 2", range=[-1.5, 1.5])
+    return Panels(
+        [figure(weights, *weight_axes, **layout), figure(features, *feature_axes, **layout)]
     )
 
 
 def filling(found: Filling, is_even: bool) -> Figure:
-    floor, marked = -4.3, np.array([1, 5, 10, 15, 20])
+    floor = -4.3
+    marked = np.array([1, 5, 10, 15, 20])
     kept = found.even_noise if is_even else found.posterior_noise
     *glasses, level = vessels(found.prior_noise, kept, found.level, floor)
     return figure(
@@ -146,7 +139,8 @@ def chains(named: dict[str, Chain], colours: style.Colours = None) -> Figure:
     tops = np.arange(len(links)) * (len(named) + 1.4)
     traces = [texts([0] * len(links), tops, [f"<b>{title}</b>" for title in links])]
     for case, (name, colour) in enumerate(style.colours_for(named, colours).items()):
-        places, look = tops + case + 1, {"orientation": "h", "width": 0.8, "hoverinfo": "skip"}
+        places = tops + case + 1
+        look = {"orientation": "h", "width": 0.8, "hoverinfo": "skip"}
         traces += [
             bars(sizes[:, case], places, style.plain(name), colour, **look),
             texts(sizes[:, case], places, [f" {link[case][1]}" for link in links.values()]),

@@ -1,51 +1,55 @@
-"""A figure's side-by-side plots as figures of their own, which a narrow page can stack."""
+"""Figures that belong side by side. A page stacks them where it is narrow."""
 
-from specviz.figures import spacing
-from specviz.figures.style import Spec
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
 
-_LEAST_HEIGHT = 110
+from plotly.subplots import make_subplots
 
+from specviz.figures.style import Figure
 
-def apart(spec: Spec) -> list[Spec]:
-    """In the order of their first traces. A figure whose plots span its width stays whole."""
-    layout = spec["layout"]
-    if layout.get("xaxis", {}).get("domain", [0, 1]) in ([0, 1], (0, 1)):
-        return [spec]
-    pairs = dict.fromkeys(map(_axes_of, spec["data"]))
-    panels = [_panel(spec, *pair) for pair in pairs]
-    top = max(panel["layout"]["margin"]["t"] for panel in panels)
-    for own in (panel["layout"] for panel in panels):  # so that their plots are level
-        own["height"] += top - own["margin"]["t"]
-        own["margin"]["t"] = top
-    return panels
+_GAP_ACROSS = 0.1  # a share of the width
+_GAP_DOWN = 100  # pixels
 
 
-def _axes_of(trace: Spec) -> tuple[str, str]:
-    return trace.get("xaxis", "x"), trace.get("yaxis", "y")
+@dataclass(frozen=True)
+class Panels:
+    figures: Sequence[Figure]
+    columns: int = 2
+    same_rows: bool = False  # their y axes name the same things, so joined they need do so once
+
+    def joined(self) -> Figure:
+        """As one figure, for a report or a notebook."""
+        first = self.figures[0].layout
+        columns = min(self.columns, len(self.figures))
+        rows = ceil(len(self.figures) / columns)
+        margins = first.margin.t + first.margin.b
+        plots_height = rows * (first.height - margins) + (rows - 1) * _GAP_DOWN
+        whole = make_subplots(
+            rows,
+            columns,
+            horizontal_spacing=_GAP_ACROSS,
+            vertical_spacing=_GAP_DOWN / plots_height,
+        )
+        for index, panel in enumerate(self.figures):
+            row, column = divmod(index, columns)
+            cell = {"row": row + 1, "col": column + 1}
+            for trace in panel.data:
+                whole.add_trace(trace, **cell)
+            for shape in panel.layout.shapes:
+                whole.add_shape(shape, **cell)
+            whole.update_xaxes(panel.layout.xaxis, **cell)
+            whole.update_yaxes(panel.layout.yaxis, **cell)
+            if self.same_rows and column > 0:
+                whole.update_yaxes(showticklabels=False, **cell)
+        return whole.update_layout(
+            template=first.template,
+            margin=first.margin,
+            legend=first.legend,
+            barmode=first.barmode,
+            height=plots_height + margins,
+        )
 
 
-def _panel(spec: Spec, x: str, y: str) -> Spec:
-    layout, margin = spec["layout"], spec["layout"]["margin"]
-    x_axis, y_axis = layout[f"xaxis{x[1:]}"], layout[f"yaxis{y[1:]}"]
-    low, high = y_axis.get("domain", (0, 1))
-    plots = layout["height"] - margin["t"] - margin["b"]
-    traces = [t | {"xaxis": "x", "yaxis": "y"} for t in spec["data"] if _axes_of(t) == (x, y)]
-    keys = [t["name"] for t in traces if t.get("showlegend", "name" in t)]
-    shapes = [
-        shape | {"xref": "x", "yref": "paper"}
-        for shape in layout.get("shapes", ())
-        if shape.get("xref") == x
-    ]
-    keys += [shape["name"] for shape in shapes if shape.get("showlegend")]
-    top = spacing.under_legend(keys, spacing.PANEL_WIDTH) if keys else margin["t"]
-    whole = {"domain": [0, 1], "showticklabels": True}
-    own = {
-        "xaxis": x_axis | whole | {"anchor": "y"},
-        "yaxis": y_axis | whole | {"anchor": "x"},
-        "shapes": shapes,
-        "showlegend": bool(keys),
-        "margin": margin | {"t": top},
-        "height": top + max(plots * (high - low), _LEAST_HEIGHT) + margin["b"],
-    }
-    shared = {key: value for key, value in layout.items() if key[1:5] != "axis"}
-    return {"data": traces, "layout": shared | own}
+def as_one(drawn: Figure | Panels) -> Figure:
+    return drawn.joined() if isinstance(drawn, Panels) else drawn

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from specviz.errors import InputError
-from specviz.figures import spacing, style
+from specviz.figures import style
 from specviz.figures.style import Colours, Figure, axis, figure, line, plain, points
 from specviz.studies.comparison import Comparison
 from specviz.studies.few_labels import ShotCurve
@@ -16,7 +16,8 @@ COSTS = {
     "parameters": "parameters of the encoder",
     "images_per_second": "images a second (more is cheaper)",
 }
-_HEIGHT, _MOST_CLASSES = 380, 20
+_HEIGHT = 380
+_MOST_CLASSES = 20
 
 
 def error_against_cost(
@@ -26,7 +27,8 @@ def error_against_cost(
     contest = comparison.contest if isinstance(comparison, Comparison) else comparison
     if cost not in (known := contest.known_costs()):
         raise InputError(f"These sets have no tuned errors to show against {cost}; try {known}.")
-    found, colours = contest.recommendation(), style.colours_for(contest.names, colours)
+    found = contest.recommendation()
+    colours = style.colours_for(contest.names, colours)
     shown = [
         (each.name, price, each.tuned.test_error, *each.tuned.interval)
         for each in contest.candidates
@@ -35,13 +37,17 @@ def error_against_cost(
     names, prices, errors, lows, highs = (np.array(column) for column in zip(*shown, strict=True))
     traces = []
     for at, name in enumerate(names):
-        own, is_level = [at], found is not None and name in (found.best, *found.tied_with)
+        own = [at]
+        is_level = found is not None and name in (found.best, *found.tied_with)
         trace = points(prices[own], errors[own], plain(name), colours[name], size=14)
-        trace["marker"] |= {} if is_level else {"symbol": "circle-open", "line": {"width": 2.5}}
+        if not is_level:
+            trace["marker"] |= {"symbol": "circle-open", "line": {"width": 2.5}}
         trace["error_y"] = style.whiskers(errors[own], lows[own], highs[own], colours[name])
         traces.append(trace | {"showlegend": False, "hovertemplate": "%{y:.3f} at %{x:,}"})
     room = (highs.max() - lows.min()) / 10
-    bottom, top, right = lows.min() - room, highs.max() + room, max(prices.max(), 1)
+    bottom = lows.min() - room
+    top = highs.max() + room
+    right = max(prices.max(), 1)
     labels = style.labels_beside(names.tolist(), prices, errors, top - bottom, _HEIGHT)
     return figure(
         traces,
@@ -55,13 +61,12 @@ def error_against_cost(
 def in_order(comparison: Comparison, order: Sequence[str] | None = None) -> Figure:
     """Layers or checkpoints as lines: both probes' errors above, and S below."""
     names = list(order or comparison.contest.names)
-    picks, places = [comparison.contest.names.index(name) for name in names], np.arange(len(names))
+    picks = [comparison.contest.names.index(name) for name in names]
+    places = np.arange(len(names))
     probes = [comparison.contest.candidates[at].tuned for at in picks]
     lows, highs = np.array([each.interval if each else (np.nan, np.nan) for each in probes]).T
-    tuned, shared = (
-        comparison.tuned_errors[picks],
-        {"mode": "lines+markers", "hovertemplate": "%{y:.3g}"},
-    )
+    tuned = comparison.tuned_errors[picks]
+    shared = {"mode": "lines+markers", "hovertemplate": "%{y:.3g}"}
     traces = [
         line(
             places,
@@ -84,10 +89,13 @@ def in_order(comparison: Comparison, order: Sequence[str] | None = None) -> Figu
 
 def few_labels(curves: Mapping[str, ShotCurve], colours: Colours = None) -> Figure:
     """The mean error, in a band of one standard deviation over the seeds."""
-    colours, height = style.colours_for(curves, colours), 440
-    traces, top = [], max(curve.errors.max() for curve in curves.values()) + 0.02
+    colours = style.colours_for(curves, colours)
+    height = 440
+    traces = []
+    top = max(curve.errors.max() for curve in curves.values()) + 0.02
     for name, curve in curves.items():
-        mean, spread = curve.errors.mean(axis=1), curve.errors.std(axis=1, ddof=1)
+        mean = curve.errors.mean(axis=1)
+        spread = curve.errors.std(axis=1, ddof=1)
         traces += [
             style.band(curve.shots, mean - spread, mean + spread, colours[name]),
             line(
@@ -103,23 +111,23 @@ def few_labels(curves: Mapping[str, ShotCurve], colours: Colours = None) -> Figu
         [(c.shots[-1], c.errors[-1].mean()) for c in curves.values()]
     ).T
     ticks = np.unique(np.concatenate([curve.shots for curve in curves.values()]))
+    right = 1.55 * np.log10(max(ticks[-1], 2))  # with room for the names
     return figure(
         traces,
-        axis(
-            "labels a class", type="log", tickvals=ticks, range=[-0.05, np.log10(ticks[-1]) + 0.05]
-        ),
+        axis("labels a class", type="log", tickvals=ticks, range=[-0.05, right]),
         axis("held-out error", range=[0, top]),
         annotations=style.labels_beside(
             list(curves), np.log10(last_shots), last_errors, top, height
         ),
         height=height,
-        margin={"t": 24, "r": spacing.beside(plain(name, 24) for name in curves)},
+        margin={"t": 24},
     )
 
 
 def differences(found: Differences, colours: Colours = None) -> Figure:
     """By class, the test rows that only one of two encoders gets right."""
-    colours, counts = style.colours_for(found.names, colours), found.by_class
+    colours = style.colours_for(found.names, colours)
+    counts = found.by_class
     leads = counts[0] - counts[1]
     shown = np.lexsort((-counts.sum(axis=0), -np.abs(leads)))[:_MOST_CLASSES]
     shown = shown[np.argsort(leads[shown], kind="stable")]

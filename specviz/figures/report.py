@@ -17,6 +17,7 @@ from specviz.display import html, latex, markdown
 from specviz.display.documents import strict
 from specviz.display.result import Result
 from specviz.display.sections import Chart, Code, Heading, Shown, unfolded
+from specviz.figures.panels import Panels, as_one
 from specviz.figures.style import Colours, Figure
 from specviz.text import Option
 
@@ -53,7 +54,7 @@ def report(
     return _page(result.title, sections, colours)
 
 
-def figure_of(chart: Chart, colours: Colours = None) -> Figure:
+def figure_of(chart: Chart, colours: Colours = None) -> Figure | Panels:
     """`colours` are given to a function that takes them."""
     draw = chart.draw
     if isinstance(draw, str):
@@ -67,7 +68,7 @@ def figure_of(chart: Chart, colours: Colours = None) -> Figure:
 def _page(title: str, sections: Sequence[Shown], colours: Colours) -> str:
     def draw(chart: Chart) -> str:
         config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
-        figure = figure_of(chart, colours)
+        figure = as_one(figure_of(chart, colours))
         return str(figure.to_html(full_html=False, include_plotlyjs=False, config=config))
 
     return (

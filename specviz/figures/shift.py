@@ -4,6 +4,7 @@ import numpy as np
 
 from specviz.figures import style
 from specviz.figures.eigenvalues import spectrum_figure, spectrum_traces
+from specviz.figures.panels import Panels
 from specviz.figures.style import Colours, Figure, axis, figure, line, plain, points
 from specviz.studies.shift import ShiftStudy
 from specviz.theory.shift import ceiling
@@ -15,16 +16,16 @@ def _colours(study: ShiftStudy, given: Colours) -> dict[str, str]:
 
 def overlaid_spectra(study: ShiftStudy, colours: Colours = None) -> Figure:
     shades = _colours(study, colours)
-    every = study.source, *study.targets
-    traces = [
-        t for each in every for t in spectrum_traces(each.name, each.values, shades[each.name])
-    ]
+    traces = []
+    for each in (study.source, *study.targets):
+        traces += spectrum_traces(each.name, each.values, shades[each.name])
     traces[0]["line"]["width"] = 5
     return spectrum_figure(traces)
 
 
 def principal_angles(study: ShiftStudy, colours: Colours = None) -> Figure:
-    shades, traces = _colours(study, colours), []
+    shades = _colours(study, colours)
+    traces = []
     for target in study.targets:
         angles = target.shift.angles
         shown = np.unique(np.linspace(1, len(angles), 200).round().astype(int))
@@ -38,46 +39,38 @@ def principal_angles(study: ShiftStudy, colours: Colours = None) -> Figure:
     return figure(traces, x, axis("degrees", range=[0, 92], dtick=15), height=440, showlegend=True)
 
 
-def beside_noise(study: ShiftStudy, colours: Colours = None) -> Figure:
+def beside_noise(study: ShiftStudy, colours: Colours = None) -> Panels:
     """Each target's two measures of shift, over the range that sampling noise explains."""
-    shades, names = _colours(study, colours), [target.name for target in study.targets]
-    titles = {
-        "delta_shift": "misalignment",
-        "outside_mass": "variance outside",
-    }
-    places, traces, axes = np.arange(len(names)), [], []
-    for index, (measure, title) in enumerate(titles.items()):
-        on, values = (
-            {"xaxis": "x2" if index else "x"},
-            [getattr(t.shift, measure) for t in study.targets],
-        )
+    shades = _colours(study, colours)
+    names = [target.name for target in study.targets]
+    places = np.arange(len(names))
+
+    def panel(measure: str, title: str, has_legend: bool) -> Figure:
+        values = [getattr(target.shift, measure) for target in study.targets]
         limits = [min(1, ceiling(getattr(target.noise, measure))) for target in study.targets]
-        traces += [
-            style.bars(limits, places, "sampling noise", style.faded(style.GREY, 0.35))
-            | {
-                "orientation": "h",
-                "width": 0.6,
-                "showlegend": not index,
-                "hovertemplate": "up to %{x:.1%}",
-            }
-            | on,
-            points(values, places, title, style.GREY, showlegend=False, hovertemplate="%{x:.1%}")
-            | {"marker": {"color": [shades[name] for name in names], "size": 13}}
-            | on,
-        ]
-        domain = [0.55 * index, 0.55 * index + 0.45]
-        axes.append(
-            axis(title, domain=domain, range=[-0.03, 1.03], tickformat=".0%", showgrid=True)
+        noise = style.bars(limits, places, "sampling noise", style.faded(style.GREY, 0.35))
+        noise |= {"orientation": "h", "width": 0.6, "hovertemplate": "up to %{x:.1%}"}
+        dots = points(values, places, title, style.GREY, showlegend=False, hovertemplate="%{x:.1%}")
+        dots["marker"] = {"color": [shades[name] for name in names], "size": 13}
+        return figure(
+            [noise | {"showlegend": has_legend}, dots],
+            axis(title, range=[-0.03, 1.03], tickformat=".0%", showgrid=True),
+            style.named_ticks(names, range=[len(names) - 0.5, -0.5]),
+            height=130 + 32 * len(names),
         )
-    y = style.named_ticks(names, range=[len(names) - 0.5, -0.5])
-    return figure(traces, axes[0], y, xaxis2=axes[1], height=130 + 32 * len(names), showlegend=True)
+
+    misalignment = panel("delta_shift", "misalignment", has_legend=True)
+    outside = panel("outside_mass", "variance outside", has_legend=False)
+    return Panels([misalignment, outside], same_rows=True)
 
 
 def against_shift(study: ShiftStudy, colours: Colours = None) -> Figure:
     """The target's d_eff, its certificate and the source probe's error, each against the shift."""
-    shades, measures = _colours(study, colours), study.measures()
+    shades = _colours(study, colours)
+    measures = study.measures()
     shifts = measures.pop("Δ_shift")
-    traces, axes = [], {}
+    traces = []
+    axes = {}
     for index, (title, values) in enumerate(measures.items()):
         number = str(index + 1) if index else ""
         traces += [
@@ -87,6 +80,6 @@ def against_shift(study: ShiftStudy, colours: Colours = None) -> Figure:
         ]
         domain = [0.7 - 0.35 * index, 1 - 0.35 * index]
         is_last = index == len(measures) - 1
-        axes[f"xaxis{number}"] = axis("misalignment" * is_last, anchor=f"y{number}")
+        axes[f"xaxis{number}"] = axis("misalignment" if is_last else "", anchor=f"y{number}")
         axes[f"yaxis{number}"] = axis(title, anchor=f"x{number}", rangemode="tozero", domain=domain)
     return figure(traces, axes.pop("xaxis"), axes.pop("yaxis"), showlegend=True, height=720, **axes)

@@ -13,7 +13,6 @@ from plotly.colors import qualitative
 from specviz.arrays import Array, Floats, Ints
 from specviz.bounds import BOUNDS
 from specviz.bounds.base import LESS_NOISE, WEIGHTS
-from specviz.figures import spacing
 
 Figure: TypeAlias = go.Figure
 Spec = dict[str, Any]
@@ -43,7 +42,8 @@ TERMS = {
     "posterior": BLUE,
 }
 
-_INK, _FAINT_INK = "#31333F", "rgba(49,51,63,0.8)"
+_INK = "#31333F"
+_FAINT_INK = "rgba(49,51,63,0.8)"
 _AXIS = {
     "automargin": True,
     "gridcolor": "rgba(138,143,152,0.22)",
@@ -64,19 +64,17 @@ _TEMPLATE = go.layout.Template(
     }
 )
 _MOST_POINTS = 300
+_MARGIN = {"l": 74, "r": 22, "t": 52, "b": 62}  # Plotly widens one that its text does not fit
+_LINE_HEIGHT = 15
+_NEAR = 0.3  # the share of the width within which two labels may meet
 
 
 def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) -> Figure:
     """A figure in the house style. An axis is its title, or a spec made by `axis`."""
-    keys = [trace["name"] for trace in traces if trace.get("showlegend", "name" in trace)]
-    keys += [shape["name"] for shape in layout.get("shapes", ()) if shape.get("showlegend")]
-    room = spacing.USUAL | {"t": spacing.under_legend(keys)}
-    if isinstance(y, dict) and "ticktext" in y:
-        room["l"] = spacing.beside(y["ticktext"])
     base = {
         "template": _TEMPLATE,
         "height": 380,
-        "margin": room | layout.pop("margin", {}),
+        "margin": _MARGIN | layout.pop("margin", {}),
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "xaxis": axis(x) if isinstance(x, str) else x,
         "yaxis": axis(y) if isinstance(y, str) else y,
@@ -85,8 +83,10 @@ def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) 
 
 
 def axis(title: str, log: bool = False, **more: Any) -> Spec:
-    spec = {"title": {"text": title, "font": {"size": 13}, "standoff": 14}}
-    return spec | ({"type": "log", "dtick": 1, "exponentformat": "power"} if log else {}) | more
+    spec: Spec = {"title": {"text": title, "font": {"size": 13}, "standoff": 14}}
+    if log:
+        spec |= {"type": "log", "dtick": 1, "exponentformat": "power"}
+    return spec | more
 
 
 def count_axis(title: str, **more: Any) -> Spec:
@@ -143,13 +143,23 @@ def labels_beside(
     `x` is in the axis's own units, so logarithms on a log axis. The y axis covers `span`.
     """
     x, y = np.asarray(x, float), np.asarray(y, float)
-    pixels = y / span * (height - spacing.USUAL["t"] - spacing.USUAL["b"])
-    placed = spacing.apart(x / (np.abs(x).max(initial=0) or 1), pixels)
+    pixels = y / span * (height - _MARGIN["t"] - _MARGIN["b"])
+    placed = _moved_apart(x / (np.abs(x).max(initial=0) or 1), pixels)
     return [
         {"text": plain(name, 24), "x": x[at], "y": y[at], "xanchor": "left", "showarrow": False}
         | {"xshift": 10, "yshift": placed[at] - pixels[at]}
         for at, name in enumerate(names)
     ]
+
+
+def _moved_apart(across: Floats, heights: Floats) -> Floats:
+    """Heights for labels at which none covers another. `across` is in shares of the width."""
+    placed = heights.copy()
+    order = np.argsort(heights, kind="stable")
+    for count, at in enumerate(order):
+        below = [other for other in order[:count] if abs(across[other] - across[at]) < _NEAR]
+        placed[at] = max([heights[at], *(placed[below] + _LINE_HEIGHT)])
+    return placed
 
 
 def texts(x: ArrayLike, y: ArrayLike, words: Sequence[str], place: str = "middle right") -> Spec:
@@ -176,7 +186,7 @@ def rule(
         "type": "line",
         f"{along}0": at,
         f"{along}1": at,
-        f"{across}ref": "paper",
+        f"{across}ref": f"{across} domain",
         f"{across}0": 0,
         f"{across}1": 1,
         "line": {"color": colour, "dash": dash, "width": 2},

@@ -13,24 +13,26 @@ from specviz.theory.waterfilling import NUS
 # Levels and noise are drawn as logarithms on linear axes: on log axes, Plotly cannot stack bars
 # from a floor, and paints a heat map pixel by pixel.
 _LEVELS = -np.log10(NUS)
-_VESSELS, _FLOOR = 44, -8.4
+_VESSELS = 44
+_FLOOR = -8.4
 _SCALE_TICKS = [10.0**power for power in range(-8, 9)]
 # Pixels from the top of the plotting area. The controls lie between the first plot and the rest.
 _PLOTS = {"": (0, 340), "2": (505, 635), "3": (705, 835), "4": (905, 1085)}
-_CONTROLS, _DEPTH = 405, 1085
+_CONTROLS = 405
+_DEPTH = 1085
 _MARGIN = {"l": 66, "r": 14, "t": 76, "b": 68}
 
 
 def water_filling(analysis: Analysis) -> Figure:
     """The animation at the certificate's own beta."""
-    still, frames = animation(landscape_of(analysis, analysis.randomized.choice.beta))
-    still.frames = frames
-    return still
+    return animation(landscape_of(analysis, analysis.randomized.choice.beta))
 
 
 def vessels(prior: Floats, kept: Floats, level: float, floor: float) -> list[Spec]:
     """One vessel a direction: the water in it, the part that is cut off, and the level."""
-    places, rim, water = np.arange(len(prior)), _height(prior, floor), _height(kept, floor)
+    places = np.arange(len(prior))
+    rim = _height(prior, floor)
+    water = _height(kept, floor)
     shared = {"width": 0.78, "hoverinfo": "skip"}
     glass = {"color": style.faded(style.SKY, 0.8), "line": {"color": style.BLUE, "width": 1}}
     return [
@@ -55,22 +57,22 @@ def powers_of_ten(title: str, powers: range, **more: object) -> Spec:
     return axis(title, tickvals=list(powers), ticktext=texts) | more
 
 
-def animation(land: Landscape) -> tuple[Figure, list[Spec]]:
-    """The figure, and a frame for each level, with the weights' scale at its best for that level.
-
-    The frames are apart, since Plotly takes longer to validate them than a page may take in all.
-    """
-    best, each = land.bound.argmin(axis=1), np.arange(len(NUS))
+def animation(land: Landscape) -> Figure:
+    """A frame for each level, with the weights' scale at its best for that level."""
+    best = land.bound.argmin(axis=1)
+    each = np.arange(len(NUS))
     curves = {
         WEIGHTS: land.kl_mean[best],
         LESS_NOISE: np.maximum(land.kl_variance, 1e-3),
         "noise": land.loss[each, best],
         "randomized": land.bound[each, best],
     }
-    ranks, start = style.shown_ranks(len(land.prior_noise), _VESSELS), land.minimum[0]
+    ranks = style.shown_ranks(len(land.prior_noise), _VESSELS)
+    start = land.minimum[0]
 
     def moving(at: int) -> list[Spec]:
-        level, now = _LEVELS[at], [values[at] for values in curves.values()]
+        level = _LEVELS[at]
+        now = [values[at] for values in curves.values()]
         noise = land.prior_noise[ranks - 1], land.posterior_noise[at, ranks - 1]
         return [
             *vessels(*noise, 10**level, _FLOOR),
@@ -104,7 +106,7 @@ def animation(land: Landscape) -> tuple[Figure, list[Spec]]:
         barmode="overlay",
         **_controls(start),
     )
-    return made, [
+    made.frames = [
         {
             "name": str(at),
             "data": [
@@ -116,10 +118,13 @@ def animation(land: Landscape) -> tuple[Figure, list[Spec]]:
         }
         for at in each.tolist()
     ]
+    return made
 
 
 def _rank_axis(ranks: Ints, count: int) -> Spec:
-    title = "one vessel a direction" + ", later ones sampled" * (len(ranks) < count)
+    title = "one vessel a direction"
+    if len(ranks) < count:
+        title += ", later ones sampled"
     marked = np.unique(np.linspace(0, len(ranks) - 1, 7).round().astype(int))
     labels = [f"{rank:,}" for rank in ranks[marked]]
     return axis(title, tickvals=marked, ticktext=labels, range=[-0.6, len(ranks) - 0.4])
@@ -134,7 +139,7 @@ def _lower_axes(land: Landscape, curves: dict[str, Floats]) -> Spec:
         | {"tickvals": np.log10(_SCALE_TICKS), "ticktext": [f"{t:g}" for t in _SCALE_TICKS]},
     }
     for number in "234":
-        title = "water level, falling to the right" * (number == "4")
+        title = "water level, falling to the right" if number == "4" else ""
         axes[f"yaxis{number}"] |= _plot(number)
         axes[f"xaxis{number}"] = powers_of_ten(
             title, range(-8, 1, 2), range=[0.1, -8.1], anchor=f"y{number}"

@@ -61,7 +61,7 @@ class LabelSpectra(Result):
             "from the centred train rows. Many directions explain even shuffled labels a little, "
             "which the dotted lines show."
         )
-        yield Chart("labels", "directions:where_labels_live", (self,), caption)
+        yield Chart("labels", "directions:label_panels", (self,), caption)
         top = {
             f"labels_in_top_{self.top}": f"labels in the top {self.top}",
             f"shuffled_in_top_{self.top}": "shuffled labels",

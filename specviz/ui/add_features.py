@@ -14,7 +14,7 @@ from specviz.data import library, limits
 from specviz.data.featureset import FeatureSet
 from specviz.data.readers.formats import READ
 from specviz.errors import InputError
-from specviz.ui import catalog, review, sidebar
+from specviz.ui import catalog, memo, review, sidebar
 from specviz.ui.access import is_read_only
 from specviz.ui.shell import explained
 
@@ -39,7 +39,7 @@ def upload_form() -> None:
         label, accept_multiple_files=True, max_upload_size=most, key=f"_{form}"
     )
     if not uploads:
-        st.session_state.pop("_upload", None)
+        memo.forget("upload")
         return
     files = _on_disk(uploads)
     extra: dict[str, Path] = {}
@@ -102,8 +102,8 @@ def use(title: str) -> None:
 
 def _on_disk(uploads: list[Any]) -> dict[str, Path]:
     """In a private folder that goes when the uploads change or the session ends."""
-    ids = [upload.file_id for upload in uploads]
-    if st.session_state.get("_upload", (None,))[0] != ids:
+
+    def write() -> tuple[dict[str, Path], tempfile.TemporaryDirectory[str]]:
         folder = tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True)
         files: dict[str, Path] = {}
         for index, upload in enumerate(uploads):
@@ -111,9 +111,10 @@ def _on_disk(uploads: list[Any]) -> dict[str, Path]:
             name = f"{index} {name}" if name in files else name
             files[name] = Path(folder.name) / name
             files[name].write_bytes(upload.getbuffer())
-        st.session_state["_upload"] = ids, files, folder
-    stored: dict[str, Path] = st.session_state["_upload"][1]
-    return stored
+        return files, folder
+
+    files, _ = memo.kept("upload", [upload.file_id for upload in uploads], write)
+    return files
 
 
 def _add_upload(feature_set: FeatureSet, name: str) -> None:

@@ -13,7 +13,7 @@ from specviz.arrays import Floats
 from specviz.data.labels import natural_key
 from specviz.display.sections import cell_text
 from specviz.figures import recommendation
-from specviz.figures.compare import agreement_by_labels
+from specviz.figures.compare import agreement_by_labels, score_panels
 from specviz.studies import comparison_description as tables
 from specviz.studies import few_labels
 from specviz.studies.claims import check_claims, reported
@@ -23,10 +23,14 @@ from specviz.text import named
 from specviz.theory.ranking import spearman
 from specviz.ui import row_images, show, wording
 from specviz.ui.catalog import Source
-from specviz.ui.links import linked
+from specviz.ui.links import choice_or, clear_on_change, linked
 from specviz.ui.shell import App, in_stages
 
-_LABELS = ("none", "50", "100", "200", "500", "1000", "2000", "5000", "all")
+_LABELS = {
+    "none": 0,
+    **{str(count): count for count in (50, 100, 200, 500, 1000, 2000, 5000)},
+    "all": None,
+}
 _PICTURES = 8
 _JUDGE = "judge"
 
@@ -58,12 +62,12 @@ class Tabs:
     def all_scores(self) -> None:
         errors = self._errors_to_grade_by()
         chosen = st.select_slider(
-            "Labels that the scores may read", _LABELS, "all", **linked("labels")
+            "Labels that the scores may read", list(_LABELS), "all", **linked("labels")
         )
-        labels = None if chosen == "all" else 0 if chosen == "none" else int(chosen)
+        labels = _LABELS[chosen]
 
         def draw(scored: Comparison, suffix: str) -> None:
-            show.chart(figures.score_intervals(scored, self.app.colours, errors), f"scores{suffix}")
+            show.chart(score_panels(scored, self.app.colours, errors), f"scores{suffix}")
 
         stages = [self._scored(labels, count) for count in range(len(self.sources) + 1)]
         scored = in_stages(stages, draw)
@@ -107,7 +111,8 @@ class Tabs:
             self._scores_by_labels()
 
     def _scores_by_labels(self) -> None:
-        errors, d_effs = self._errors_to_grade_by(), self.quick.measure("d_eff")
+        errors = self._errors_to_grade_by()
+        d_effs = self.quick.measure("d_eff")
         agreements: dict[str, dict[int, float]] = {}
 
         def add(count: int, values: dict[str, Floats]) -> None:
@@ -139,9 +144,12 @@ class Tabs:
         if (found := self.quick.recommendation) is None:
             st.info("This takes two or more sets with the same labelled test rows.")
             return
-        names, (left, right) = self.quick.contest.names, st.columns(2)
-        first = left.selectbox("One encoder", names, names.index(found.best), **linked("one"))
-        second = right.selectbox("Another", names, names.index(found.runner_up), **linked("other"))
+        names = self.quick.contest.names
+        clear_on_change(set(names), "one", "other")
+        left, right = st.columns(2)
+        first = choice_or(found.best, left, "One encoder", names, "one")
+        rival = found.runner_up if first == found.best else found.best
+        second = choice_or(rival, right, "Another", names, "other")
         if first == second:
             st.info("Pick two different encoders.")
             return

@@ -145,8 +145,8 @@ def _card(job: jobs.Job, status: jobs.Status) -> None:
 
 
 def _use(job: jobs.Job) -> None:
-    for name in job.sets()[-1:]:
-        add_features.use(catalog.library_title(name))
+    if names := job.sets():
+        add_features.use(catalog.library_title(names[-1]))
     job.discard()
 
 

@@ -8,18 +8,15 @@ from specviz.data.decision import NONE
 from specviz.data.featureset import FeatureSet
 from specviz.text import named
 from specviz.ui import wording
-from specviz.ui.links import linked
+from specviz.ui.links import clear_on_change, linked
 
 KEY = "groups"
-_ABOUT = "_groups_are_of"
 
 
 def control(title: str) -> str | None:
     """What has been said of the chosen set, in a control that takes it back; hidden until then."""
     said = st.session_state.get(KEY) or st.query_params.get(KEY)
-    if st.session_state.get(_ABOUT, title) != title:  # or it would silence the next set's check
-        st.session_state[KEY] = None
-    st.session_state[_ABOUT] = title
+    clear_on_change(title, KEY)  # or it would silence the next set's check
     # Hidden and not left out, since a control that is new on the page does not reach the address.
     shown = "flex" if said else "none"
     st.html(f"<style>div:has(> .st-key-groups_said) {{ display: {shown} }}</style>")
@@ -35,7 +32,8 @@ def control(title: str) -> str | None:
 
 def ask(feature_sets: Sequence[FeatureSet]) -> None:
     """A button for each column that could be the groups, and one for none of them."""
-    said, chosen = st.session_state.get(KEY), feature_sets[0]
+    said = st.session_state.get(KEY)
+    chosen = feature_sets[0]
     if said not in (None, NONE) and chosen.groups is None:
         st.warning(wording.markdown(f"{chosen.name} has no column {said} to group its rows by."))
     titles = dict.fromkeys(title for each in feature_sets for title in each.possible_groups)

@@ -98,7 +98,8 @@ def inversion() -> None:
     loss = first.slider("Noisy train error", 0.0, 0.8, 0.05, 0.01, **linked("loss"))
     kl = _choose("KL", _NATS, 200, "nats", second)
     rows = _choose("Rows", [250 * 2**power for power in range(8)], 2000, "rows", third)
-    bound, nats = lesson.bounds_from(loss, [kl], rows)[0], np.geomspace(5, 10_000, 80)
+    bound = lesson.bounds_from(loss, [kl], rows)[0]
+    nats = np.geomspace(5, 10_000, 80)
     _say(
         f"That is {kl / rows:.3g} nats per row. With 95% confidence, the noisy probe's true error "
         f"is at most **{rounded_up(bound, 2)}**."
@@ -114,15 +115,19 @@ def chain() -> None:
     flat, found = (
         wait_for(("chain", each, home), partial(lesson.chain, each, home)) for each in (0, alpha)
     )
-    _say(
+    sentence = (
         f"At α = {alpha:g}, d_eff is **{found.d_eff:.1f}**, the KL is **{found.kl:,.0f} nats** and "
-        f"the bound is {_bound(found)}." + f" A flat spectrum gives {_bound(flat)}." * bool(alpha)
+        f"the bound is {_bound(found)}."
     )
+    if alpha > 0:
+        sentence += f" A flat spectrum gives {_bound(flat)}."
+    _say(sentence)
     show.chart(pictures.chains({"flat, α = 0": flat, f"yours, α = {alpha:g}": found}), "chain")
 
 
 def _bound(found: lesson.Chain) -> str:
-    return f"**{rounded_up(found.bound)}**{' (vacuous)' * found.is_vacuous}"
+    text = f"**{rounded_up(found.bound)}**"
+    return f"{text} (vacuous)" if found.is_vacuous else text
 
 
 def _demo(address: str, settings: Settings) -> Analysis:
@@ -148,7 +153,8 @@ def real_images() -> None:
 
 def two_encoders() -> None:
     others = {title: address for address, title in demo.ENCODERS.items() if address != demo.DEFAULT}
-    own, other = demo.ENCODERS[demo.DEFAULT], show.pick("Other encoder", list(others), "other")
+    own = demo.ENCODERS[demo.DEFAULT]
+    other = show.pick("Other encoder", list(others), "other")
     first, second = (
         lesson.Chain.of(_demo(each, Settings())) for each in (demo.DEFAULT, others[other])
     )
@@ -187,7 +193,8 @@ def confidence() -> None:
     left, right = st.columns(2)
     delta = _choose("δ", [0.01, 0.05, 0.1, 0.2, 0.5], 0.05, "risk", left)
     count = right.slider("Experiments", 20, 400, 60, 20, **linked("draws"))
-    tally, draws = st.empty(), []
+    tally = st.empty()
+    draws = []
     for seed in range(count):
         draws.append(lesson.draw(seed, delta))
         if seed % 5 == 4:

@@ -32,6 +32,23 @@ def titled(
     return linked(key) | {"format_func": title_of}
 
 
+def clear_on_change(subject: object, *keys: str) -> None:
+    """Empty these controls, in the address too, once what they were chosen for is another."""
+    memory = f"_subject_of_{keys[0]}"
+    if st.session_state.get(memory, subject) != subject:
+        st.session_state.update(dict.fromkeys(keys))
+    st.session_state[memory] = subject
+
+
+def choice_or(suggested: str, place: Any, label: str, options: Sequence[str], key: str) -> str:
+    """A control that follows a computed suggestion until the visitor chooses.
+
+    As its default, the suggestion would go stale, and choosing it would not reach the address.
+    """
+    chosen: str | None = place.selectbox(label, options, None, placeholder=suggested, **linked(key))
+    return suggested if chosen is None else chosen
+
+
 def opening_link() -> Link:
     """Empty after the visitor's first run, from when the address follows the controls."""
     link: Link = {}

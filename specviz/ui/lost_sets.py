@@ -48,13 +48,16 @@ def find(titles: Collection[str], key: str) -> set[str]:
 
 def warn(lost: set[str], shown: str, titles: Collection[str]) -> None:
     """The warning stands until it is dismissed or another set is chosen."""
-    memory, slot = _memory(), st.empty()
+    memory = _memory()
+    slot = st.empty()
     if shown != memory.shown:
         memory.lost = set()
     # The address may go on asking for a set after its warning was dismissed.
     memory.lost = (memory.lost | (lost - memory.asked_for)) - set(titles)
     memory.asked_for = lost
-    memory.shown, memory.offered, memory.given_up = shown, set(titles), ""
+    memory.shown = shown
+    memory.offered = set(titles)
+    memory.given_up = ""
     memory.ever_offered.update(titles)
     if not memory.lost:
         return

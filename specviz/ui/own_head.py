@@ -7,10 +7,11 @@ import streamlit as st
 
 from specviz.analysis.settings import Settings
 from specviz.data import limits
-from specviz.data.head import read_head
+from specviz.data.head import Head, read_head
+from specviz.ui import memo
 from specviz.ui.catalog import Source
 
-_UPLOAD, _READ = "_head_upload", "_head"
+_UPLOAD = "_head_upload"
 _MOST_BYTES = 256 << 20
 
 
@@ -35,13 +36,14 @@ def is_uploaded() -> bool:
 def settings_for(source: Source, settings: Settings) -> Settings:
     """With the head, and without all that would change a probe."""
     upload = st.session_state[_UPLOAD]
-    key = upload.file_id, source.key
-    read_for, _ = st.session_state.get(_READ, (None, None))
-    if read_for != key:
+
+    def read() -> Head:
         feature_set = source.open()
         with tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True) as folder:
             path = Path(folder) / "The head's file"
             path.write_bytes(upload.getbuffer())
             with limits.unpacked_limit(_MOST_BYTES):
-                st.session_state[_READ] = key, read_head(path, feature_set)
-    return settings.for_head(st.session_state[_READ][1])
+                return read_head(path, feature_set)
+
+    head = memo.kept("head", (upload.file_id, source.key), read)
+    return settings.for_head(head)

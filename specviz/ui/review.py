@@ -23,19 +23,18 @@ from specviz.display.sections import Table
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
-from specviz.ui import show, wording
+from specviz.ui import memo, show, wording
 from specviz.ui.waiting import wait_for
 
 Result = TypeVar("Result")
-_A_ROW, _CLASSES_SHOWN, _PICTURES_A_CLASS = 3, 8, 3
+_A_ROW = 3
+_CLASSES_SHOWN = 8
+_PICTURES_A_CLASS = 3
 
 
 def kept(slot: str, key: object, work: Callable[[Progress], Result]) -> Result:
-    """The session holds one result a slot, for as long as its key stays the same."""
-    if st.session_state.get(f"_{slot}", (None,))[0] != (slot, key):
-        st.session_state[f"_{slot}"] = (slot, key), wait_for((slot, key), work)
-    result: Result = st.session_state[f"_{slot}"][1]
-    return result
+    """Slow work whose result the session remembers."""
+    return memo.kept(slot, key, lambda: wait_for((slot, key), work))
 
 
 def of_files(files: dict[str, Any], form: str, limit: int) -> tuple[dict[str, Any], FeatureSet]:
@@ -94,7 +93,8 @@ def choices(
     form: str, keys: Mapping[str, Sequence[str]], only: Collection[str] | None = None
 ) -> dict[str, str]:
     """A control for each of `Choices`. `keys` are the arrays and columns that they may name."""
-    wanted, chosen = [each for each in fields(Choices) if only is None or each.name in only], {}
+    wanted = [each for each in fields(Choices) if only is None or each.name in only]
+    chosen = {}
     for at, each in enumerate(wanted):
         if at % _A_ROW == 0:
             columns = st.columns(_A_ROW)
@@ -117,17 +117,15 @@ def _summary(what: str, groups: str, found: FeatureSet | ImageSet, obstacle: str
         f"{wording.markdown(name)} {count:,}"
         for name, count in list(counted["class_counts"].items())[:_CLASSES_SHOWN]
     ]
-    more = ", …" * (len(found.classes) > _CLASSES_SHOWN)
-    classes = (
-        f"{len(found.classes):,} classes ({', '.join(counts)}{more})" if counts else "no labels"
-    )
-    test = f", and {counted['roles']['test']:,} set aside for testing" * bool(
-        counted["roles"]["test"]
-    )
+    if len(found.classes) > _CLASSES_SHOWN:
+        counts.append("…")
+    classes = f"{len(found.classes):,} classes ({', '.join(counts)})" if counts else "no labels"
+    test = ""
+    if test_rows := counted["roles"]["test"]:
+        test = f", and {test_rows:,} set aside for testing"
     notes = "".join(f"\n- {wording.markdown(note)}" for note in found.notes)
-    (st.warning if obstacle else st.success)(
-        f"**{what}**{groups}, with {classes}{test}. {wording.markdown(obstacle)}{notes}"
-    )
+    say = st.warning if obstacle else st.success
+    say(f"**{what}**{groups}, with {classes}{test}. {wording.markdown(obstacle)}{notes}")
 
 
 def _obstacle(feature_set: FeatureSet, progress: Progress) -> str:

@@ -18,12 +18,15 @@ from specviz.glossary import explain
 from specviz.studies.directions import Direction
 from specviz.text import named
 from specviz.ui import show, wording
-from specviz.ui.links import linked
+from specviz.ui.links import choice_or, clear_on_change, linked
 from specviz.words import counted
 
 FIRST_RANK = 2  # the first is mostly the mean row, which tells no classes apart
-_RANK, _TRUE, _PREDICTED = "direction", "true", "taken_for"
-_IN_A_CELL, _OF_A_CLASS = 12, 4
+_RANK = "direction"
+_TRUE = "true"
+_PREDICTED = "taken_for"
+_IN_A_CELL = 12
+_OF_A_CLASS = 4
 _LEFT_OUT = {
     State.CHANGED: (
         "The images have changed since they were encoded, and all figures are of the old ones. "
@@ -63,17 +66,20 @@ def direction(feature_set: FeatureSet, found: Direction, rank: int, phi: float |
         if found.spreads:
             with st.container():
                 show.chart(class_spreads(found), f"direction-{rank}")
-                ends = f" These are the {MOST_CLASSES} classes nearest its ends."
-                show.caption(
+                caption = (
                     "A dot is a class's median. The thick bar holds half of its rows, and the thin "
                     "one 90%. Where the bars of two classes do not overlap, this direction alone "
-                    f"tells them apart.{ends * (len(found.spreads) > MOST_CLASSES)}"
+                    "tells them apart."
                 )
+                if len(found.spreads) > MOST_CLASSES:
+                    caption += f" These are the {MOST_CLASSES} classes nearest its ends."
+                show.caption(caption)
 
 
 def cards(feature_set: FeatureSet, rows: Iterable[int]) -> None:
     """Each row's image if it is at hand, its class and its id."""
-    classes, labels = feature_set.classes, feature_set.labels
+    classes = feature_set.classes
+    labels = feature_set.labels
     captions = {
         row: (classes[labels[row]] if labels[row] >= 0 else "", row_name(feature_set, row))
         for row in map(int, rows)
@@ -98,33 +104,28 @@ def row_name(feature_set: FeatureSet, row: int) -> str:
 def confusions(feature_set: FeatureSet, analysis: Analysis, counts: Ints) -> None:
     """The confusion matrix, and the rows of one cell: at first the commonest mistake."""
     classes = analysis.classes
+    clear_on_change(feature_set.name, _TRUE, _PREDICTED)
 
     def choose(cell: int) -> None:
-        true, predicted = divmod(cell, analysis.k)
-        st.session_state.update({_TRUE: classes[true], _PREDICTED: classes[predicted]})
+        row, column = divmod(cell, analysis.k)
+        st.session_state.update({_TRUE: classes[row], _PREDICTED: classes[column]})
 
     mistakes = counts - np.diag(np.diag(counts))
-    commonest = divmod(int(mistakes.argmax()), analysis.k)
+    true, predicted = (classes[code] for code in divmod(int(mistakes.argmax()), analysis.k))
     with show.abreast("confusion", gap="medium"):
         with st.container():
             show.chart(figures.confusion_matrix(analysis), "confusion", choose)
         with st.container(key="cell"):
             show.caption("Click a cell, or choose its classes, to see the test rows behind it.")
-            cell, controls = [], st.container(horizontal=True)
-            labels = {_TRUE: "Rows of the class", _PREDICTED: "that are taken for"}
-            for (key, label), code in zip(labels.items(), commonest, strict=True):
-                name = controls.selectbox(
-                    label, classes, None, placeholder=classes[code], **linked(key)
-                )
-                cell.append(code if name is None else classes.index(name))
-            rows = confused_rows(analysis, *cell)
-            true, predicted = (wording.markdown(named(classes[code])) for code in cell)
-            st.markdown(
-                f"The {analysis.subject} says {predicted} for {counted(len(rows), 'test row')} of "
-                f"the class {true}."
-                + f" These are the {_IN_A_CELL} that it is surest of."
-                * (len(rows) > _IN_A_CELL)
-            )
+            controls = st.container(horizontal=True)
+            true = choice_or(true, controls, "Rows of the class", classes, _TRUE)
+            predicted = choice_or(predicted, controls, "that are taken for", classes, _PREDICTED)
+            rows = confused_rows(analysis, classes.index(true), classes.index(predicted))
+            sentence = f"The {analysis.subject} says " + named(predicted)
+            sentence += f" for {counted(len(rows), 'test row')} of the class " + named(true) + "."
+            if len(rows) > _IN_A_CELL:
+                sentence += f" These are the {_IN_A_CELL} that it is surest of."
+            st.markdown(wording.markdown(sentence))
             cards(feature_set, rows[:_IN_A_CELL])
 
 

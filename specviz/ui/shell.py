@@ -25,10 +25,10 @@ from specviz.ui.waiting import wait_for
 
 Value = TypeVar("Value")
 
-_FRAMED, _RESTARTED = "_framed", "_restarted"
-_STYLE, _SCRIPT = (
-    Path(__file__).with_name(name).read_text("utf-8") for name in ("page.css", "page.js")
-)
+_FRAMED = "_framed"
+_RESTARTED = "_restarted"
+_STYLE = Path(__file__).with_name("page.css").read_text("utf-8")
+_SCRIPT = Path(__file__).with_name("page.js").read_text("utf-8")
 # The lesson has data of its own. On a phone the sidebar stays, since it holds the navigation.
 _NO_SIDEBAR = "@media (min-width: 769px) { .stSidebar { display: none } }"
 
@@ -136,7 +136,8 @@ def in_stages(stages: Sequence[Callable[..., Value]], draw: Callable[[Value, str
 
     A stage takes the keyword `meanwhile`. `draw` also gets a suffix that keeps charts' names apart.
     """
-    waits, slot = st.container(), st.empty()
+    waits = st.container()
+    slot = st.empty()
 
     def redraw(result: Value, suffix: str) -> None:
         with slot.container():
@@ -153,8 +154,10 @@ def in_stages(stages: Sequence[Callable[..., Value]], draw: Callable[[Value, str
 
 def run_chosen_page() -> None:
     """The frame is drawn here, outside the page, so that the browser keeps it through a switch."""
-    page, link = navigation.navigation(), links.opening_link()
-    st.session_state[_FRAMED], refusals = _frame(page.title), st.empty()
+    page = navigation.navigation()
+    link = links.opening_link()
+    st.session_state[_FRAMED] = _frame(page.title)
+    refusals = st.empty()
     links.warn_of_refusals(link, refusals)  # of the sidebar, in case the page stops early
     page.run()
     links.warn_of_refusals(link, refusals)
@@ -183,7 +186,8 @@ def _frame(title: str) -> App:
     st.set_page_config(f"{title} · specviz", str(assets / "icon.svg"), "wide")
     st.logo(str(assets / "logo.svg"), size="large")
     is_lesson = title == navigation.PAGES["learn"]
-    st.html(f"<style>{_STYLE}{_NO_SIDEBAR * is_lesson}</style>")
+    style = _STYLE + _NO_SIDEBAR if is_lesson else _STYLE
+    st.html(f"<style>{style}</style>")
     st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
     with explained():
         app = App(*sidebar.draw())

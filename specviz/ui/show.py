@@ -20,18 +20,16 @@ from specviz.display.sections import (
     Section,
     Table,
 )
+from specviz.figures.panels import Panels
 from specviz.figures.report import figure_of
-from specviz.figures.style import Colours, Figure, Spec
+from specviz.figures.style import Colours, Figure
 from specviz.quote import rounded_up
 from specviz.ui import tooltips, wording
 from specviz.ui.links import linked
 from specviz.ui.sidebar import FORMAT_KEY
-from specviz.ui.wire import wired
 
 SUBJECT_KEY = "_subject"  # what downloads are named after
 _LONG_TABLE = 45
-# Streamlit would set these itself after the first drawing, and so draw again.
-_CLICKABLE = {"clickmode": "event+select", "hovermode": "closest", "dragmode": "pan"}
 
 
 def sections(described: Iterable[Section], colours: Colours = None) -> None:
@@ -92,26 +90,22 @@ def warnings(texts: Iterable[str]) -> None:
     sections(map(Caution, texts))
 
 
-def chart(
-    figure: Figure,
-    name: str,
-    on_click: Callable[[int], None] | None = None,
-    animation: Sequence[Spec] = (),
-) -> None:
+def chart(drawn: Figure | Panels, name: str, on_click: Callable[[int], None] | None = None) -> None:
     """`on_click` gets the `customdata` of the point that is clicked."""
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
-    saved = {"format": kind, "filename": _file_name(name), "scale": 1 + (kind == "png")}
+    saved = {"format": kind, "filename": _file_name(name), "scale": 2 if kind == "png" else 1}
     config = {
         "displaylogo": False,
         "showAxisDragHandles": False,
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": saved,
     }
-    panels = wired(figure, animation, **_CLICKABLE if on_click else {})
+    panels = drawn.figures if isinstance(drawn, Panels) else [drawn]
     place = abreast(name) if len(panels) > 1 else st
     for index, panel in enumerate(panels):
         key = f"chart_{name}_{index}"
         clicks = _clicks(key, on_click) if on_click else {}
+        # A Figure is the cheapest to send, since Streamlit would validate a dictionary again.
         place.plotly_chart(panel, key=key, config=config, theme=None, **clicks)
 
 
@@ -148,7 +142,8 @@ def pictures(addresses: Mapping[int, str], captions: Mapping[int, Sequence[str]]
     """A card for each row: its image, if there is one, a bold title, any lines, and its name."""
 
     def card(row: int, title: str, *lines: str) -> str:
-        image, (*said, name) = "", lines
+        *said, name = lines
+        image = ""
         if row in addresses:
             image = f'<img src="{addresses[row]}" alt="" title="{escape(name)}">'
             name = re.sub(r".*/", "…/", name)
@@ -176,8 +171,16 @@ def download(
 
 def tab_of(labels: Sequence[str]) -> tuple[str, Any]:
     """The open tab and its container. The others are not computed."""
-    containers = st.tabs(labels, key="tab", on_change="rerun", bind="query-params")
-    at = next((index for index, container in enumerate(containers) if container.open), 0)
+
+    def to_address() -> None:
+        st.query_params["tab"] = st.session_state["tab"]
+
+    # Not bound by Streamlit, which on Back drops a parameter that the page just left also has.
+    if st.query_params.get("tab") not in labels:
+        st.query_params.pop("tab", None)
+    st.session_state["tab"] = st.query_params.get("tab", labels[0])
+    containers = st.tabs(labels, key="tab", on_change=to_address)
+    at = labels.index(st.session_state["tab"])
     return labels[at], containers[at]
 
 

@@ -30,9 +30,12 @@ def _refuse(stage: str, share: float) -> None:
 
 class Task:
     def __init__(self, key: str, work: Callable[[Progress], Any]) -> None:
-        self.stage, self.share = "Preparing", 0.0
-        self._key, self._work = key, work
-        self._finished, self._cancelled = threading.Event(), threading.Event()
+        self.stage = "Preparing"
+        self.share = 0.0
+        self._key = key
+        self._work = work
+        self._finished = threading.Event()
+        self._cancelled = threading.Event()
         self._started = self._watched = time.monotonic()
         self._result: Any = None
         self._error: BaseException | None = None
@@ -58,7 +61,8 @@ class Task:
     def _report(self, stage: str, share: float) -> None:
         if self._cancelled.is_set() or self._is_abandoned():
             raise Cancelled
-        self.stage, self.share = stage, max(self.share, share)
+        self.stage = stage
+        self.share = max(self.share, share)
 
     def _work_in_turn(self) -> Any:
         """A cached result reports no progress, so a first try finds it without queueing.

@@ -19,7 +19,6 @@ from specviz.studies.recommendation import hold_contest
 from specviz.studies.shift import study_shift
 from specviz.studies.workbench import Workbench, spectra_of
 from specviz.ui import catalog, compare_tabs, row_images, shell, show, tasks  # noqa: F401
-from specviz.ui.wire import wired
 
 _QUIET_SECONDS = 4
 
@@ -30,7 +29,7 @@ def warm_up() -> None:
     analysis = _benches([demo.DEFAULT])[0].analysis(Settings())
     hold_contest(_benches(demo.ENCODERS), Settings())
     for draw in (figures.bounds, figures.class_heat_map):  # Plotly loads each kind on first use
-        wired(draw(analysis))[0].to_json()
+        draw(analysis).to_json()
     gc.freeze()  # the modules never go, so no collection need walk through them
     threading.Thread(target=when_quiet, args=(prepare_pages,), daemon=True).start()
 

@@ -1,45 +1,31 @@
-"""How charts get to the page: fresh, drawn once, and in the page's colours."""
+"""How charts get to the page: fresh, whole, and in the page's colours."""
 
 import json
 from xml.etree import ElementTree
 
-import numpy as np
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
-from specviz import figures
 from specviz.data import library
 from specviz.data.load import from_arrays
 from specviz.ui.navigation import PAGES
-from specviz.ui.wire import wired
 from tests.helpers import blobs
 from tests.ui.driving import IDLE, SYNTHETIC, checked, go_to, visit
 
-COUNT_DRAWINGS = """Object.defineProperty(HTMLDivElement.prototype, '_ev', {set(events) {
-    Object.defineProperty(this, '_ev', {value: events, writable: true, configurable: true});
-    this.drawings = 0;
-    events.on('plotly_beforeplot', () => this.drawings++);
-}})"""
-DRAWINGS = """charts => charts.map(
-    chart => chart.drawings + (chart._fullLayout._redrawFromAutoMarginCount ?? 0))"""
+# The texts that reach beyond the edge of their chart.
+CLIPPED = """charts => charts.flatMap(chart => {
+    const frame = chart.getBoundingClientRect();
+    const texts = chart.querySelectorAll('.xtick text, .ytick text, .legendtext, .annotation text');
+    return [...texts].filter(text => {
+        const box = text.getBoundingClientRect();
+        return box.left < frame.left - 1 || box.right > frame.right + 1
+            || box.top < frame.top - 1 || box.bottom > frame.bottom + 1;
+    }).map(text => text.textContent);
+})"""
 
 
 def first_chart(app):
     return app.get("plotly_chart")[0].proto
-
-
-def test_what_is_sent_is_the_figure_with_its_template_written_in(analysis):
-    figure = figures.complexity(analysis)
-    panels = [json.loads(panel.to_json()) for panel in wired(figure)]
-    traces = [trace for panel in panels for trace in panel["data"]]
-    assert len(panels) == 4
-    for trace, original in zip(traces, figure.data, strict=True):
-        assert trace["x"] == list(original.x)
-        np.testing.assert_allclose(trace["y"], original.y, rtol=1e-5)
-    layout, look = panels[2]["layout"], figure.layout.template.layout.yaxis
-    assert "template" not in layout and layout["yaxis"]["gridcolor"] == look.gridcolor
-    assert layout["yaxis"]["title"]["text"] == figure.layout.yaxis3.title.text
-    assert layout["yaxis"]["title"]["font"] == {"size": 13, "color": look.title.font.color}
 
 
 def test_a_chart_follows_a_control_that_is_not_in_the_link():
@@ -75,8 +61,8 @@ def test_visitors_whose_uploads_share_a_name_get_their_own_charts():
     assert len(specs) == 2
 
 
-def test_each_page_of_the_demo_draws_its_charts_once(server, visitor):
-    page = visitor(f"{server.url}/features", COUNT_DRAWINGS)
+def test_no_page_of_the_demo_clips_the_text_of_a_chart(server, visitor):
+    page = visitor(f"{server.url}/features", size=(1024, 768))
     expect(page.get_by_role("tab").first).to_be_visible()
     for title in (title for title in PAGES.values() if title != "Features"):
         question = page.locator("h1").inner_text()
@@ -84,8 +70,8 @@ def test_each_page_of_the_demo_draws_its_charts_once(server, visitor):
         expect(page.locator("h1")).not_to_have_text(question)
         page.wait_for_selector(IDLE)
         page.wait_for_selector(".js-plotly-plot .trace", state="attached")
-        page.wait_for_timeout(1000)  # in which a second drawing could come
-        assert set(page.locator(".js-plotly-plot").evaluate_all(DRAWINGS)) == {1}, title
+        page.wait_for_timeout(1000)  # in which Plotly widens the margins
+        assert page.locator(".js-plotly-plot").evaluate_all(CLIPPED) == [], title
 
 
 def test_a_chart_follows_the_dark_theme_and_the_window_but_is_saved_dark_on_white(server, visitor):

@@ -156,7 +156,7 @@ def test_each_remedy_gives_the_bound_that_it_promised():
         app = visit("debugger", **view)
         text = text_of(app).replace("\\", "")
         promised = re.search(rf"\*\*{title}\*\* lowers it by \S+ to (\*\*.+?\*\*)", text)[1]
-        app.session_state["tab"] = "Where it comes from"
+        app.query_params["tab"] = "Where it comes from"
         checked(app.button(key=f"_apply_{title}").click().run())
         assert f"noisy-probe bound is {promised}" in text_of(app)
 
@@ -253,9 +253,9 @@ def test_a_set_is_added_once_under_the_typed_name_and_can_be_renamed_and_removed
     np.savez(tmp_path / "x.npz", *blobs(100))
     app = visit("features", tab="Open a path")
     for _ in range(2):
-        app.session_state["tab"] = "Open a path"
+        app.query_params["tab"] = "Open a path"
         checked(app.main.text_input[0].set_value(str(tmp_path / "x.npz")).run())
-        app.session_state["tab"] = "Open a path"
+        app.query_params["tab"] = "Open a path"
         app.main.text_input[-1].set_value("typed")
         press(app, "Add and use it")
     assert library.names() == ["typed"]

@@ -11,8 +11,8 @@ from tests.ui.driving import IDLE, answer, go_to
 PHONE, PROJECTOR, LAPTOP = (390, 844), (1024, 768), (1280, 720)
 VIEWS = [
     *PAGES,
-    "learn?step=3+Clouds&formulas=true",
-    "learn?step=real",
+    "learn?step=price-of-learning&formulas=true",
+    "learn?step=real-images",
     "debugger?tab=Remedies&set=Synthetic&syn_n=500&syn_d=16&syn_k=3&C=0.01",
     "compare?tab=All+scores&set=Synthetic&syn_n=500&syn_d=16&syn_k=3",
 ]
@@ -83,6 +83,59 @@ def test_one_press_of_back_restores_a_pages_own_controls(server, visitor):
         page.go_back()
         expect(answer(page)).to_contain_text(words)
     expect(page).to_have_url(re.compile("debugger.*certificate="))
+
+
+def test_back_restores_the_open_tab(server, visitor):
+    page = settled(visitor(f"{server.url}/complexity"))
+    page.get_by_role("tab", name="Table").click()
+    expect(page).to_have_url(re.compile("tab=Table"))
+    for title, words in (("Water-filling", "water level"), ("Spectrum", "d_eff =")):
+        go_to(settled(page), title)
+        expect(answer(page)).to_contain_text(words)
+        settled(page).go_back()
+        expect(answer(page)).to_contain_text("complexity Φ")
+        assert settled(page).get_by_role("tab", selected=True).inner_text() == "Table"
+        assert "tab=Table" in page.url
+
+
+def choose(page, label, option):
+    control = settled(page).get_by_role("combobox", name=label)
+    control.scroll_into_view_if_needed()
+    settled(page)  # a scroll would shut the list
+    control.click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def test_a_change_of_set_takes_the_confusion_cell_out_of_the_address(server, visitor):
+    page = visitor(f"{server.url}/?true=Bag&taken_for=Coat")
+    expect(page.locator(".st-key-cell")).to_contain_text("of the class Bag")
+    choose(page, "Feature set", "ResNet-18")
+    expect(answer(page)).to_contain_text("ResNet-18")
+    assert "true=" not in settled(page).url and "taken_for=" not in page.url
+
+
+def test_the_pair_of_encoders_is_in_the_link_and_follows_the_sets(server, visitor):
+    page = visitor(f"{server.url}/compare?tab=Two+encoders&with=MAE-B")
+    pair = page.get_by_text("Test rows that only")
+    expect(pair).to_contain_text(["DINOv2-S", "MAE-B"])
+    choose(page, "Another", "MAE-B")  # which is also the suggestion
+    expect(page).to_have_url(re.compile("other=MAE-B"))
+    choose(page, "Feature set", "ResNet-18")
+    expect(pair.filter(has_text="ResNet-18")).to_have_count(1)
+    assert "other=" not in settled(page).url
+
+
+@pytest.mark.parametrize("stem", ["overview", "compare", "ablations", "shift"])
+def test_the_latex_download_stands_beside_the_csv(stem, server, visitor):
+    page = settled(visitor(f"{server.url}/{stem}", size=PROJECTOR))
+    latex = page.get_by_role("button", name="LaTeX").first
+    height = latex.bounding_box()["y"]
+    assert height in [
+        csv.bounding_box()["y"] for csv in page.get_by_role("button", name="CSV").all()
+    ]
+    with page.expect_download() as waiting:
+        latex.click()
+    assert r"\begin{tabular}" in waiting.value.path().read_text("utf-8")
 
 
 def test_next_starts_the_step_at_its_top_and_learn_is_never_under_more(server, visitor):
