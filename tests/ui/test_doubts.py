@@ -38,7 +38,7 @@ def test_groups_are_chosen_when_the_features_are_added(tmp_path):
 def test_the_choice_of_repeats_lifts_the_doubt():
     rows, labels = blobs(500)
     library.add_copy(from_arrays(np.r_[rows, rows[:50]], np.r_[labels, labels[:50]]), "twice")
-    assert "Every certificate on twice is in doubt" in text_of(visit("overview", set="twice"))
+    assert "Every certificate on **twice** is in doubt" in text_of(visit("overview", set="twice"))
     assert "in doubt" not in text_of(visit("overview", set="twice", repeats="drop"))
 
 
@@ -64,8 +64,9 @@ def test_an_uploaded_head_is_certified_and_leaves_nothing_on_disk(home):
     )
     before = set(home.glob("results/*"))
     checked(app.file_uploader[0].upload("head.npz", file.getvalue()).run())
-    assert f"The head on own errs on **{1 - model.score(rows[600:], labels[600:]):.1%}" in text_of(
-        app
+    assert (
+        f"The head on **own** errs on **{1 - model.score(rows[600:], labels[600:]):.1%}"
+        in text_of(app)
     )
     assert set(home.glob("results/*")) == before
     checked(app.sidebar.selectbox[0].select("Raw pixels").run())
@@ -86,9 +87,9 @@ def add_scans(name, column="patient"):
 def test_one_click_settles_a_column_of_patients_for_that_set_alone(button, unit):
     add_scans("scans"), add_scans("more")
     app = visit("overview", set="scans")
-    assert "Every certificate on scans is in doubt" in text_of(app)
+    assert "Every certificate on **scans** is in doubt" in text_of(app)
     assert f"of held-out {unit}" in text_of(press(app, button)) and "in doubt" not in text_of(app)
     linked = visit("overview", set="scans", groups=app.session_state["groups"])
     assert f"of held-out {unit}" in text_of(linked) and not linked.warning
     checked(linked.selectbox(key="set").select("more").run())
-    assert "Every certificate on more is in doubt" in text_of(linked)
+    assert "Every certificate on **more** is in doubt" in text_of(linked)

@@ -108,7 +108,9 @@ def test_what_the_answers_add_is_true_too():
 
 
 def test_a_word_is_explained_once_and_never_inside_a_name():
-    text = tooltips.marked(f"The KL of {wording.markdown('DINOv2-S <i>')} is a KL, and S is high.")
+    text = tooltips.marker()(
+        f"The KL of {wording.markdown('DINOv2-S <i>')} is a KL, and S is high."
+    )
     assert re.findall(r">(\w+)</span>", text) == ["KL", "S"]
     assert "is high" in text.rpartition("</span>")[2] and "\\<i" in text
 
