@@ -183,4 +183,5 @@ def _grouped(names: Iterable[str], beside: str = "") -> str:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + f" and {len(names) - 8:,} more" * (len(names) > 8)
+    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+    return ", ".join(names[:8]) + more

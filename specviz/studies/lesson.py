@@ -162,7 +162,7 @@ class Chain:
     def of(cls, analysis: Analysis) -> "Chain":
         found = analysis.randomized
         kl = found.kl_mean + found.kl_variance
-        is_vacuous = found.bound >= analysis.vacuous_at
+        is_vacuous = found.quote.is_vacuous
         return cls(
             analysis.spectrum.d_eff, float(found.row_losses.mean()), kl, found.bound, is_vacuous
         )

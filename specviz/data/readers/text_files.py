@@ -47,8 +47,9 @@ def read_text(path: Path) -> Entries:
                 title, column, is_numeric[position], lines, dialect, path.name
             )
     above = "; ".join(repr(line[:60]) for line in dialect.titles_above[:3])
-    more = f" and {len(dialect.titles_above) - 3:,} more" * (len(dialect.titles_above) > 3)
-    note = f"In {path.name}, the lines above the table are not used: {above}{more}."
+    if len(dialect.titles_above) > 3:
+        above += f" and {len(dialect.titles_above) - 3:,} more"
+    note = f"In {path.name}, the lines above the table are not used: {above}."
     return {key: replace(entry, note=note) for key, entry in entries.items()} if above else entries
 
 
