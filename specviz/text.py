@@ -58,7 +58,7 @@ class Text(str):
         parts: list[Fragment] = []
         for piece in pieces:
             parts += piece.parts if isinstance(piece, Text) else [piece]
-        text = super().__new__(cls, _rendered(parts, str, _unstressed, _keyword))
+        text = super().__new__(cls, _rendered(parts, str, _unstressed, as_keyword))
         text.parts = tuple(parts)
         return text
 
@@ -98,8 +98,12 @@ def _unstressed(part: Stressed) -> str:
     return part.words
 
 
-def _keyword(part: Option) -> str:
+def as_keyword(part: Option) -> str:
     return part.as_keyword
+
+
+def as_flag(part: Option) -> str:
+    return part.as_flag
 
 
 def _rendered(
@@ -123,7 +127,7 @@ def rendered(
     text: str,
     plain: Callable[[str], str] = str,
     stressed: Callable[[Stressed], str] = _unstressed,
-    spelt: Callable[[Option], str] = _keyword,
+    spelt: Callable[[Option], str] = as_keyword,
 ) -> str:
     """An ordinary string, in which each kind of part is written by its own function."""
     return _rendered(Text(text).parts, plain, stressed, spelt)
@@ -131,7 +135,7 @@ def rendered(
 
 def with_flags(text: str) -> str:
     """As the command, the JSON and stored files spell it."""
-    return rendered(text, spelt=lambda part: part.as_flag)
+    return rendered(text, spelt=as_flag)
 
 
 def from_flags(text: str, names: Collection[str]) -> Text:

@@ -26,7 +26,7 @@ from specviz.errors import InputError
 from specviz.studies.alignment import named_apart
 from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
-from specviz.text import Option, joined, option, printable, with_flags
+from specviz.text import Option, as_flag, joined, option, printable, with_flags
 
 _INPUTS = (*FILES, "head")
 _OUTPUTS = {"report": "report", "save_weights": "weights"}
@@ -172,7 +172,7 @@ def deliver(
 
 
 def print_sections(sections: Iterable[Section], details: bool = True) -> None:
-    print(terminal.render(unfolded(sections, details), with_flags))
+    print(terminal.render(unfolded(sections, details), as_flag))
 
 
 def print_json(document: dict[str, Any]) -> None:

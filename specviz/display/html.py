@@ -14,7 +14,7 @@ from specviz.display.sections import (
     Shown,
     Table,
 )
-from specviz.text import Option, rendered
+from specviz.text import Option, as_keyword, rendered
 
 
 def render(
@@ -51,16 +51,16 @@ def render(
             case Code(text):
                 blocks.append(f"<pre>{escape(text)}</pre>")
             case Table():
-                blocks.append(captioned(table(section), section.caption))
+                blocks.append(captioned(table(section, spell), section.caption))
             case Chart() if draw is not None:
                 blocks.append(captioned(draw(section), section.caption))
     return "\n".join(blocks)
 
 
-def table(shown: Table) -> str:
+def table(shown: Table, spell: Callable[[Option], str] = as_keyword) -> str:
     def row(cells: Iterable[str], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
 
-    titles, *body = shown.as_text()
+    titles, *body = shown.as_text(spell)
     rows = "".join(row(cells, "td") for cells in body)
     return f'<table class="results"><thead>{row(titles, "th")}<tbody>{rows}</table>'

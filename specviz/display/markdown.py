@@ -51,10 +51,10 @@ def render(sections: Iterable[Shown], spell: Callable[[Option], str]) -> str:
             case Code(text):
                 blocks.append("\n".join(f"    {printable(line)}" for line in text.split("\n")))
             case Table():
-                blocks += [_table(section), inline(section.caption)]
+                blocks += [_table(section, spell), inline(section.caption)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _table(table: Table) -> str:
-    titles, *body = [list(map(escaped, row)) for row in table.as_text()]
+def _table(table: Table, spell: Callable[[Option], str]) -> str:
+    titles, *body = [list(map(escaped, row)) for row in table.as_text(spell)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [titles, ["---"] * len(titles), *body])

@@ -7,7 +7,7 @@ from specviz.brief import Brief
 from specviz.display import frames, html, markdown, terminal
 from specviz.display.documents import strict
 from specviz.display.sections import Answer, Caution, Section, Table, unfolded
-from specviz.text import Option, rendered
+from specviz.text import as_keyword, rendered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +64,7 @@ class Result(Brief):
         return terminal.render(unfolded(self.sections(), details))
 
     def to_markdown(self, details: bool = False) -> str:
-        return markdown.render(unfolded(self.sections(), details), _as_keyword)
+        return markdown.render(unfolded(self.sections(), details), as_keyword)
 
     def to_latex(self) -> str:
         """A `table` environment that needs no package, with the answer and warnings below it."""
@@ -78,10 +78,6 @@ class Result(Brief):
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        inside = html.render(unfolded(self.sections(), False), _as_keyword)
+        inside = html.render(unfolded(self.sections(), False), as_keyword)
         # Jupyter would set a name between dollar signs as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{inside}</div>'
-
-
-def _as_keyword(option: Option) -> str:
-    return option.as_keyword

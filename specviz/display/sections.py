@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from specviz.quote import Quote
+from specviz.text import Option, as_keyword, rendered
 
 Row = Mapping[str, Any]
 
@@ -78,10 +79,10 @@ class Table:
         empty = [key for key in self.columns if all(_is_empty(row.get(key)) for row in self.rows)]
         return self.without(empty)
 
-    def as_text(self) -> list[list[str]]:
+    def as_text(self, spell: Callable[[Option], str] = as_keyword) -> list[list[str]]:
         """The titles, and then each row."""
         columns = self.columns
-        body = [[cell_text(row.get(key)) for key in columns] for row in self.rows]
+        body = [[cell_text(row.get(key), spell) for key in columns] for row in self.rows]
         return [list(columns.values()), *body]
 
 
@@ -118,7 +119,9 @@ def unfolded(sections: Iterable[Section], details: bool) -> Iterator[Shown]:
             yield from unfolded(section.make(), details)
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: Any, spell: Callable[[Option], str] = as_keyword) -> str:
+    if isinstance(cell, str):
+        return rendered(cell, spelt=spell)
     if isinstance(cell, Quote):
         return cell.in_table()
     if _is_empty(cell):

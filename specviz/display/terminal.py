@@ -14,13 +14,13 @@ from specviz.display.sections import (
     Shown,
     Table,
 )
-from specviz.text import printable
+from specviz.text import Option, as_keyword, printable, rendered
 
 WIDTH = 100
+_NARROWEST = 40
 
 
-def render(sections: Iterable[Shown], spell: Callable[[str], str] = str) -> str:
-    """`spell` writes a sentence's options, by default as Python's keywords."""
+def render(sections: Iterable[Shown], spell: Callable[[Option], str] = as_keyword) -> str:
     lines: list[str] = []
     previous = None
     for section in sections:
@@ -44,23 +44,34 @@ def paragraph(text: str, indent: int = 0) -> str:
     )
 
 
-def _lines(section: Shown, spell: Callable[[str], str]) -> list[str]:
+def _lines(section: Shown, spell: Callable[[Option], str]) -> list[str]:
+    def inline(text: str) -> str:
+        return rendered(text, spelt=spell)
+
     match section:
         case Answer(text) | Paragraph(text) | Heading(text):
-            return [paragraph(spell(text))]
+            return [paragraph(inline(text))]
         case Caution(text):
-            return [paragraph(f"Warning: {spell(text)}", 2)]
+            return [paragraph(f"Warning: {inline(text)}", 2)]
         case Items(texts):
-            return [paragraph(f"- {spell(text)}", 2) for text in texts]
+            return [paragraph(f"- {inline(text)}", 2) for text in texts]
         case Code(text):
             return [printable(line) for line in text.split("\n")]
         case Table(caption=caption):
-            below = [paragraph(spell(caption))] if caption else []
-            return [*_table(section), *below]
+            below = [paragraph(inline(caption))] if caption else []
+            return [*_table(section, spell), *below]
     return []
 
 
-def _table(table: Table) -> list[str]:
-    rows = [list(map(printable, row)) for row in table.without(table.asides).as_text()]
+def _table(table: Table, spell: Callable[[Option], str]) -> list[str]:
+    """The last column wraps within itself, since it may hold sentences."""
+    rows = [list(map(printable, row)) for row in table.without(table.asides).as_text(spell)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    indent = sum(width + 2 for width in widths[:-1]) + 2
+    room = max(WIDTH - indent, _NARROWEST)
+    lines = []
+    for *cells, last in filter(None, rows):
+        wrapped = textwrap.wrap(last, room, break_long_words=False, break_on_hyphens=False)
+        cells.append(("\n" + " " * indent).join(wrapped))
+        lines.append("  " + "  ".join(map(str.ljust, cells, widths)).rstrip())
+    return lines

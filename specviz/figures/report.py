@@ -19,7 +19,7 @@ from specviz.display.result import Result
 from specviz.display.sections import Chart, Code, Heading, Shown, unfolded
 from specviz.figures.panels import Panels, as_one
 from specviz.figures.style import Colours, Figure
-from specviz.text import Option
+from specviz.text import as_flag
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto;
@@ -50,7 +50,7 @@ def report(
         return latex.document(result.to_latex())
     sections = [*unfolded(result.sections(), True), *_reproduction(feature_sets, settings)]
     if ending.lower() == ".md":
-        return f"# {markdown.escaped(result.title)}\n\n{markdown.render(sections, _as_flag)}"
+        return f"# {markdown.escaped(result.title)}\n\n{markdown.render(sections, as_flag)}"
     return _page(result.title, sections, colours)
 
 
@@ -75,12 +75,8 @@ def _page(title: str, sections: Sequence[Shown], colours: Colours) -> str:
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script></head>"
-        f"<body><h1>{escape(title)}</h1>{html.render(sections, _as_flag, draw)}</body></html>"
+        f"<body><h1>{escape(title)}</h1>{html.render(sections, as_flag, draw)}</body></html>"
     )
-
-
-def _as_flag(option: Option) -> str:
-    return option.as_flag
 
 
 def _reproduction(feature_sets: Iterable[FeatureSet], settings: Settings) -> list[Shown]:
