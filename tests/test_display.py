@@ -14,13 +14,14 @@ from markdown_it import MarkdownIt
 import specviz
 from specviz import figures
 from specviz.cli import main
-from specviz.display import frames, latex, markdown
+from specviz.display import frames, html, latex, markdown, terminal
 from specviz.display.result import Result
 from specviz.display.sections import Answer, Caution, Chart, Details, Paragraph, Rate, Table
 from specviz.figures.report import report
 from specviz.quote import Quote, percent
 from specviz.studies import codec
-from specviz.text import named, option, with_flags
+from specviz.studies.budget import Budget
+from specviz.text import as_flag, named, option, with_flags
 from tests.helpers import blobs, patients, unavailable
 
 X, Y = blobs(400, 12, 3)
@@ -205,3 +206,44 @@ def test_sets_of_other_rows_are_not_said_to_share_them_nor_used_to_grade_scores(
     assert "share their test rows" not in page and "Spearman" not in page
     marks = [trace.marker.symbol for trace in figures.error_against_cost(found).data]
     assert marks == ["circle-open"] * 3
+
+
+@pytest.mark.parametrize("renderer", [terminal, html, markdown])
+def test_each_front_end_spells_an_option_in_a_cell(renderer):
+    table = Table("t", [{"how": option("seed", 3)}])
+    assert "--seed 3" in renderer.render([table], as_flag)
+    assert table.as_text()[1] == ["seed=3"]
+
+
+def test_sentences_in_a_table_wrap_within_their_column():
+    lines = terminal.render([Table("t", [{"check": "a", "saw": "word " * 60}])]).splitlines()
+    assert max(map(len, lines)) <= terminal.WIDTH
+    assert [line.index("word") for line in lines[1:]] == [9] * 4
+
+
+def test_the_answer_says_that_its_best_bound_is_of_the_fitted_probe():
+    analysis = specviz.analyze(X[:100], Y[:100])
+    assert analysis.drawn.bound < analysis.best_without_test_labels.bound
+    assert "the best that is proved for this probe is" in analysis.answer()
+
+
+def test_remedies_show_the_certificate_that_they_speak_of_and_keywords_in_python():
+    found = specviz.remedies(X[:100], Y[:100])
+    titles = [title for title in found.table().columns.values() if title.endswith("bound")]
+    assert any(f"can lower the {title}." in found.answer() for title in titles)
+    text = found.to_text(details=True)
+    assert "train_on_bound=True" in text and "--" not in text
+
+
+def test_the_budget_does_not_trust_one_lucky_figure():
+    quotes = [Quote(bound, vacuous_at=0.5) for bound in (0.45, 0.6, 0.4, 0.3)]
+    counts, errors = np.array([50, 100, 200, 400]), np.zeros(4)
+    budget = Budget(counts, errors, {"drawn": quotes}, errors, 0.5, 0.1)
+    assert budget.answer().endswith("It is not vacuous from 200 labelled rows on.")
+
+
+def test_a_comparison_names_no_code_of_a_check_and_no_probe_that_it_lacks():
+    near_copies = np.vstack([X[:150], X[:150] + 1e-5]), np.tile(Y[:150], 2)
+    doubted = specviz.compare({"a": near_copies, "b": near_copies}, quick=True)
+    assert "a check of the rows failed, so" in doubted.answer()
+    assert "tuned probe" not in str(specviz.compare([X, X[:, :6]], quick=True))

@@ -82,9 +82,8 @@ def answer(analysis: Analysis) -> Text:
         sentences.append(f"They prove, with {confidence}, an error of at most " + limit + ".")
     if best := analysis.best_without_test_labels:
         limit = replace(found[best.kind].quote, bound=best.bound).in_sentence(as_percent=True)
-        sentences.append(
-            "Without test labels, the best that is proved is an error of at most " + limit + "."
-        )
+        proved = f"Without test labels, the best that is proved for this {analysis.subject} is"
+        sentences.append(f"{proved} an error of at most " + limit + ".")
     if doubted:
         verb = "are" if doubted > 1 else "is"
         sentences.append(bold(f"{doubted} of the certificates {verb} in doubt."))

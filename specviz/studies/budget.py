@@ -126,8 +126,10 @@ class Budget(Result):
         if quotes[-1].is_vacuous:
             need = self.need(kind, self.vacuous_at).text
             return Text(answer, f" Labelled rows for it to stop being vacuous: {need}.")
-        first = next(n for n, quote in zip(self.counts, quotes, strict=True) if not quote.caveat)
-        return Text(answer, f" It is not vacuous with as few as {first:,.0f}.")
+        # One lucky figure among few rows does not count.
+        last_useless = max((at for at, quote in enumerate(quotes) if quote.caveat), default=-1)
+        first = self.counts[last_useless + 1]
+        return Text(answer, f" It is not vacuous from {first:,.0f} labelled rows on.")
 
     def to_dict(self, target: float | None = None) -> dict[str, Any]:
         """By default the target is to stop being vacuous."""

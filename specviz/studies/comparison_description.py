@@ -107,6 +107,8 @@ def tuned(contest: Contest, encoders: Sequence[Encoder] = ()) -> Table:
     caption = (
         "A tuned probe is centred, has an intercept, and has its C chosen by cross-validation."
     )
+    if not any(each.tuned for each in contest.candidates):
+        caption = ""
     asides = "images_per_second", "device"
     return Table("tuned", rows, titles, caption, asides).without_empty_columns()
 

@@ -17,7 +17,7 @@ from specviz.display.sections import (
 )
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
-from specviz.quote import Quote, rounded_up
+from specviz.quote import Quote
 from specviz.studies.workbench import Workbench
 from specviz.theory.crossvalidation import CANDIDATES
 
@@ -96,7 +96,7 @@ class Remedies(Result):
                 "or another encoder."
             )
         best = helping[0]
-        now = rounded_up(self.now.quotes[kind].bound)
+        now = self.now.quotes[kind].text()
         return (
             f"{len(helping)} of the {len(self.tried)} changes tried can lower the {title}. "
             f"“{best.title}” takes it from {now} to " + best.quotes[kind].in_sentence() + "."
@@ -105,8 +105,10 @@ class Remedies(Result):
     title = "Remedies"
 
     def sections(self) -> Iterator[Section]:
-        yield Answer(self.verdict(max(self.now.quotes, key=self._gain)))
-        shown = {kind: CERTIFICATES[kind].title for kind in lowest_of_each_need(self.now.quotes)}
+        kinds = lowest_of_each_need(self.now.quotes)
+        helped = max(filter(self.helping, self.now.quotes), key=self._gain, default=kinds[-1])
+        yield Answer(self.verdict(helped))
+        shown = {kind: CERTIFICATES[kind].title for kind in (*kinds, helped)}
         rows = [
             {"change": remedy.title, "test_error": rate(remedy.test_error), **remedy.quotes}
             for remedy in (self.now, *self.tried)
@@ -122,8 +124,8 @@ class Remedies(Result):
                 "lowered to": remedy.quotes[kind],
                 "error": rate(remedy.test_error),
                 "by": remedy.title,
-                "flags": remedy.flags,
                 "picking it is covered": remedy.is_covered(kind),
+                "settings": remedy.settings.options or "the defaults",
             }
             for kind in by_need(kinds)
             for remedy in self.helping(kind)
@@ -133,8 +135,7 @@ class Remedies(Result):
         )
 
     def _gain(self, kind: str) -> float:
-        helping = self.helping(kind)
-        return self.now.quotes[kind].bound - helping[0].quotes[kind].bound if helping else 0
+        return self.now.quotes[kind].bound - self.helping(kind)[0].quotes[kind].bound
 
     def to_dict(self) -> dict[str, Any]:
         """For each certificate, what helps it."""

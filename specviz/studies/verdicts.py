@@ -17,7 +17,7 @@ def answer(contest: Contest, found: Recommendation | None) -> Text:
     if found.in_doubt:
         return (
             "No encoder can be recommended yet. " + best + " has the lowest held-out error, but a "
-            f"check of the rows failed ({', '.join(found.in_doubt)}), so the errors and ties may "
+            "check of the rows failed, so the errors and ties may "
             "mislead and nothing is proved. The warning says what to do."
         )
     proved = f" With probability {1 - contest.delta:.10g}, the tuned probe on " + best
