@@ -135,7 +135,12 @@ def rendered(
 
 def with_flags(text: str) -> str:
     """As the command, the JSON and stored files spell it."""
-    return rendered(text, spelt=as_flag)
+    parts = list(Text(text).parts)
+    for at in range(1, len(parts) - 1):
+        is_between_options = isinstance(parts[at - 1], Option) and isinstance(parts[at + 1], Option)
+        if is_between_options and parts[at] == ", ":
+            parts[at] = " "  # so that a list of flags can be pasted
+    return rendered(Text(*parts), spelt=as_flag)
 
 
 def from_flags(text: str, names: Collection[str]) -> Text:

@@ -87,7 +87,8 @@ def test_compare_keeps_the_order_given(file, tmp_path, capsys):
     assert short.startswith("Use better.") and len(short.splitlines()) <= 25
     assert main(["compare", *files, "--details"]) == 0
     printed = capsys.readouterr().out
-    assert printed.startswith(short) and "weighted Kendall" in printed.removeprefix(short)
+    assert printed.startswith(short.partition("Next:")[0])
+    assert "weighted Kendall" in printed and "Kendall" not in short
 
     quick = run_json(
         capsys, "compare", *files, "--quick", "--ordered", "--report", tmp_path / "q.html"

@@ -178,7 +178,8 @@ def test_analyze_is_short_and_gives_the_answer_first(source, capsys):
     assert len(rows) >= 6 and set(rows) <= set(str(analysis).splitlines())
     assert main(["analyze", source, "--details"]) == 0
     details = capsys.readouterr().out
-    assert details.startswith(text.rstrip()) and "Near-copies" in details
+    assert details.startswith(text.rpartition("The rest is")[0]) and "--details" not in details
+    assert "Near-copies" in details
 
 
 def test_a_comparisons_frame_holds_its_printed_table():

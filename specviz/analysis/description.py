@@ -20,6 +20,7 @@ from specviz.display.sections import (
     Paragraph,
     Rate,
     Section,
+    Signpost,
     Table,
     rate,
 )
@@ -44,6 +45,7 @@ def of_analysis(analysis: Analysis) -> Iterator[Section]:
     yield certificates(analysis)
     yield Paragraph(analysis.paper.in_sentence())
     yield Paragraph(next_step(analysis))
+    yield Signpost("The rest is in the details (" + option("details") + ").")
     yield Details("The rows and the probe", lambda: [Paragraph(_setup(analysis))])
     if (found := analysis.per_class) is not None:
         yield Details("By class", partial(_by_class, analysis, found))
@@ -90,14 +92,13 @@ def answer(analysis: Analysis) -> Text:
     return joined(sentences)
 
 
-def next_step(analysis: Analysis) -> Text:
-    more = " The rest is in the details (" + option("details") + ")."
+def next_step(analysis: Analysis) -> str:
     if analysis.failed_checks:
-        return "Next: settle the doubt above, as its warning says." + more
+        return "Next: settle the doubt above, as its warning says."
     for found in analysis.diagnoses:
         if found.cause not in _NO_STEP:
-            return f"Next ({found.heading.lower()}): " + found.advice + more
-    return "Next: try settings that may lower these bounds (" + option("remedies") + ")." + more
+            return f"Next ({found.heading.lower()}): " + found.advice
+    return "Next: try settings that may lower these bounds (" + option("remedies") + ")."
 
 
 def bounds_chart(analysis: Analysis) -> Chart:

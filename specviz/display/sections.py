@@ -106,13 +106,23 @@ class Details:
     make: Callable[[], Iterable["Section"]]
 
 
+@dataclass(frozen=True)
+class Signpost:
+    """A paragraph that points to the details, and so is left out where they are shown."""
+
+    text: str
+
+
 Shown = Answer | Caution | Paragraph | Heading | Items | Code | Table | Chart
-Section = Shown | Details
+Section = Shown | Details | Signpost
 
 
 def unfolded(sections: Iterable[Section], details: bool) -> Iterator[Shown]:
     for section in sections:
-        if not isinstance(section, Details):
+        if isinstance(section, Signpost):
+            if not details:
+                yield Paragraph(section.text)
+        elif not isinstance(section, Details):
             yield section
         elif details:
             yield Heading(section.title)

@@ -23,6 +23,7 @@ from specviz.display.sections import (
     Paragraph,
     Rate,
     Section,
+    Signpost,
     Table,
     rate,
 )
@@ -45,7 +46,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Section]:
     yield tuned(contest, comparison.encoders)
     if comparison.is_ordered:
         yield Chart("in-order", "recommendation:in_order", (comparison,))
-    yield Paragraph(
+    yield Signpost(
         "Next: the scores and each encoder's bounds are in the details (" + option("details") + ")."
     )
     yield Details("Does the paper's score S agree?", partial(_by_s, comparison))

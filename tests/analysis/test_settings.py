@@ -19,6 +19,7 @@ from specviz.data.head import read_head
 from specviz.data.load import from_arrays
 from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
+from specviz.text import with_flags
 from specviz.ui import wording
 from tests.helpers import ROOT, blobs, bounds_of
 
@@ -91,6 +92,7 @@ def test_the_printed_flags_give_the_settings_back(name):
 def test_each_front_end_spells_the_options_in_its_own_way():
     settings = Settings(C="cv", balanced=True, seed=3, ablate=["no-l2", "isotropic"])
     assert settings.flags == "--C cv --balanced --ablate isotropic --ablate no-l2 --seed 3"
+    assert with_flags(settings.options) == settings.flags
     assert settings.options == "C='cv', balanced=True, ablate=('isotropic', 'no-l2'), seed=3"
     assert wording.markdown(replace(settings, ablate=()).options) == wording.markdown(
         "“Choose C by cross-validation”, “Weight the classes equally”, set “Seed of the split” to 3"
