@@ -14,13 +14,17 @@ import psutil
 
 import specviz
 from benchmarks.measure import report
+from specviz.analysis import naming
 from specviz.arrays import row_slices
+from specviz.bounds.clusters import Clusters
+from specviz.bounds.drawn import Drawn
 from specviz.data.synthetic import Synthetic
 
-# Parts of an analysis, each with its stage and the most that it may add to the time of the rest.
+# Parts of an analysis, each with its stages and the most that it may add to the time of the rest.
 ADDITIONS = {
-    "the drawn certificate": ("Evaluating the drawn bound", 0.25),
-    "the checks": ("Checking the assumptions", 0.2),
+    "the drawn-probe bound": ([f"Evaluating the {Drawn.title}"], 0.25),
+    "the cluster bound": ([naming.STAGE, f"Evaluating the {Clusters.title}"], 0.5),
+    "the checks": (["Checking the assumptions"], 0.2),
 }
 
 
@@ -33,8 +37,9 @@ class Cost:
     stages: dict[str, float]  # seconds
 
     def report_additions(self, work: str) -> None:
-        for name, (stage, limit) in ADDITIONS.items():
-            added = self.stages[stage] / (self.seconds - self.stages[stage])
+        for name, (stages, limit) in ADDITIONS.items():
+            seconds = sum(self.stages[stage] for stage in stages)
+            added = seconds / (self.seconds - seconds)
             report(f"{work}, {name}", f"adds {added:.0%}", f"at most {limit:.0%}", added <= limit)
 
 
@@ -84,6 +89,7 @@ def _measure(folder: str, device: str) -> Cost:
     assert isinstance(found, specviz.Analysis)
     summary = (
         f"held-out error {found.test_error:.3f}, randomized {found.randomized.bound:.3f}, "
+        f"clusters {found.certificates[Clusters.key].bound:.3f}, "
         f"probe converged: {found.probe.converged}"
     )
     return Cost(time.perf_counter() - start, peak / 1e6, silence, summary, dict(stages))

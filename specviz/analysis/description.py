@@ -25,7 +25,7 @@ from specviz.display.sections import (
     rate,
 )
 from specviz.quote import percent
-from specviz.text import Text, bold, joined, named, option
+from specviz.text import Text, bold, joined, listed, named, option
 from specviz.theory.powerlaw import fit_power_law
 from specviz.words import capital
 
@@ -83,9 +83,12 @@ def answer(analysis: Analysis) -> Text:
         limit = holdout.quote.in_sentence(as_percent=True)
         sentences.append(f"They prove, with {confidence}, an error of at most " + limit + ".")
     if best := analysis.best_without_test_labels:
-        limit = replace(found[best.kind].quote, bound=best.bound).in_sentence(as_percent=True)
+        limit = analysis.quote_of(best).in_sentence(as_percent=True)
         proved = f"Without test labels, the best that is proved for this {analysis.subject} is"
         sentences.append(f"{proved} an error of at most " + limit + ".")
+    if best := analysis.best_from_train_rows:
+        limit = analysis.quote_of(best).in_sentence(as_percent=True)
+        sentences.append("The train rows alone prove at most " + limit + ".")
     if doubted:
         verb = "are" if doubted > 1 else "is"
         sentences.append(bold(f"{doubted} of the certificates {verb} in doubt."))
@@ -106,11 +109,12 @@ def bounds_chart(analysis: Analysis) -> Chart:
         "Each solid bar is a certificate, and shorter is better. Hatched and empty bars are no "
         "guarantee."
     )
-    if (best := analysis.best_without_test_labels) and best.among > 1:
+    picks = analysis.best_without_test_labels, analysis.best_from_train_rows
+    if picked := [best for best in picks if best and best.among > 1]:
+        which = listed([f"the {BOUNDS[best.kind].title} of {best.among}" for best in picked])
         caption += (
-            f" The sentence at the top takes the best of {best.among}, the "
-            f"{BOUNDS[best.kind].title}, and pays for that choice by dividing δ by {best.among}, "
-            "so it can be a little above its bar."
+            f" The sentences at the top pick the lowest of several ({which}). They pay for that by "
+            "dividing δ, so they can be a little above their bars."
         )
     return Chart("bounds", "bound_bars:bounds", (analysis,), f"{caption} {_setup(analysis)}")
 

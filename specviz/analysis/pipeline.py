@@ -15,10 +15,11 @@ from specviz.analysis.statements import warnings
 from specviz.analysis.trial import run_trial
 from specviz.bounds import BOUNDS
 from specviz.bounds.base import Bound, Certificate
-from specviz.bounds.best import best_without_test_labels
+from specviz.bounds.best import best_from_train_rows, best_without_test_labels
 from specviz.bounds.problem import LABELLED_TEST, Problem
 from specviz.progress import Progress, silent, within
 from specviz.theory.certifier import Certifier
+from specviz.theory.cluster_search import Naming
 from specviz.theory.margins import majority_error
 from specviz.theory.search import Sample
 from specviz.theory.waterfilling import Family
@@ -38,13 +39,17 @@ class _Stages:
         self._progress(self._name, self._done / self._count)
 
 
-def run(prepared: Prepared, settings: Settings, progress: Progress = silent) -> Analysis:
+def run(
+    prepared: Prepared, settings: Settings, naming: Naming | None, progress: Progress = silent
+) -> Analysis:
     with prepared.layout.backend.full_precision():
-        analysis = _measure(prepared, settings, progress)
+        analysis = _measure(prepared, settings, naming, progress)
     return replace(analysis, warnings=warnings(analysis), diagnoses=diagnose(analysis))
 
 
-def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Analysis:
+def _measure(
+    prepared: Prepared, settings: Settings, naming: Naming | None, progress: Progress
+) -> Analysis:
     split, reader, basis = prepared.layout.split, prepared.layout.reader, prepared.prior_basis
     feature_set, classes = reader.feature_set, reader.feature_set.classes
     labels, test_labels = feature_set.labels[split.train], feature_set.labels[split.test]
@@ -64,6 +69,7 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
         settings.seed,
         settings.isotropic,
         settings.train_on_bound,
+        naming,
     )
     bounds = _bounds(problem, stages)
 
@@ -112,6 +118,7 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
         sample=problem.search.sample,
         bounds=bounds | certificates,
         best_without_test_labels=best_without_test_labels(problem, certificates),
+        best_from_train_rows=best_from_train_rows(problem, certificates),
         checks=checks,
         per_class=by_class,
         trial=trial,
@@ -124,7 +131,7 @@ def _measure(prepared: Prepared, settings: Settings, progress: Progress) -> Anal
 
 
 def _bounds(problem: Problem, stages: _Stages) -> dict[str, Bound]:
-    possible = {key: kind for key, kind in BOUNDS.items() if all(map(problem.has, kind.reads))}
+    possible = {key: kind for key, kind in BOUNDS.items() if kind.is_possible(problem)}
     for key, kind in possible.items():
         stages.enter(f"Tightening the {kind.title}")
         if (posterior := kind.choose(problem)) is not None:

@@ -1,7 +1,7 @@
 """What an analysis finds. Results hold no feature rows, so they are cheap to keep."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -29,6 +29,7 @@ from specviz.display.documents import strict
 from specviz.display.result import Result
 from specviz.display.sections import Section
 from specviz.errors import InputError
+from specviz.quote import Quote
 from specviz.text import Text, bold, joined
 from specviz.theory.crossvalidation import RegularisationPath
 from specviz.theory.margins import Classifier, majority_error, s_score
@@ -126,7 +127,7 @@ class Spectrum(Result):
             },
         }
         absent = "probe paper certificates n_groups per_class confusion balanced"
-        absent += " sensitivity specificity best_without_test_labels"
+        absent += " sensitivity specificity best_without_test_labels best_from_train_rows"
         return dict(strict(document)) | dict.fromkeys(absent.split())
 
 
@@ -199,6 +200,7 @@ class Analysis(Result, CertificatesByKey):
     sample: Sample  # scored by the classifier of the randomized certificate
     bounds: dict[str, Bound]
     best_without_test_labels: Best | None
+    best_from_train_rows: Best | None
     checks: tuple[Check, ...]
     per_class: PerClass | None  # None without labelled test rows
     trial: Trial
@@ -333,6 +335,10 @@ class Analysis(Result, CertificatesByKey):
         certificate = self.certificates.get(kind)
         return (certificate and certificate.own_probe) or self.fitted
 
+    def quote_of(self, best: Best) -> Quote:
+        """With its choice paid for."""
+        return replace(self.certificates[best.kind].quote, bound=best.bound)
+
     def covered_error(self, kind: str) -> float | None:
         """The held-out error of the very classifier that the bound `kind` is about."""
         certificate = self.certificates.get(kind)
@@ -395,6 +401,7 @@ class Analysis(Result, CertificatesByKey):
             "paper": self.paper.details(),
             "certificates": {kind: self._certificate_entry(kind) for kind in CERTIFICATES},
             "best_without_test_labels": (best := self.best_without_test_labels) and asdict(best),
+            "best_from_train_rows": (alone := self.best_from_train_rows) and asdict(alone),
             "vacuous_at": self.vacuous_at,
             "settings": self.settings.to_dict(),
             "digest": self.digest,

@@ -12,6 +12,7 @@ _LISTED = (
     "paper:PaperEstimate",
     "randomized:Randomized",
     "drawn:Drawn",
+    "clusters:Clusters",
     "deployed:Deployed",
     "deployed_gap:DeployedGap",
     "anchored:Anchored",

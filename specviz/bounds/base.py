@@ -1,6 +1,6 @@
 """The shape that all bounds share. A bound is a class, and its value on a problem an instance."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 from specviz.arrays import Floats
@@ -32,6 +32,10 @@ class Bound(Brief):
     # It is computed only where these are at hand. A certificate's probability is over their draw.
     reads: ClassVar[tuple[str, ...]] = (TRAIN,)
     bound: float | None
+
+    @classmethod
+    def is_possible(cls, problem: Problem) -> bool:
+        return all(map(problem.has, cls.reads))
 
     @classmethod
     def choose(cls, problem: Problem) -> Posterior | None:
@@ -89,6 +93,11 @@ class Certificate(Bound):
 
     def method(self) -> str:
         return self.title
+
+    def shared_with(self, others: int, problem: Problem) -> float:
+        """Its bound at delta / (1 + others), at which the lowest of them all may be picked."""
+        certifier = replace(problem.certifier, delta=self.delta / (1 + others))
+        return self.compute(replace(problem, certifier=certifier)).bound
 
     def test_mistakes(self, problem: Problem) -> int:
         """Of the classifier that it covers. Too many would contradict it."""

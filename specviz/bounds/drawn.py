@@ -40,7 +40,10 @@ class Drawn(Certificate):
     key = "drawn"
     title = "drawn-probe bound"
     covers = "One probe drawn near it and kept, from train rows alone."
-    quote_when = "You have no rows to spare, and can use the drawn probe, which errs a bit more."
+    quote_when = (
+        "You have no rows to spare, and a few broad classes. With many classes or few labels the "
+        "cluster bound is usually lower."
+    )
     subject = "the error of the kept probe, which was drawn at random around {probe},"
     other_probe = "the drawn probe"
     chance = "the draw of the {rows} and of the noise"
@@ -81,6 +84,12 @@ class Drawn(Certificate):
             own_probe=kept,
             trained_on_bound=problem.train_on_bound,
         )
+
+    def shared_with(self, others: int, problem: Problem) -> float:
+        """For the very draw that was kept."""
+        assert self.own_probe is not None
+        nats = max(self.log_ratio + self.confidence + np.log(1 + others), 0)
+        return kl_inverse(self.own_probe.train.error, nats / problem.certifier.train.count)
 
     def method(self) -> str:
         choice = self.choice

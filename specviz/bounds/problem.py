@@ -6,6 +6,7 @@ from functools import cached_property
 
 from specviz.arrays import Floats, Ints
 from specviz.theory.certifier import Certifier
+from specviz.theory.cluster_search import Naming
 from specviz.theory.margins import Classifier, Predictions
 from specviz.theory.rows import Rows
 from specviz.theory.search import Search
@@ -28,6 +29,7 @@ class Problem:
     seed: int
     isotropic: bool
     train_on_bound: bool
+    naming: Naming | None = None  # None for the user's own head, and for the very largest sets
     posteriors: dict[str, Posterior] = field(default_factory=dict)  # what each bound chose
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from specviz.analysis import pipeline
 from specviz.analysis.landscape import Landscape, landscape_of
 from specviz.analysis.layout import Layout, lay_out
+from specviz.analysis.naming import can_be_named, name_classes
 from specviz.analysis.prepare import Prepared, prepare, spectrum_of
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
@@ -92,7 +93,11 @@ class Workbench:
                 self.release()
                 layout = self.layout(rows, within(progress, 0, 0.05))
                 self._held[rows] = prepare(layout, within(progress, 0.05, 0.15))
-            return pipeline.run(self._held[rows], settings, within(progress, 0.15, 1))
+            prepared, naming = self._held[rows], None
+            if settings.head is None and can_be_named(prepared):
+                search = partial(name_classes, prepared, within(progress, 0.15, 0.3))
+                naming = self.cached(("naming", rows), search)
+            return pipeline.run(prepared, settings, naming, within(progress, 0.3, 1))
 
         analysis = self._guarded(compute)
         warnings = (*analysis.warnings, *filter(None, [self._picker.note]))

@@ -36,7 +36,7 @@ def test_the_demo():
         "anchored": 0.1804,
         "holdout": 0.1444,
     }
-    assert bounds_of(found) == pytest.approx(expected, abs=1e-3)
+    assert {key: bounds_of(found)[key] for key in expected} == pytest.approx(expected, abs=1e-3)
 
 
 def analyze(**settings):
@@ -56,8 +56,25 @@ def test_the_default_analysis():
     assert found.holdout.bound == pytest.approx(0.2512, 1e-3)
     assert found.randomized.bound <= 0.434
     assert found.drawn.bound <= 0.43
+    assert found.clusters.bound <= 0.43
     assert found.deployed.bound <= 0.634
     assert found.to_dict()["diagnoses"] == []
+
+
+@on_cifar
+@pytest.mark.slow
+@pytest.mark.parametrize(("train_rows", "most"), [(12_000, 0.60), (2000, 0.80)])
+def test_the_cluster_bound_on_a_hundred_classes(train_rows, most):
+    folder = FOLDER.with_name(FOLDER.name.replace("cifar10", "cifar100"))
+    prior, train, test = (np.load(folder / f"{role}.npz") for role in ("prior", "train", "test"))
+    found = specviz.analyze(
+        train["features"][:train_rows],
+        train["labels"][:train_rows],
+        test=(test["features"], test["labels"]),
+        prior=prior["features"],
+    )
+    assert found.clusters.own_error < found.clusters.bound <= most < found.drawn.bound - 0.1
+    assert found.best_from_train_rows.kind == "clusters" and not found.failed_checks
 
 
 @on_cifar
