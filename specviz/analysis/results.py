@@ -16,6 +16,7 @@ from specviz.bounds import BOUNDS, CERTIFICATES
 from specviz.bounds.anchored import Anchored
 from specviz.bounds.base import Bound, Certificate
 from specviz.bounds.best import Best
+from specviz.bounds.clusters import Clusters
 from specviz.bounds.deployed import Deployed
 from specviz.bounds.deployed_gap import DeployedGap
 from specviz.bounds.drawn import Drawn
@@ -171,6 +172,7 @@ class CertificatesByKey:
     """
 
     drawn: Drawn | Any
+    clusters: Clusters | Any
     deployed: Deployed | Any
     deployed_gap: DeployedGap | Any
     anchored: Anchored | Any
@@ -318,6 +320,8 @@ class Analysis(Result, CertificatesByKey):
     def bound(self, kind: str) -> Bound:
         if kind not in self.bounds:
             cause = f"needs {BOUNDS[kind].reads[-1]}" if kind in BOUNDS else "is not a bound"
+            if kind == Clusters.key:
+                cause = "is left out for your own head, and for the very largest sets"
             raise InputError(f"{kind!r} {cause}; choose from {', '.join(self.bounds)}.")
         return self.bounds[kind]
 
