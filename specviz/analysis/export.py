@@ -46,6 +46,8 @@ def certified_weights(analysis: Analysis) -> bytes:
         "settings": analysis.settings.to_dict(),
         "digest": analysis.digest,
         "reordered": analysis.reordered,
+        "has_groups": analysis.n_groups is not None,
+        "certificates": analysis.to_dict()["certificates"],
     }
     arrays: dict[str, Any] = {
         "classes": np.array(analysis.classes),
@@ -55,8 +57,16 @@ def certified_weights(analysis: Analysis) -> bytes:
         "scale": choice.scale,
         "basis": analysis.prior_vectors,
         "posterior_std": np.sqrt(analysis.family.posterior(choice.beta, choice.nu)),
+        "rows_prior": analysis.prior_rows,
+        "rows_train": analysis.train_rows,
+        "rows_test": analysis.test_rows,
         "about": np.array(json.dumps(strict(about))),
     }
+    if analysis.clusters is not None:
+        naming = analysis.clusters.naming
+        arrays["naming_rows"] = naming.rows
+        arrays["naming_classes"] = naming.classes
+        arrays["naming_clusters"] = naming.members
     if analysis.columns is not None:
         arrays["columns"] = np.array(analysis.columns)
     file = io.BytesIO()

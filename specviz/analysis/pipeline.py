@@ -104,6 +104,7 @@ def _measure(
         reordered=feature_set.reordered,
         rows=split.rows,
         n_groups=None if feature_set.groups is None else split.groups,
+        prior_rows=split.prior,
         train_rows=split.train,
         train_labels=labels,
         test_rows=split.test,

@@ -188,7 +188,8 @@ class Analysis(Result, CertificatesByKey):
     classes: tuple[str, ...]
     rows: Counts
     n_groups: Counts | None
-    train_rows: Ints  # positions in the feature set, of one row a group
+    prior_rows: Ints  # positions in the feature set
+    train_rows: Ints  # the same, of one row a group
     train_labels: Ints
     test_rows: Ints
     test_labels: Ints
