@@ -20,6 +20,7 @@ from specviz.ui import shell, show
 from specviz.ui.links import linked
 
 YOURS = "your switches"
+MOST_NAMED = 3
 
 app = shell.open_page("ablations", "What does each ingredient buy?")
 answer = st.container()
@@ -40,7 +41,9 @@ rows = Ablations(five.analyses | ({YOURS: after} if on else {}))
 
 with answer:
     if on and not (before.randomized.in_doubt or after.randomized.in_doubt):
-        switched = listed([TOGGLES[name].title for name in on])
+        switched = f"these {len(on)} switches on"
+        if len(on) <= MOST_NAMED:
+            switched = listed([TOGGLES[name].title for name in on])
         change = f"With {switched}, the {before.randomized.title} goes from "
         change += f"{before.randomized.quote.text()} to " + after.randomized.quote.in_sentence()
         show.sections([Answer(change + ".")])
@@ -48,9 +51,11 @@ with answer:
         show.sections([Answer(rows.finding())])
     show.caption(
         f"These rows are measured on {app.name} with the paper's own probe (C = {settings.C:g}) "
-        "and prior (β = 1), whatever the sidebar says about tuning, centring or β. The Overview "
-        "searches for the best β, so its certificates can be lower."
+        "and prior (β = 1), whatever the sidebar says about tuning, centring, weighting the "
+        "classes or β. The Overview searches for the best β, so its certificates can be lower."
     )
+    if app.settings.balanced:
+        st.info("The sidebar weights the classes equally, but the probes on this page do not.")
     app.warn(after.warnings)
 with figure:
     show.chart(ablation_panels(rows), "ablation-rows")

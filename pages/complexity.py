@@ -30,8 +30,10 @@ with picture:
     figure = eigenvalues.with_dots(phi.by_direction(analysis), terms, phi.PHI, rank)
     show.chart(figure, "phi", row_images.choose_rank)
     show.caption(
-        "A direction adds to Φ where the probe puts much weight on little variance. These are the "
-        "directions of the prior rows, so they differ a little from those on the Spectrum page."
+        "A direction adds to Φ where the probe puts much weight on little variance. The axis packs "
+        "the many later directions together, so small parts there can add up to most of Φ. These "
+        "are the directions of the prior rows, so they differ a little from those on the Spectrum "
+        "page."
     )
 direction = app.run(prior_direction, app.settings, rank)
 row_images.direction(app.features(), direction, rank, phi_share(analysis, direction.vector))

@@ -6,10 +6,12 @@ import streamlit as st
 
 from specviz.analysis import description, statements
 from specviz.analysis.export import certified_weights
+from specviz.bounds import titled
 from specviz.display.sections import Answer, Heading, Paragraph
 from specviz.glossary import explain
 from specviz.studies.workbench import Workbench
 from specviz.ui import navigation, row_images, shell, show
+from specviz.ui.links import linked
 
 app = shell.open_page("overview", "How wrong can this linear probe be?", takes_head=True)
 show.caption(
@@ -37,7 +39,19 @@ spectrum = analysis.spectrum
 error = analysis.test_error
 show.sections([Answer(analysis.finding())])
 app.warn(analysis.warnings)
-show.sections([description.bounds_chart(analysis)])
+bars = st.container()
+folded = description.seldom_quoted(analysis)
+with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    if folded and st.toggle(f"Also show {titled(folded)}", **linked("all_bounds")):
+        folded = []
+    if analysis.clusters is not None:
+        st.page_link(
+            navigation.page("clusters"),
+            label="See the clusters that name the classes",
+            icon=":material/bubble_chart:",
+        )
+with bars:
+    show.sections([description.bounds_chart(analysis, folded)])
 
 with st.container(horizontal=True):
     st.metric(
@@ -69,7 +83,7 @@ with st.container(horizontal=True):
     )
 
 st.subheader("Which certificate should you quote?", anchor=False)
-show.table(description.certificates(analysis), of=analysis)
+show.table(description.certificates(analysis, folded), of=analysis)
 with st.container(horizontal=True):
     app.report_button(analysis)
     show.download("Certified weights", lambda: certified_weights(analysis), "weights.npz")
@@ -77,8 +91,7 @@ with st.container(horizontal=True):
 
 if (by_class := analysis.per_class) is not None:
     show.sections([Heading("Where does it go wrong?"), Paragraph(statements.by_class(analysis))])
-    if by_class.confusion is not None:
-        row_images.confusions(feature_set, analysis, by_class.confusion)
+    row_images.confusions(feature_set, analysis)
     if section := show.folded("Each class's error and its bound", "classes"):
         with section:
             show.table(description.classes(by_class))

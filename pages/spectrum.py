@@ -1,5 +1,7 @@
 """Eigenspectra with their power laws."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from specviz.analysis import description
@@ -16,6 +18,7 @@ from specviz.theory.spectrum import numerical_rank
 from specviz.ui import row_images, shell, show
 from specviz.ui.links import linked
 
+MOMENTS = "uncentred", "centred"
 RANKS = (1, 2, 3, 5, 8, 11, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000, 2000, 4000)
 
 app = shell.open_page("spectrum", "How many directions do these features really use?")
@@ -25,7 +28,12 @@ seen = st.container()
 with picture:
     sources = app.with_others("Show beside it", "with", list(demo.ENCODERS.values()))
     with show.abreast("fit"):
-        moment = show.pick("Rows", ("uncentred", "centred"), "moment", help=explain("centred"))
+        if app.settings.center:
+            why = "The sidebar's settings centre the rows."
+            st.segmented_control("Rows", MOMENTS, default="centred", disabled=True, help=why)
+            centered = False  # the spectrum is that of centred rows already
+        else:
+            centered = show.pick("Rows", MOMENTS, "moment", help=explain("centred")) == "centred"
         chosen = st.select_slider(
             "Directions that the power law is fitted to",
             RANKS,
@@ -33,7 +41,6 @@ with picture:
             help=explain("α"),
             **linked("ranks"),
         )
-centered = moment == "centred"
 ranks = None if chosen == DEFAULT_RANKS else chosen
 found = app.run_on(sources, spectra_of, app.settings)
 spectra = {name: spectrum for name, (spectrum, _) in found.items()}
@@ -43,7 +50,12 @@ fit = fit_power_law(shares, ranks)
 in_use = numerical_rank(shares)
 
 with answer:
-    if centered:
+    if app.settings.center:
+        sentence = (
+            f"Centred as the sidebar asks, the {own.d:,} features of {app.name} act like d_eff = "
+            f"**{own.d_eff:.1f}** directions."
+        )
+    elif centered:
         sentence = (
             f"Once they are centred, the {own.d:,} features of {app.name} have a d_eff of "
             f"**{own.d_eff_centered:.1f}**."
@@ -60,7 +72,9 @@ with answer:
         )
     show.answer(sentence)
     show.warnings(own.warnings)
-    if fit is None:
+    if chosen[0] == chosen[1]:
+        st.warning("No power law is fitted to a single direction. Move the slider's ends apart.")
+    elif fit is None:
         st.warning(
             f"No power law is fitted: too few of the directions from {chosen[0]:,} to "
             f"{chosen[1]:,} have any variance. {app.name} uses {in_use:,}."
@@ -96,14 +110,17 @@ with container:
     elif tab == "Cumulative variance":
         show.chart(eigenvalues.cumulative_variance(spectra, centered, app.colours), "variance")
     elif tab == "Centred or not":
-        show.chart(eigenvalues.centring(spectra, app.colours), "centring")
+        as_given = app.run_on(sources, spectra_of, replace(app.settings.for_rows(), center=False))
+        uncentred = {name: spectrum for name, (spectrum, _) in as_given.items()}
+        show.chart(eigenvalues.centring(uncentred, app.colours), "centring")
         show.caption(
             "A mean that all rows share is one huge direction, and can decide d_eff alone."
         )
     else:
         growth = {name: curve for name, (_, curve) in found.items()}
         show.chart(eigenvalues.growth(growth, app.colours), "growth")
-        show.caption("Where a curve is flat, there are enough rows to trust the uncentred d_eff.")
+        which = "centred" if app.settings.center else "uncentred"
+        show.caption(f"Where a curve is flat, there are enough rows to trust the {which} d_eff.")
 show.table(description.spectra(spectra, centered, ranks))
 
 show.fine_print(

@@ -4,7 +4,7 @@ import streamlit as st
 
 from specviz.analysis.breakdown import paper_variance_term
 from specviz.analysis.statements import doubts
-from specviz.figures.waterfilling import animation
+from specviz.figures.waterfilling import animation, is_vacuous_throughout
 from specviz.glossary import explain
 from specviz.studies.workbench import Workbench
 from specviz.theory.waterfilling import BETAS
@@ -22,17 +22,21 @@ shapes = ["best", *(f"{beta:g}" for beta in BETAS)]
 shape = show.pick("The prior's shape β", shapes, "shape", help=explain("prior", "β"))
 beta = certificate.choice.beta if shape == "best" else float(shape)
 land = app.run(Workbench.landscape, app.settings, beta)
+is_vacuous = is_vacuous_throughout(analysis, land)
 
 with answer:
     above = land.directions_above(land.minimum[0])
+    opening = f"For {app.name}, the best water level"
+    if is_vacuous:
+        opening = f"For {app.name}, the bound is **vacuous** at every water level. The lowest bound"
     show.answer(
-        f"For {app.name}, the best water level cuts the noise in **{above:,} of "
+        f"{opening} cuts the noise in **{above:,} of "
         f"{len(analysis.energy):,}** directions, which pay **{land.kl_share_above():.0%}** of "
         "the KL."
     )
     app.warn(doubts(analysis))
 with picture:
-    show.chart(animation(land), "water-filling")
+    show.chart(animation(land, is_vacuous), "water-filling")
 show.caption(
     "Each vessel holds the noise that the prior puts into the scores along one direction, on a "
     "log scale. Lowering the level takes noise away, so the noisy probe errs less, but the "

@@ -107,7 +107,9 @@ GLOSSARY = {
         "taken from the labels.",
     ),
     "nat": Definition(
-        "nats?", "KL is counted in **nats**, a unit of information of about 1.44 bits."
+        "nats?",
+        "What a probe takes from the labels is counted in **nats**, a unit of information of about "
+        "1.44 bits.",
     ),
     "water level": Definition(
         "water level|[Ww]ater-filling",
@@ -116,7 +118,23 @@ GLOSSARY = {
     ),
     "prior rows": Definition(
         "prior rows",
-        "The **prior rows** are set aside to measure the directions. Their labels are never read.",
+        "The **prior rows** are set aside to measure the directions and to find clusters. Their "
+        "labels are never read.",
+    ),
+    "cluster": Definition(
+        "clusters?",
+        "The **cluster** of a prior row is the prior rows nearest to it. It is found without "
+        "labels.",
+    ),
+    "naming row": Definition(
+        "naming rows?",
+        "A **naming row** is a prior row whose cluster stands for a class. Pointing at one of m "
+        "rows costs about ln m nats.",
+    ),
+    "cluster probe": Definition(
+        "cluster probe",
+        "The **cluster probe** gives each row the class whose clusters it is nearest to. As a rule "
+        "it errs more than the fitted probe, but it takes far less from the labels.",
     ),
     "β": Definition(
         "β",

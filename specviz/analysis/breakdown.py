@@ -90,3 +90,13 @@ def confused_rows(analysis: Analysis, true: int, predicted: int) -> Ints:
     found = analysis.fitted.test
     inside = np.flatnonzero((analysis.test_labels == true) & (found.top == predicted))
     return analysis.test_rows[inside[np.argsort(-np.abs(found.margins[inside]), kind="stable")]]
+
+
+def commonest_confusions(analysis: Analysis, count: int) -> tuple[Ints, Ints, Ints]:
+    """The true class, the class that it is taken for and the test rows, of the worst such pairs."""
+    labels, top = analysis.test_labels.astype(int), analysis.fitted.test.top
+    is_confused = (labels >= 0) & (labels != top)
+    cells, rows = np.unique((labels * analysis.k + top)[is_confused], return_counts=True)
+    order = np.argsort(-rows, kind="stable")[:count]
+    true, predicted = np.divmod(cells[order], analysis.k)
+    return true, predicted, rows[order]

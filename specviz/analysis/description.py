@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from specviz.analysis import statements
+from specviz.analysis import named_classes, statements
 from specviz.bounds import BOUNDS, by_need, titled
 from specviz.bounds.deployed import Deployed
+from specviz.bounds.deployed_gap import DeployedGap
 from specviz.bounds.holdout import Holdout
 from specviz.display.sections import (
     Answer,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 # These diagnoses explain a figure, but name no one thing to do.
 _NO_STEP = ("dominant-mean", "vacuous")
+MOST_IN_A_MATRIX = 20  # classes, beyond which the cells of a confusion matrix cannot be read
 
 
 def of_analysis(analysis: Analysis) -> Iterator[Section]:
@@ -49,6 +51,10 @@ def of_analysis(analysis: Analysis) -> Iterator[Section]:
     yield Details("The rows and the probe", lambda: [Paragraph(_setup(analysis))])
     if (found := analysis.per_class) is not None:
         yield Details("By class", partial(_by_class, analysis, found))
+    if analysis.clusters is not None:
+        yield Details(
+            "The clusters that name the classes", partial(named_classes.sections, analysis)
+        )
     yield Details("Checks of the assumptions", lambda: [checks(analysis)])
     yield Details("What exactly each certificate says", partial(exact_statements, analysis))
     yield Details("Where the bounds come from", partial(_causes, analysis))
@@ -104,7 +110,17 @@ def next_step(analysis: Analysis) -> str:
     return "Next: try settings that may lower these bounds (" + option("remedies") + ")."
 
 
-def bounds_chart(analysis: Analysis) -> Chart:
+def seldom_quoted(analysis: Analysis) -> list[str]:
+    """The certificates that a first look can do without. They matter for a user's own head."""
+    if analysis.settings.head is not None:
+        return []
+    best = analysis.best_without_test_labels
+    quoted = best.kind if best else None
+    loose = Deployed.key, DeployedGap.key
+    return [kind for kind in loose if kind in analysis.certificates and kind != quoted]
+
+
+def bounds_chart(analysis: Analysis, without: Collection[str] = ()) -> Chart:
     caption = (
         "Each solid bar is a certificate, and shorter is better. Hatched and empty bars are no "
         "guarantee."
@@ -116,12 +132,14 @@ def bounds_chart(analysis: Analysis) -> Chart:
             f" The sentences at the top pick the lowest of several ({which}). They pay for that by "
             "dividing δ, so they can be a little above their bars."
         )
-    return Chart("bounds", "bound_bars:bounds", (analysis,), f"{caption} {_setup(analysis)}")
+    kinds = [kind for kind in analysis.bounds if kind not in without]
+    caption += f" {_setup(analysis)}"
+    return Chart("bounds", "bound_bars:some_bounds", (analysis, kinds), caption)
 
 
-def certificates(analysis: Analysis) -> Table:
+def certificates(analysis: Analysis, without: Collection[str] = ()) -> Table:
     rows = []
-    for kind in by_need(analysis.certificates):
+    for kind in by_need(kind for kind in analysis.certificates if kind not in without):
         each = analysis.certificates[kind]
         trained = " It is trained on this bound." if each.trained_on_bound else ""
         rows.append(
@@ -186,6 +204,12 @@ def classes(found: PerClass) -> Table:
         for code in (-found.bounds).argsort(kind="stable")
     ]
     return Table("classes", rows)
+
+
+def confusion_chart(analysis: Analysis) -> Chart:
+    """It needs labelled test rows."""
+    draw = "confusion_matrix" if analysis.k <= MOST_IN_A_MATRIX else "commonest_mistakes"
+    return Chart("confusion", f"drilldown:{draw}", (analysis,))
 
 
 def exact_statements(analysis: Analysis) -> list[Section]:
@@ -278,8 +302,7 @@ def _setup(analysis: Analysis) -> str:
 def _by_class(analysis: Analysis, found: PerClass) -> Iterator[Section]:
     yield Paragraph(statements.by_class(analysis))
     yield classes(found)
-    if found.confusion is not None:
-        yield Chart("confusion", "drilldown:confusion_matrix", (analysis,))
+    yield confusion_chart(analysis)
 
 
 def _causes(analysis: Analysis) -> Iterator[Section]:

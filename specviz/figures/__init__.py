@@ -2,9 +2,15 @@
 
 from specviz.figures.ablations import ablation_rows
 from specviz.figures.bound_bars import bounds, paper_waterfall, waterfall
+from specviz.figures.clusters import cluster_errors
 from specviz.figures.compare import against_error, regularisation_paths, score_intervals
 from specviz.figures.directions import where_labels_live
-from specviz.figures.drilldown import confusion_matrix, loss_by_class, margin_histogram
+from specviz.figures.drilldown import (
+    commonest_mistakes,
+    confusion_matrix,
+    loss_by_class,
+    margin_histogram,
+)
 from specviz.figures.eigenvalues import cumulative_variance, spectra
 from specviz.figures.phi import class_heat_map, complexity
 from specviz.figures.recommendation import differences, error_against_cost, in_order
@@ -15,6 +21,8 @@ __all__ = [
     "against_error",
     "bounds",
     "class_heat_map",
+    "cluster_errors",
+    "commonest_mistakes",
     "complexity",
     "confusion_matrix",
     "cumulative_variance",

@@ -14,21 +14,29 @@ MOST_CLASSES = 20
 def class_spreads(direction: Direction) -> Figure:
     """Each class's median, middle half and middle 90%. Of many classes, those at the two ends."""
     names = sorted(direction.spreads, key=lambda name: direction.spreads[name][2])
-    if len(names) > MOST_CLASSES:
-        names = names[: MOST_CLASSES // 2] + names[-MOST_CLASSES // 2 :]
+    between, half = len(names) - MOST_CLASSES, MOST_CLASSES // 2
+    if between > 0:
+        names = names[:half] + names[-half:]
     first, low, median, high, last = np.array([direction.spreads[name] for name in names]).T
     places = np.arange(len(names))
+    if between > 0:  # without a gap, the two ends would look like two camps
+        places[half:] += 1
+        names.insert(half, f"({between:,} more)")
     shared = {"orientation": "h", "hoverinfo": "skip"}
     traces = [
         bars(last - first, places, "90% of rows", style.GREY, base=first, width=0.1, **shared),
         bars(high - low, places, "half", style.SKY, base=low, width=0.6, **shared),
         points(median, places, "median", style.BLUE, size=9, hovertemplate="%{x:.3g}"),
     ]
-    room = (last.max() - first.min()) / 20 or 1
+    left, right, marks = first.min(), last.max(), []
+    if direction.is_mostly_the_mean:  # from zero, the classes are seen to lie on one side
+        left, marks = min(left, 0), [style.rule(0)]
+    room = (right - left) / 20 or 1
     return figure(
         traces,
-        axis("place along the direction", range=[first.min() - room, last.max() + room]),
+        axis("place along the direction", range=[left - room, right + room]),
         style.named_ticks(names, range=[len(names) - 0.5, -0.5]),
+        shapes=marks,
         barmode="overlay",
         margin={"t": 24},
         height=95 + 24 * len(names),

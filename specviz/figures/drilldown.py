@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from specviz.analysis.breakdown import class_losses
+from specviz.analysis.breakdown import class_losses, commonest_confusions
 from specviz.analysis.results import Analysis
 from specviz.errors import InputError
 from specviz.figures import style
@@ -10,6 +10,7 @@ from specviz.figures.eigenvalues import direction_axis
 from specviz.figures.style import TERMS, Figure, bars, binned, figure, line, rule
 
 MOST_CLASSES = 15
+_MOST_PAIRS = 10
 
 
 def kl_by_direction(analysis: Analysis, kind: str = "randomized") -> Figure:
@@ -60,6 +61,30 @@ def loss_by_class(analysis: Analysis, kind: str = "randomized") -> Figure:
     traces = traces[:1] if np.array_equal(errors, losses) else traces
     names = style.named_ticks([analysis.classes[code] for code in order], autorange="reversed")
     return figure(traces, "share of the class's train rows", names, height=340)
+
+
+def commonest_mistakes(analysis: Analysis) -> Figure:
+    """The pairs of classes that are confused most. Unlike a matrix, it suits any number of them."""
+    if analysis.per_class is None:
+        raise InputError("The commonest mistakes need labelled test rows.")
+    true, predicted, counts = commonest_confusions(analysis, _MOST_PAIRS)
+    names = [style.plain(name, 20) for name in analysis.classes]
+    labels = [
+        f"<b>{names[one]}</b> taken for <b>{names[other]}</b>"
+        for one, other in zip(true, predicted, strict=True)
+    ]
+    places = np.arange(len(counts))
+    pairs = bars(counts, places + 0.42, "mistakes", style.SKY, orientation="h", width=0.36)
+    pairs["customdata"] = (true * analysis.k + predicted).tolist()
+    pairs["hovertemplate"] = "%{x:,}<extra></extra>"
+    return figure(
+        [pairs, style.texts([0] * len(labels), places, labels)],
+        style.axis(f"test {analysis.unit}", rangemode="nonnegative"),
+        style.axis("", range=[len(labels), -0.4], visible=False),
+        margin={"l": 16, "t": 24},
+        height=110 + 36 * len(labels),
+        showlegend=False,
+    )
 
 
 def confusion_matrix(analysis: Analysis) -> Figure:

@@ -14,6 +14,7 @@ from specviz.theory.spectrum import cumulative_share, effective_dimension, numer
 
 DIRECTION = "direction, by rank"
 _DOTS = 70
+_PEAKS = 20  # the highest values, which have a dot wherever they lie
 
 
 def direction_axis(is_averaged: bool = False) -> Spec:
@@ -49,7 +50,8 @@ def spectra(
 
 def with_dots(figure: Figure, values: Floats, colour: str, chosen: int) -> Figure:
     """Add a dot to click on for directions of a curve, and a ring around the chosen one."""
-    ranks = style.shown_ranks(len(values), _DOTS)
+    peaks = np.argsort(-values, kind="stable")[:_PEAKS] + 1
+    ranks = np.union1d(style.shown_ranks(len(values), _DOTS), peaks)
     hover = "Direction %{x}: %{y:.3g}<extra>click to see it</extra>"
     ring = {"symbol": "circle-open", "size": 17, "color": style.RED, "line": {"width": 2.5}}
     figure.add_traces(

@@ -20,10 +20,10 @@ _PHI_AXIS = "the direction's part of Φ"
 
 
 def by_direction(analysis: Analysis) -> Figure:
-    """Each direction's part of Phi."""
+    """Each direction's part of Phi. It is not filled, since on a log axis an area is no sum."""
     phi = analysis.paper.phi_terms
     return figure(
-        [_phi_curve(phi)],
+        [_curve(phi, "Φ", PHI)],
         _direction_axis(phi),
         axis(_PHI_AXIS, rangemode="tozero"),
         shapes=[_d_eff_rule(analysis, is_named=True)],
@@ -70,10 +70,6 @@ def _curve(terms: Floats, name: str, colour: str) -> Spec:
     if len(ranks) == len(terms):
         return trace | {"hovertemplate": "Direction %{x}: %{y:.3g}"}
     return trace | {"text": style.run_names(ranks), "hovertemplate": "Mean of %{text}: %{y:.3g}"}
-
-
-def _phi_curve(phi: Floats) -> Spec:
-    return _curve(phi, "Φ", PHI) | {"fill": "tozeroy", "fillcolor": style.faded(PHI)}
 
 
 def _direction_axis(terms: Floats) -> Spec:

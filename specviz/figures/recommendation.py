@@ -17,7 +17,7 @@ COSTS = {
     "images_per_second": "images a second (more is cheaper)",
 }
 _HEIGHT = 380
-_MOST_CLASSES = 20
+MOST_CLASSES = 20
 
 
 def error_against_cost(
@@ -129,7 +129,7 @@ def differences(found: Differences, colours: Colours = None) -> Figure:
     colours = style.colours_for(found.names, colours)
     counts = found.by_class
     leads = counts[0] - counts[1]
-    shown = np.lexsort((-counts.sum(axis=0), -np.abs(leads)))[:_MOST_CLASSES]
+    shown = np.lexsort((-counts.sum(axis=0), -np.abs(leads)))[:MOST_CLASSES]
     shown = shown[np.argsort(leads[shown], kind="stable")]
     traces = [
         style.bars(

@@ -13,6 +13,7 @@ from plotly.colors import qualitative
 from specviz.arrays import Array, Floats, Ints
 from specviz.bounds import BOUNDS
 from specviz.bounds.base import LESS_NOISE, WEIGHTS
+from specviz.bounds.clusters import NAMES
 
 Figure: TypeAlias = go.Figure
 Spec = dict[str, Any]
@@ -26,12 +27,21 @@ _MORE_COLOURS = (*qualitative.Light24, *qualitative.Alphabet)
 SEQUENTIAL = "Viridis"
 
 TERMS = {
-    **dict(zip(BOUNDS, cycle((RED, BLUE, "#AA4499", SKY, GREEN, PINK, ORANGE, "#44AA99")))),
+    **dict(zip(BOUNDS, cycle(_MORE_COLOURS))),  # for a new bound, until it gets its line below
+    "paper formula": RED,
+    "randomized": BLUE,
+    "drawn": "#AA4499",
+    "clusters": "#44AA99",
+    "deployed": SKY,
+    "deployed_gap": GREEN,
+    "anchored": PINK,
+    "holdout": ORANGE,
     "held-out error": GREY,
     "train error": GREY,
     "noise": ORANGE,
     "below the mean margin": ORANGE,
     WEIGHTS: PINK,
+    NAMES: PINK,
     "weights, d_eff · Φ": PINK,
     LESS_NOISE: GREEN,
     "variances, T": GREEN,

@@ -15,17 +15,32 @@ from specviz.theory.waterfilling import NUS
 _LEVELS = -np.log10(NUS)
 _VESSELS = 44
 _FLOOR = -8.4
+_NEARLY_ONE = 0.999
 _SCALE_TICKS = [10.0**power for power in range(-8, 9)]
 # Pixels from the top of the plotting area. The controls lie between the first plot and the rest.
 _PLOTS = {"": (0, 340), "2": (505, 635), "3": (705, 835), "4": (905, 1085)}
 _CONTROLS = 405
 _DEPTH = 1085
-_MARGIN = {"l": 66, "r": 14, "t": 76, "b": 68}
+_MARGIN = {"l": 66, "r": 14, "t": 92, "b": 140}
+_COLOUR_KEY = {
+    "title": {"text": "the bound", "side": "top", "font": {"size": 12}},
+    "orientation": "h",
+    "thickness": 10,
+    "outlinewidth": 0,
+    "y": -58 / _DEPTH,
+    "yanchor": "top",
+}
 
 
 def water_filling(analysis: Analysis) -> Figure:
     """The animation at the certificate's own beta."""
-    return animation(landscape_of(analysis, analysis.randomized.choice.beta))
+    land = landscape_of(analysis, analysis.randomized.choice.beta)
+    return animation(land, is_vacuous_throughout(analysis, land))
+
+
+def is_vacuous_throughout(analysis: Analysis, land: Landscape) -> bool:
+    """The landscape is an estimate, so it must not look better than the certificate."""
+    return analysis.randomized.quote.is_vacuous or bool(land.bound.min() >= analysis.vacuous_at)
 
 
 def vessels(prior: Floats, kept: Floats, level: float, floor: float) -> list[Spec]:
@@ -42,8 +57,7 @@ def vessels(prior: Floats, kept: Floats, level: float, floor: float) -> list[Spe
         bars(places, compact(rim - water), "noise cut off", None, base=compact(water), **shared)
         | {"marker": style.hatched(TERMS[LESS_NOISE])},
         line([-0.5, len(prior) - 0.5], [np.log10(level)] * 2, "water level", style.BLUE)
-        | {"mode": "lines+text", "text": ["", "water level"], "textposition": "top left"}
-        | {"showlegend": False, "hoverinfo": "skip", "hovertemplate": None},
+        | {"hoverinfo": "skip", "hovertemplate": None},
     ]
 
 
@@ -57,9 +71,9 @@ def powers_of_ten(title: str, powers: range, **more: object) -> Spec:
     return axis(title, tickvals=list(powers), ticktext=texts) | more
 
 
-def animation(land: Landscape) -> Figure:
+def animation(land: Landscape, is_vacuous: bool = False) -> Figure:
     """A frame for each level, with the weights' scale at its best for that level."""
-    best = land.bound.argmin(axis=1)
+    best = _best_scales(land)
     each = np.arange(len(NUS))
     curves = {
         WEIGHTS: land.kl_mean[best],
@@ -83,12 +97,18 @@ def animation(land: Landscape) -> Figure:
 
     def caption(at: int) -> Spec:
         kl = curves[WEIGHTS][at] + curves[LESS_NOISE][at]
-        verdict = "too much noise is left" if at < start else "cutting so much costs too much"
+        if is_vacuous:
+            verdict = "it is vacuous at every level"
+        elif at == start:
+            verdict = "this level is the best"
+        elif at < start:
+            verdict = "too much noise is left"
+        else:
+            verdict = "cutting so much costs too much"
         return {
             "text": f"The level cuts <b>{land.directions_above(at):,}</b> of "
             f"{len(land.prior_noise):,} directions. KL: <b>{kl:,.0f}</b> nats.<br>The bound is "
-            f"about <b>{curves['randomized'][at]:.2f}</b>: "
-            f"{'this level is the best' if at == start else verdict}."
+            f"about <b>{curves['randomized'][at]:.2f}</b>: {verdict}."
         }
 
     animated = moving(start)
@@ -119,6 +139,19 @@ def animation(land: Landscape) -> Figure:
         for at in each.tolist()
     ]
     return made
+
+
+def _best_scales(land: Landscape) -> Ints:
+    """For each level. Where every scale gives a bound of 1, none is best, so the last one stays."""
+    best, start = land.bound.argmin(axis=1), land.minimum[0]
+    is_flat = land.bound.min(axis=1) > _NEARLY_ONE
+    for at in range(start + 1, len(best)):
+        if is_flat[at]:
+            best[at] = best[at - 1]
+    for at in reversed(range(start)):
+        if is_flat[at]:
+            best[at] = best[at + 1]
+    return np.asarray(best)
 
 
 def _rank_axis(ranks: Ints, count: int) -> Spec:
@@ -155,7 +188,7 @@ def _fixed_traces(land: Landscape, curves: dict[str, Floats]) -> list[Spec]:
         "z": compact(land.bound.T),
         "colorscale": style.SEQUENTIAL,
         "reversescale": True,
-        "showscale": False,
+        "colorbar": _COLOUR_KEY,
         "hovertemplate": "The bound is about %{z:.3f}<extra></extra>",
     }
     budget = np.log10(np.where(np.isfinite(land.budget_scales), land.budget_scales, np.nan))
@@ -169,7 +202,7 @@ def _fixed_traces(land: Landscape, curves: dict[str, Floats]) -> list[Spec]:
         curve(curves[WEIGHTS], "for the weights", WEIGHTS, "3"),
         curve(curves[LESS_NOISE], "for less noise", LESS_NOISE, "3"),
         surface | {"xaxis": "x4", "yaxis": "y4"},
-        curve(budget, "the paper's limit (yellow: low bound)", "paper formula", "4"),
+        curve(budget, "the paper's limit", "paper formula", "4"),
     ]
 
 

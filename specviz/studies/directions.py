@@ -13,6 +13,7 @@ from specviz.theory.spectrum import Eigenbasis, eigenbasis
 
 MOST_ROWS = 20_000
 AT_EACH_END = 6
+_MOSTLY = 0.5
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
@@ -25,6 +26,11 @@ class Direction:
     highest: Ints
     spreads: dict[str, list[float]]  # by class, the QUANTILES of its rows along the direction
     rows: int  # that were looked at
+    mean_share: float = 0  # of its eigenvalue, the part that comes from the mean row
+
+    @property
+    def is_mostly_the_mean(self) -> bool:
+        return self.mean_share > _MOSTLY
 
 
 def reported_direction(
@@ -41,7 +47,7 @@ def reported_direction(
             return eigenbasis(moments.covariance if centered else moments.second_moment)
 
         basis = bench.cached(("basis", settings, centered), decomposed)
-        return _along(layout, basis, rank, settings.seed, progress)
+        return _along(layout, basis, rank, settings.seed, progress, centered)
 
     return bench.cached(("direction", settings, centered, rank), compute)
 
@@ -60,7 +66,12 @@ def prior_direction(
 
 
 def _along(
-    layout: Layout, basis: Eigenbasis, rank: int, seed: int, progress: Progress
+    layout: Layout,
+    basis: Eigenbasis,
+    rank: int,
+    seed: int,
+    progress: Progress,
+    centered: bool = False,
 ) -> Direction:
     vector = basis.vectors[:, rank - 1]
     value = float(basis.values[rank - 1])
@@ -68,6 +79,10 @@ def _along(
     vector = vector * np.sign(vector[np.abs(vector).argmax()])
     rows = np.sort(np.random.default_rng(seed).permutation(layout.kept_rows)[:MOST_ROWS])
     places = np.concatenate([block @ vector for block in layout.reader.blocks(rows, progress)])
+    mean = 0.0 if centered else float(places.mean())
+    mean_share = mean**2 / (float(np.mean(places**2)) or 1)
+    if mean_share > _MOSTLY and mean < 0:  # so that it points along the mean row
+        vector, places = -vector, -places
     feature_set = layout.reader.feature_set
     ordered = rows[np.argsort(places, kind="stable")]
     labels = feature_set.labels[rows]
@@ -78,5 +93,5 @@ def _along(
     }
     share = value / (float(basis.values.sum()) or 1)
     return Direction(
-        vector, value, share, ordered[:shown], ordered[::-1][:shown], spreads, len(rows)
+        vector, value, share, ordered[:shown], ordered[::-1][:shown], spreads, len(rows), mean_share
     )

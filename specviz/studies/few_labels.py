@@ -24,7 +24,7 @@ from specviz.theory.scores import SCORES
 SEEDS = 10
 FIXED_C = 10  # so few labels cannot choose one
 _SHOTS = (1, 2, 5, 10, 20, 50, 100)
-_MOST_LABELS = 2000
+MOST_LABELS = 2000
 _SCORE_LABELS = (50, 100, 200, 500)
 
 
@@ -70,7 +70,7 @@ def _shots(bench: Workbench, settings: Settings, progress: Progress) -> ShotCurv
     classes = len(bench.feature_set.classes)
     labels, test_labels = (bench.feature_set.labels[rows] for rows in (split.train, split.test))
     members = [np.flatnonzero(labels == code) for code in np.unique(labels)]
-    most = min(max(1, _MOST_LABELS // len(members)), *map(len, members))
+    most = min(max(1, MOST_LABELS // len(members)), *map(len, members))
     shots = np.array([count for count in _SHOTS if count <= most])
     errors = np.empty((len(shots), SEEDS))
     for seed in range(SEEDS):

@@ -100,8 +100,9 @@ class Tabs:
         show.caption(
             f"Each line is the mean of {few_labels.SEEDS} draws with equally many labels in each "
             "class, and its band is one standard deviation. The probe is centred and has an "
-            f"intercept, with C = {few_labels.FIXED_C}. The rarest class sets where the lines end. "
-            "This is a measurement, and no certificate."
+            f"intercept, with C = {few_labels.FIXED_C}. The lines end where the rarest class runs "
+            f"out, or at {few_labels.MOST_LABELS:,} labels in all. This is a measurement, and "
+            "no certificate."
         )
         show.csv_button(few_labels.table_of(curves))
         st.subheader("Which score ranks best with few labels?", anchor=False)
@@ -155,6 +156,11 @@ class Tabs:
             return
         differences = self.quick.differences(first, second)
         show.chart(figures.differences(differences, self.app.colours), "differences")
+        if len(differences.classes) > recommendation.MOST_CLASSES:
+            show.caption(
+                f"These are the {recommendation.MOST_CLASSES} of {len(differences.classes):,} "
+                "classes on which the two differ most."
+            )
         for side, name in enumerate(differences.names):
             rows = differences.rows[side].tolist()
             st.markdown(

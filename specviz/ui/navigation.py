@@ -12,6 +12,7 @@ SECTIONS = {
     "": {"overview": "Overview", "learn": "Learn", "features": "Features"},
     "Understand": {
         "spectrum": "Spectrum",
+        "clusters": "Clusters",
         "water_filling": "Water-filling",
         "complexity": "Complexity",
         "ablations": "Ablations",

@@ -19,6 +19,11 @@ if (!window.specviz) {
         if (event.target.closest(".draglayer")) event.stopPropagation();
     }, true);
 
+    // Plotly ends an animation that is paused or scrubbed by rejecting a promise without a reason.
+    addEventListener("unhandledrejection", event => {
+        if (event.reason === undefined && document.querySelector(".updatemenu-button")) event.preventDefault();
+    });
+
     // The next step of the lesson starts at its top.
     addEventListener("click", event => {
         if (event.target.closest(".st-key-turn button")) event.target.closest(".stMain").scrollTo(0, 0);

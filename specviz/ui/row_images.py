@@ -6,14 +6,14 @@ from html import escape as html
 import numpy as np
 import streamlit as st
 
-from specviz import figures
-from specviz.analysis.breakdown import confused_rows
+from specviz.analysis.breakdown import commonest_confusions, confused_rows
+from specviz.analysis.description import confusion_chart
 from specviz.analysis.results import Analysis
-from specviz.arrays import Ints
 from specviz.data.featureset import FeatureSet
 from specviz.data.images.changes import State
 from specviz.data.images.thumbnails import thumbnails_and_states
 from specviz.figures.directions import MOST_CLASSES, class_spreads
+from specviz.figures.report import figure_of
 from specviz.glossary import explain
 from specviz.studies.directions import Direction
 from specviz.text import named
@@ -23,6 +23,7 @@ from specviz.words import counted
 
 FIRST_RANK = 2  # the first is mostly the mean row, which tells no classes apart
 _RANK = "direction"
+_WAS_CLICKED = "_direction_was_clicked"
 _TRUE = "true"
 _PREDICTED = "taken_for"
 _IN_A_CELL = 12
@@ -48,20 +49,29 @@ def rank_control(count: int) -> int:
 
 def choose_rank(rank: int) -> None:
     st.session_state[_RANK] = rank
+    st.session_state[_WAS_CLICKED] = True
 
 
 def direction(feature_set: FeatureSet, found: Direction, rank: int, phi: float | None) -> None:
     """`phi` is its share of Phi, if there is a probe."""
     of_phi = "" if phi is None else f" and **{phi:.1%}** of the probe's complexity Φ"
-    with st.container(key="direction_in_words"):
-        show.prose(
-            f"Direction {rank:,} has the eigenvalue {found.value:.3g}. It holds "
-            f"**{found.variance_share:.1%}** of the variance{of_phi}."
+    sentences = (
+        f"Direction {rank:,} has the eigenvalue {found.value:.3g}. It holds "
+        f"**{found.variance_share:.1%}** of the variance{of_phi}."
+    )
+    ends = "farthest to the left", "farthest to the right"
+    if found.is_mostly_the_mean:
+        sentences += (
+            f" It is mostly the mean row: **{found.mean_share:.0%}** of its eigenvalue comes from "
+            "what all rows share, whatever their class."
         )
+        ends = "least like the mean row", "most like the mean row"
+    with st.container(key="direction_in_words"):
+        show.prose(sentences)
     with show.abreast("direction", gap="medium"):
         with st.container():
-            for end, rows in (("left", found.lowest), ("right", found.highest)):
-                st.markdown(f"**The rows farthest to the {end}**")
+            for end, rows in zip(ends, (found.lowest, found.highest), strict=True):
+                st.markdown(f"**The rows {end}**")
                 cards(feature_set, rows)
         if found.spreads:
             with st.container():
@@ -74,14 +84,20 @@ def direction(feature_set: FeatureSet, found: Direction, rank: int, phi: float |
                 if len(found.spreads) > MOST_CLASSES:
                     caption += f" These are the {MOST_CLASSES} classes nearest its ends."
                 show.caption(caption)
+    if st.session_state.pop(_WAS_CLICKED, False):
+        # The rank makes it a new script, which the browser runs even after the same one.
+        scroll = 'document.querySelector(".st-key-direction_in_words").scrollIntoView'
+        how = '{block: "center", behavior: "smooth"}'
+        st.html(f"<script>{scroll}({how}) // {rank}</script>", unsafe_allow_javascript=True)
 
 
 def cards(feature_set: FeatureSet, rows: Iterable[int]) -> None:
     """Each row's image if it is at hand, its class and its id."""
     classes = feature_set.classes
     labels = feature_set.labels
+    unlabelled = "no label" if feature_set.is_labelled else ""
     captions = {
-        row: (classes[labels[row]] if labels[row] >= 0 else "", row_name(feature_set, row))
+        row: (classes[labels[row]] if labels[row] >= 0 else unlabelled, row_name(feature_set, row))
         for row in map(int, rows)
     }
     show.pictures(trusted_thumbnails(feature_set, captions), captions)
@@ -101,8 +117,8 @@ def row_name(feature_set: FeatureSet, row: int) -> str:
     return f"row {name}" if name.isdigit() else name
 
 
-def confusions(feature_set: FeatureSet, analysis: Analysis, counts: Ints) -> None:
-    """The confusion matrix, and the rows of one cell: at first the commonest mistake."""
+def confusions(feature_set: FeatureSet, analysis: Analysis) -> None:
+    """Which classes are confused, and the rows of one pair: at first the commonest mistake."""
     classes = analysis.classes
     clear_on_change(feature_set.name, _TRUE, _PREDICTED)
 
@@ -110,13 +126,15 @@ def confusions(feature_set: FeatureSet, analysis: Analysis, counts: Ints) -> Non
         row, column = divmod(cell, analysis.k)
         st.session_state.update({_TRUE: classes[row], _PREDICTED: classes[column]})
 
-    mistakes = counts - np.diag(np.diag(counts))
-    true, predicted = (classes[code] for code in divmod(int(mistakes.argmax()), analysis.k))
+    true = predicted = classes[0]
+    worst_true, worst_predicted, _ = commonest_confusions(analysis, 1)
+    if len(worst_true):
+        true, predicted = classes[worst_true[0]], classes[worst_predicted[0]]
     with show.abreast("confusion", gap="medium"):
         with st.container():
-            show.chart(figures.confusion_matrix(analysis), "confusion", choose)
+            show.chart(figure_of(confusion_chart(analysis)), "confusion", choose)
         with st.container(key="cell"):
-            show.caption("Click a cell, or choose its classes, to see the test rows behind it.")
+            show.caption("Click on the chart, or choose two classes, to see their test rows.")
             controls = st.container(horizontal=True)
             true = choice_or(true, controls, "Rows of the class", classes, _TRUE)
             predicted = choice_or(predicted, controls, "that are taken for", classes, _PREDICTED)

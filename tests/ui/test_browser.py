@@ -39,6 +39,8 @@ def test_the_animation_plays_pauses_and_scrubs(server, visitor):
         "document.querySelector('.js-plotly-plot')"
         "._fullData.find(t => t.name == 'water level').y[0]"
     )
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
     page.get_by_text("▶ Play").click()
     page.wait_for_function(f"{level} > -2")
     page.wait_for_function(f"{level} < -2")
@@ -52,6 +54,7 @@ def test_the_animation_plays_pauses_and_scrubs(server, visitor):
     rail.click(position={"x": rail.bounding_box()["width"] - 2, "y": 8}, force=True)
     page.wait_for_function(f"{level} < -7.7")
     expect(page.locator(".gtitle")).not_to_have_text(caption)
+    assert not errors
 
 
 def test_a_toggle_refits_and_its_link_gives_the_same_page(server, visitor):
@@ -108,7 +111,7 @@ def test_downloads_and_the_report_offline(server, visitor, tmp_path):
     assert table.startswith("under,term,before,after") and "\nprobe,features d,384" in table
 
     page = visitor((tmp_path / "report.html").as_uri())
-    expect(page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(8)
+    expect(page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(9)
     assert len(page.requested) == 1
 
 

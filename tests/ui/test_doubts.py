@@ -15,7 +15,9 @@ from tests.ui.driving import checked, press, text_of, visit
 SCANS, LABELS, GROUPS = patients(np.random.default_rng(0))
 
 
-@pytest.mark.parametrize("stem", ["overview", "debugger", "ablations", "water_filling", "compare"])
+@pytest.mark.parametrize(
+    "stem", ["overview", "clusters", "debugger", "ablations", "water_filling", "compare"]
+)
 def test_a_doubt_is_told_and_its_certificate_is_no_headline(stem):
     library.add_copy(from_arrays(SCANS, LABELS), "scans")
     app = visit(stem, set="scans")

@@ -160,7 +160,7 @@ def test_a_swipe_over_a_chart_scrolls_the_page_and_does_not_zoom(server, visitor
 
 @pytest.mark.parametrize("stem", ["spectrum", "complexity"])
 def test_a_click_on_a_dot_shows_that_direction(stem, server, visitor):
-    page = settled(visitor(f"{server.url}/{stem}"))
+    page = settled(visitor(f"{server.url}/{stem}", size=LAPTOP))
     pictures = page.locator(".cards img")
     expect(pictures).to_have_count(12)
     before = pictures.first.get_attribute("src")
@@ -169,6 +169,15 @@ def test_a_click_on_a_dot_shows_that_direction(stem, server, visitor):
     expect(page.locator(".st-key-direction_in_words")).to_contain_text("Direction 4 ")
     expect(pictures.first).not_to_have_attribute("src", before)
     expect(page).to_have_url(re.compile("direction=4"))
+    expect(pictures.first).to_be_in_viewport(ratio=1)
+    expect(pictures.last).to_be_in_viewport()
+
+
+def test_a_click_on_a_class_among_many_starts_the_clusters_there(server, visitor):
+    page = settled(visitor(f"{server.url}/clusters?set=Synthetic&syn_n=1000&syn_d=16&syn_k=30"))
+    click_on(page, page.locator(".barlayer .point").nth(12))
+    expect(page.locator(".named-class").first).to_contain_text("13. ")
+    expect(page).to_have_url(re.compile("from_class="))
 
 
 def test_a_click_on_a_cell_shows_its_images(server, visitor):
