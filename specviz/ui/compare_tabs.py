@@ -6,6 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+
+# These tabs draw while a worker runs, and Plotly fails on a pandas that the worker is importing.
+import pandas  # noqa: F401
 import streamlit as st
 
 from specviz import figures
