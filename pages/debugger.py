@@ -4,11 +4,13 @@ import streamlit as st
 
 from specviz import figures
 from specviz.analysis import breakdown
-from specviz.analysis.diagnosis import why_vacuous
+from specviz.analysis.diagnosis import fair_quote, why_vacuous
 from specviz.bounds import BOUNDS, by_need
-from specviz.display.sections import Answer
+from specviz.bounds.clusters import Clusters
+from specviz.bounds.drawn import Drawn
+from specviz.display.sections import Answer, Paragraph
 from specviz.figures import drilldown
-from specviz.figures.budget import label_budget as budget_figure
+from specviz.quote import rounded_up
 from specviz.studies.budget import label_budget
 from specviz.studies.remedies import remedies
 from specviz.text import bold, named
@@ -21,9 +23,13 @@ analysis = app.analysis()
 answer = st.container()
 kinds = by_need(analysis.certificates)
 titles = titled("certificate", kinds, lambda kind: capital(BOUNDS[kind].title))
-kind = st.selectbox("Certificate", kinds, kinds.index("deployed"), width=320, **titles)
-title = BOUNDS[kind].title
-quote = analysis.certificates[kind].quote
+best = analysis.best_from_train_rows
+lead = best.kind if best else Drawn.key
+# As the control's default, the lead would go stale when the settings change.
+suggested = capital(BOUNDS[lead].title)
+kind = st.selectbox("Certificate", kinds, None, placeholder=suggested, width=320, **titles) or lead
+certificate, quote = analysis.certificates[kind], fair_quote(analysis, kind)
+title = certificate.title
 with answer:
     largest, size = max(breakdown.steps(analysis, kind), key=lambda step: step[1])
     verdict = "On " + named(analysis.name) + f" the {title} is "
@@ -32,6 +38,12 @@ with answer:
     else:
         verdict += quote.in_sentence() + f". Its largest part, {size:.2f}, is {largest.meaning}."
     show.sections([Answer(verdict)])
+    if best and best.kind == kind and best.among > 1:
+        show.caption(
+            f"It is picked as the lowest of {best.among} certificates from train rows alone, so "
+            "this figure divides δ, the chance of being wrong, among them. The tabs show it "
+            f"undivided, at {rounded_up(certificate.bound)}."
+        )
     app.warn(analysis.warnings)
 
 
@@ -47,13 +59,14 @@ def parts_tab() -> None:
         else:
             show.chart(figures.paper_waterfall(analysis), "paper-waterfall")
     show.caption(
-        "The parts add up to the last bar. The certificate scales the weights to suit the prior; "
-        "the paper formula takes them as they are, and starts from all rows below the mean margin. "
-        "Each further nat costs less, so the earlier parts look a little larger."
+        "The parts add up to the last bar. Each further nat costs less, so the earlier parts look "
+        "a little larger. The paper formula takes the fitted probe's weights as they are, and "
+        "starts from all rows below the mean margin."
     )
     st.subheader("Diagnoses", anchor=False)
-    found = [why_vacuous(analysis, kind)] if quote.is_vacuous else []
-    found += [each for each in analysis.other_diagnoses if each.cause != "vacuous"]
+    found = [each for each in analysis.other_diagnoses if each.cause != "vacuous"]
+    if quote.is_vacuous:
+        found.append(why_vacuous(analysis, kind))
     show.warnings(each.in_full() for each in found)
     if not found:
         further = "further " if analysis.failed_checks else ""
@@ -63,13 +76,18 @@ def parts_tab() -> None:
 def drill_tab() -> None:
     left, right = show.halves("drill")
     with left:
-        if analysis.certificates[kind].directions():
+        if certificate.directions():
             st.markdown("**Directions**")
             show.chart(drilldown.kl_by_direction(analysis, kind), "kl-by-direction")
+        if isinstance(certificate, Clusters):
+            st.markdown("**The price of each class's name**")
+            show.chart(drilldown.nats_by_class(analysis), "nats-by-class")
         st.markdown("**Margins, as the certificate sees them**")
         show.chart(figures.margin_histogram(analysis, kind), "margins")
     with right:
-        st.markdown("**Classes**")
+        st.markdown(
+            "**The worst classes**" if analysis.k > drilldown.MOST_CLASSES else "**Classes**"
+        )
         show.chart(figures.loss_by_class(analysis, kind), "loss-by-class")
         st.markdown("**Margins, as the paper formula sees them**")
         show.chart(figures.margin_histogram(analysis, analysis.paper.key), "paper-margins")
@@ -86,12 +104,13 @@ def remedies_tab() -> None:
 def budget_tab() -> None:
     target = st.slider("Target for the certificate", 0.05, 0.95, 0.5, 0.01, **linked("target"))
     budget = app.run(label_budget, app.settings)
-    st.markdown(f"Labelled rows for a {title} of {target:g}: **{budget.need(kind, target).text}**.")
-    show.chart(budget_figure(budget, kind, target), "label-budget")
+    show.sections([Paragraph(budget.verdict(kind, target))])
+    show.chart(figures.label_budget(budget, kind, target), "label-budget")
     show.table(budget.needs(target), of=budget)
     show.caption(
         "Each point is a whole analysis of fewer labelled rows, shared out among train, prior and "
-        "test as usual. Beyond the last point is a guess, not a certificate. The paper expects "
+        "test as usual. Beyond the last point is a guess, not a certificate. Click a name in the "
+        "legend to show its line. The paper expects "
         "a gap of √(d_eff k / (n γ²)), for k classes, n train rows and a mean margin γ."
     )
 

@@ -4,14 +4,17 @@ Advice names a change of settings only where a fit has shown that it helps. Othe
 to the remedies, which recompute them.
 """
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 from scipy import special
 
 from specviz.analysis import breakdown
-from specviz.analysis.results import Analysis, Diagnosis, Finding
+from specviz.analysis.results import Analysis, Check, Diagnosis, Finding
+from specviz.bounds import lowest_of_each_need, titled
 from specviz.bounds.holdout import Holdout
-from specviz.quote import rounded_up
-from specviz.text import option
+from specviz.quote import Quote, rounded_up
+from specviz.text import Text, joined, option
 from specviz.theory.confidence import clopper_pearson_lower
 from specviz.theory.spectrum import cumulative_share
 
@@ -27,23 +30,54 @@ def diagnose(analysis: Analysis) -> tuple[Diagnosis, ...]:
     for cause, look in DIAGNOSES.items():
         if finding := look(analysis):
             found.append(Diagnosis(cause, *finding))
-    vacuous = [k for k, c in analysis.certificates.items() if c.quote.is_vacuous]
+    # A loose certificate is no fault while a better one from the same rows says something.
+    best = analysis.best_from_train_rows
+    that_matter = [best.kind] if best else []
+    if analysis.holdout:
+        that_matter.append(Holdout.key)
+    vacuous = [kind for kind in that_matter if fair_quote(analysis, kind).is_vacuous]
     if vacuous and _ENOUGH_TO_BE_VACUOUS.isdisjoint(each.cause for each in found):
         found.append(why_vacuous(analysis, vacuous[0]))
     return tuple(found)
 
 
+def fair_quote(analysis: Analysis, kind: str) -> Quote:
+    """With δ divided, if it is the certificate that is picked for the user."""
+    best = analysis.best_from_train_rows
+    if best and best.kind == kind:
+        return analysis.quote_of(best)
+    return analysis.certificates[kind].quote
+
+
+def lower_elsewhere(kind: str, quotes: Mapping[str, Quote]) -> str:
+    """A sentence on the certificates that do better. It gives no figure, since it picks them."""
+    lower = {
+        key: quote
+        for key, quote in quotes.items()
+        if not quote.caveat and quote.bound < quotes[kind].bound
+    }
+    if not lower:
+        return ""
+    return f"For a lower certificate that is not vacuous, see {titled(lowest_of_each_need(lower))}."
+
+
+def doubt_about(kind: str, failed: Iterable[Check]) -> Text:
+    """What puts a certificate in doubt and how to settle it, or nothing."""
+    return joined(joined([each.message, each.advice]) for each in failed if kind in each.touches)
+
+
 def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
     """The cause and a next step, whether or not a known fault shows."""
     certificate, guess = analysis.certificates[kind], analysis.vacuous_at
+    bound = fair_quote(analysis, kind).bound
     probe = analysis.classifier(kind)
     error = max(probe.train.error, analysis.covered_error(kind) or 0)
     message = (
-        f"The {certificate.title}, {rounded_up(certificate.bound)}, is vacuous: always "
-        f"naming the commonest class errs on {guess:.3f}. "
+        f"The {certificate.title}, {rounded_up(bound)}, is vacuous: always naming the commonest "
+        f"class errs on {guess:.3f}. Its classifier errs on {error:.3f}"
     )
     if error >= 0.9 * guess:
-        message += f"Its classifier errs on {error:.3f}, and no bound can lie below the true error."
+        message += ", and no bound can lie below the true error."
         advice: str = (
             "It takes a better classifier. " + _REMEDIES + " whether a setting gives one. If "
         )
@@ -53,16 +87,14 @@ def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
     else:
         term, size = max(breakdown.steps(analysis, kind)[1:], key=lambda step: step[1])
         message += (
-            f"Its classifier errs on only {error:.3f}. The rest is the price of the proof on "
-            f"{analysis.counted.train:,} train {analysis.unit}, and the largest part of that, "
-            f"{size:.2f}, is {term.meaning}."
+            f". The rest is the price of the proof on {analysis.counted.train:,} train "
+            f"{analysis.unit}, and the largest part of that, {size:.2f}, is {term.meaning}."
         )
         advice = "More labels lower that price, and " + _BUDGET + " estimates how many. "
         advice += _REMEDIES + " what a change of settings gives."
-        holdout = analysis.certificates.get(Holdout.key)
-        if holdout and not holdout.quote.caveat:
-            advice += f" The {holdout.title}, {rounded_up(holdout.bound)}, is not vacuous."
-    return Diagnosis("vacuous", message, advice, {"bound": certificate.bound, "vacuous_at": guess})
+    quotes = {key: fair_quote(analysis, key) for key in analysis.certificates}
+    advice = joined([lower_elsewhere(kind, quotes), advice])
+    return Diagnosis("vacuous", message, advice, {"bound": bound, "vacuous_at": guess})
 
 
 def _few_labels(analysis: Analysis) -> Finding | None:
@@ -85,22 +117,41 @@ def _under_fitted(analysis: Analysis) -> Finding | None:
     # A balanced probe gives up overall error on purpose, and a low train error is over-fitting.
     is_meant = settings.balanced and trial.anchor_balanced_error - trial.balanced_error < 0.03
     could_fit_more = analysis.train_error > trial.error and not settings.is_tuned
+    evidence = {"held_out_error": trial.anchor_error, "attainable_error": trial.error}
+    advice = "Tune the probe (" + option("tune", True) + ")."
+    if _is_swamped(analysis):
+        return Finding(
+            f"The rows share a mean that takes {analysis.spectrum.mean_share:.1%} of their "
+            "variance, so they look alike to this probe, which does little better than to name "
+            "one class for all. That says nothing yet about the features or the labels.",
+            advice + " Tuning takes the mean away.",
+            evidence,
+        )
     if not (is_clear and could_fit_more) or is_meant or settings.head is not None:
         return None
     return Finding(
         f"On train rows that it did not see, a probe with these settings errs on "
         f"{trial.anchor_error:.0%}, and a quick linear classifier with centring and an intercept "
         f"errs on {trial.error:.0%}. The features hold more than this probe uses.",
-        "Tune the probe (" + option("tune", True) + ").",
-        {"held_out_error": trial.anchor_error, "attainable_error": trial.error},
+        advice,
+        evidence,
     )
+
+
+def _is_swamped(analysis: Analysis) -> bool:
+    """Whether a shared mean leaves the probe all but constant. It can foil the trial too."""
+    trial, settings = analysis.trial, analysis.settings
+    only_guesses = trial.anchor_balanced_error >= 0.75 * trial.balanced_chance
+    can_be_centred = settings.head is None and not settings.is_tuned
+    return analysis.spectrum.mean_share >= 0.9 and only_guesses and can_be_centred
 
 
 def _weak_features(analysis: Analysis) -> Finding | None:
     trial = analysis.trial
     error = min(trial.balanced_error, trial.anchor_balanced_error)
     too_few_to_tell = _few_labels(analysis) or analysis.counted.train < analysis.d
-    if too_few_to_tell or error - trial.balanced_spread < 0.75 * trial.balanced_chance:
+    is_weak = error - trial.balanced_spread >= 0.75 * trial.balanced_chance
+    if not is_weak or too_few_to_tell or _is_swamped(analysis):
         return None
     return Finding(
         f"On train rows that they did not see, the better of two linear classifiers misses "
@@ -121,11 +172,13 @@ def _noisy_labels(analysis: Analysis) -> Finding | None:
     trial = analysis.trial
     error = min(analysis.train_error, trial.error)
     least_when_sure = clopper_pearson_lower(trial.sure_mistakes, trial.sure_rows, 0.05)
-    is_suspect = least_when_sure >= 0.3 * trial.error or error >= 0.5 * analysis.vacuous_at
+    when_sure = trial.sure_mistakes / trial.sure_rows
+    # Naming the commonest class is no yardstick here: with unequal classes it errs little.
+    is_high = error >= 0.5 * trial.balanced_chance
+    is_suspect = (when_sure if is_high else least_when_sure) >= 0.3 * trial.error
     if not is_suspect or error < 0.1 or _weak_features(analysis) or _under_fitted(analysis):
         return None
     worst = [each.row for each in breakdown.worst_rows(analysis, analysis.paper.key, 10)]
-    when_sure = trial.sure_mistakes / trial.sure_rows
     return Finding(
         f"The train error is {analysis.train_error:.0%}, and a linear classifier errs on "
         f"{when_sure:.0%} even of the rows that it is surest of. Noisy labels are a possible "

@@ -2,6 +2,7 @@
 
 from specviz.figures.ablations import ablation_rows
 from specviz.figures.bound_bars import bounds, paper_waterfall, waterfall
+from specviz.figures.budget import label_budget
 from specviz.figures.clusters import cluster_errors
 from specviz.figures.compare import against_error, regularisation_paths, score_intervals
 from specviz.figures.directions import where_labels_live
@@ -29,6 +30,7 @@ __all__ = [
     "differences",
     "error_against_cost",
     "in_order",
+    "label_budget",
     "loss_by_class",
     "margin_histogram",
     "paper_waterfall",

@@ -4,6 +4,7 @@ import numpy as np
 
 from specviz.analysis.breakdown import class_losses, commonest_confusions
 from specviz.analysis.results import Analysis
+from specviz.bounds.clusters import Clusters
 from specviz.errors import InputError
 from specviz.figures import style
 from specviz.figures.eigenvalues import direction_axis
@@ -23,6 +24,17 @@ def kl_by_direction(analysis: Analysis, kind: str = "randomized") -> Figure:
     ]
     x = direction_axis(is_averaged=len(ranks) < len(analysis.energy))
     return figure(traces, x, "nats paid in the direction", height=340)
+
+
+def nats_by_class(analysis: Analysis) -> Figure:
+    """The classes that the cluster bound pays most to name. It pays nothing by direction."""
+    nats = analysis.clusters.naming.nats_by_class
+    order = np.argsort(-nats, kind="stable")[:MOST_CLASSES]
+    trace = bars(nats[order], np.arange(len(order)), "", TERMS[Clusters.key], orientation="h")
+    trace["hovertemplate"] = "%{x:.1f} nats<extra></extra>"
+    names = style.named_ticks([analysis.classes[code] for code in order], autorange="reversed")
+    dearest = f", for the dearest {len(order)}" if len(order) < analysis.k else ""
+    return figure([trace], f"nats{dearest}", names, height=340)
 
 
 def margin_histogram(analysis: Analysis, kind: str = "randomized") -> Figure:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from specviz.analysis.results import Analysis
+from specviz.analysis.diagnosis import doubt_about, lower_elsewhere
+from specviz.analysis.results import Analysis, Check
 from specviz.analysis.settings import PRIOR_SHARES, TRUNCATIONS, TUNED, Settings
-from specviz.bounds import CERTIFICATES, by_need, lowest_of_each_need
+from specviz.bounds import CERTIFICATES, by_need, lowest_of_each_need, titled
+from specviz.bounds.drawn import Drawn
 from specviz.display.result import Result
 from specviz.display.sections import (
     Answer,
@@ -19,6 +21,7 @@ from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
 from specviz.quote import Quote
 from specviz.studies.workbench import Workbench
+from specviz.text import Text, joined, option
 from specviz.theory.crossvalidation import CANDIDATES
 
 LEAST_GAIN = 0.005  # of the certificate
@@ -68,6 +71,8 @@ class Remedy:
 class Remedies(Result):
     now: Remedy
     tried: list[Remedy]
+    lead: str = Drawn.key  # the certificate that the answer is about
+    failed_checks: tuple[Check, ...] = ()
 
     def helping(self, kind: str) -> list[Remedy]:
         """Those that lower the certificate without harming the probe, the best first."""
@@ -88,27 +93,41 @@ class Remedies(Result):
     def verdict(self, kind: str) -> str:
         title = CERTIFICATES[kind].title
         if self.now.quotes[kind].in_doubt:
-            return f"The {title} is in doubt. Settle that first: no remedy mends it."
+            opening = f"The {title} is in doubt, and no remedy mends that."
+            return joined([opening, doubt_about(kind, self.failed_checks)])
         if not (helping := self.helping(kind)):
-            return (
-                f"Nothing helps: none of the {len(self.tried)} changes tried gives a better "
-                f"{title} without harming the probe. What is left is more or cleaner labels, "
-                "or another encoder."
+            opening = (
+                f"Nothing helps the {title}: none of the {len(self.tried)} changes tried lowers "
+                "it without harming its probe."
             )
+            rest = "What is left for it is more labels (" + option("budget") + "), cleaner labels "
+            return joined([opening, self._elsewhere(kind), rest + "or another encoder."])
         best = helping[0]
-        now = self.now.quotes[kind].text()
-        return (
+        verdict = Text(
             f"{len(helping)} of the {len(self.tried)} changes tried can lower the {title}. "
-            f"“{best.title}” takes it from {now} to " + best.quotes[kind].in_sentence() + "."
+            f"“{best.title}” takes it from {self.now.quotes[kind].text()} to ",
+            best.quotes[kind].in_sentence(),
+            ". As the best of several, that figure is a guide, and not yet proved at δ.",
         )
+        return joined([verdict, self._elsewhere(kind)]) if best.quotes[kind].caveat else verdict
+
+    def _elsewhere(self, kind: str) -> str:
+        """The other certificates that are lower, and those that a change helps."""
+        helped = {
+            key: helping[0].quotes[key]
+            for key in self.now.quotes
+            if key != kind and (helping := self.helping(key))
+        }
+        useful = lowest_of_each_need({key: q for key, q in helped.items() if not q.caveat})
+        changes = f"Some changes do help {titled(useful)}." if useful else ""
+        return joined([lower_elsewhere(kind, self.now.quotes), changes])
 
     title = "Remedies"
 
     def sections(self) -> Iterator[Section]:
         kinds = lowest_of_each_need(self.now.quotes)
-        helped = max(filter(self.helping, self.now.quotes), key=self._gain, default=kinds[-1])
-        yield Answer(self.verdict(helped))
-        shown = {kind: CERTIFICATES[kind].title for kind in (*kinds, helped)}
+        yield Answer(self.verdict(self.lead))
+        shown = {kind: CERTIFICATES[kind].title for kind in (*kinds, self.lead)}
         rows = [
             {"change": remedy.title, "test_error": rate(remedy.test_error), **remedy.quotes}
             for remedy in (self.now, *self.tried)
@@ -133,9 +152,6 @@ class Remedies(Result):
         return Table(
             "remedies", rows, caption=_PICKING if rows else "Nothing helps.", asides=["by"]
         )
-
-    def _gain(self, kind: str) -> float:
-        return self.now.quotes[kind].bound - self.helping(kind)[0].quotes[kind].bound
 
     def to_dict(self) -> dict[str, Any]:
         """For each certificate, what helps it."""
@@ -169,7 +185,13 @@ def remedies(bench: Workbench, settings: Settings, progress: Progress = silent) 
             if "prior_share" in change and result.n_prior == current.n_prior:
                 continue  # the user's own prior rows leave no share to change
             tried.append(Remedy.of(title, result, settings))
-        return Remedies(Remedy.of("As it is", current, settings), tried)
+        best = current.best_from_train_rows
+        return Remedies(
+            Remedy.of("As it is", current, settings),
+            tried,
+            best.kind if best else Drawn.key,
+            tuple(current.failed_checks.values()),
+        )
 
     return bench.cached(("remedies", settings), compute)
 

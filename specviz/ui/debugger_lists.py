@@ -5,6 +5,7 @@ from dataclasses import asdict
 import streamlit as st
 
 from specviz.analysis.breakdown import WorstRow
+from specviz.analysis.settings import Settings
 from specviz.data.featureset import FeatureSet
 from specviz.display.sections import Paragraph, Table
 from specviz.studies.remedies import Remedies
@@ -28,13 +29,19 @@ def worst_rows(feature_set: FeatureSet, rows: list[WorstRow]) -> None:
         row.row: (
             row.label,
             f"taken for {row.predicted}",
-            f"margin {row.margin:.1f}",
+            f"margin {row.margin:.2g}",
             row_images.row_name(feature_set, row.row),
         )
         for row in rows
     }
     show.pictures(pictures, captions)
     show.csv_button(table)
+
+
+def _apply(settings: Settings, kind: str) -> None:
+    """The page stays on the certificate that was promised, even if another is now the lowest."""
+    sidebar.apply(settings)
+    st.session_state["certificate"] = kind
 
 
 def remedy_list(remedies: Remedies, kind: str) -> None:
@@ -54,7 +61,7 @@ def remedy_list(remedies: Remedies, kind: str) -> None:
         )
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             key = f"_apply_{remedy.title}"
-            st.button("Apply", key=key, on_click=sidebar.apply, args=(remedy.settings,))
+            st.button("Apply", key=key, on_click=_apply, args=(remedy.settings, kind))
             st.markdown(wording.markdown(line), width="stretch")
     table = remedies.helping_table([kind])
     show.caption(f"Each line is a whole new analysis. {table.caption}")
