@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import specviz
-from specviz.analysis.diagnosis import DIAGNOSES, why_vacuous
+from specviz.analysis.diagnosis import DIAGNOSES, fair_quote, why_vacuous
 from specviz.quote import rounded_up
 from tests.helpers import blobs, rare_positives
 
@@ -93,14 +93,43 @@ VACUOUS = {
     "half the labels redrawn": lambda: blobs(900, k=2, separation=0.2, label_noise=0.5),
     "tiny": lambda: blobs(14, 2, 2),
     "a rare class": rare_positives,
-    "a good probe on few rows": lambda: blobs(400, 64, 2, separation=0.3),
+    "a fair probe on few rows": lambda: blobs(400, 64, 2, separation=0.12),
 }
 
 
 @pytest.mark.parametrize("case", VACUOUS)
 def test_a_vacuous_bound_always_gets_a_cause_and_a_next_step(case):
     analysis = specviz.analyze(*VACUOUS[case]())
-    assert analysis.deployed.bound >= analysis.vacuous_at
+    kind = analysis.best_from_train_rows.kind
+    quote = fair_quote(analysis, kind)
+    assert quote.is_vacuous
     told = {"vacuous", "few-labels", "weak-features", "noisy-labels", "under-fitted"}
     assert told & {each.cause for each in analysis.diagnoses if each.advice}
-    assert rounded_up(analysis.deployed.bound) in why_vacuous(analysis, "deployed").message
+    assert rounded_up(quote.bound) in why_vacuous(analysis, kind).message
+
+
+def test_a_vacuous_margin_bound_is_no_fault_while_a_better_one_says_something():
+    analysis = specviz.analyze(*blobs(400, 64, 2, separation=0.3))
+    assert analysis.deployed.quote.is_vacuous and not analysis.drawn.quote.is_vacuous
+    assert "vacuous" not in [each.cause for each in analysis.diagnoses]
+    best = analysis.certificates[analysis.best_from_train_rows.kind]
+    assert best.title in why_vacuous(analysis, "deployed").advice
+
+
+@pytest.mark.parametrize("shape", [(400, 64, 2, 0.15), (1500, 24, 4, 0.2)])
+def test_a_huge_shared_mean_is_blamed_before_the_labels_and_tuning_mends_it(shape):
+    rows, labels = blobs(*shape)
+    rows[:, :2] += 300
+    plain = specviz.analyze(rows, labels)
+    causes = [each.cause for each in plain.diagnoses]
+    assert causes[0] == "under-fitted" and not {"noisy-labels", "weak-features"} & set(causes)
+    assert "tune=True" in plain.diagnoses[0].advice
+    assert specviz.analyze(rows, labels, tune=True).test_error < plain.test_error - 0.1
+
+
+@pytest.mark.parametrize("shares", [(0.7, 0.2, 0.1), (0.8, 0.1, 0.05, 0.05)])
+def test_clean_unequal_classes_are_not_called_noisy(shares):
+    generator = np.random.default_rng(0)
+    labels = generator.choice(len(shares), 1500, p=shares)
+    rows = generator.standard_normal((1500, 24)) + 1 + 1.4 * np.eye(24)[labels]
+    assert "noisy-labels" not in diagnoses(rows, labels, C=10)

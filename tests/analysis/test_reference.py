@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import specviz
-from benchmarks.budget import needs_in_range
+from benchmarks.budget import hit_rate, outcomes, told
 from specviz.theory import probe
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import predict
@@ -119,6 +119,5 @@ def test_every_check_passes():
 @on_cifar
 @pytest.mark.slow
 def test_from_a_quarter_of_the_rows_the_true_need_is_mostly_in_the_range():
-    hits = needs_in_range(specviz.load(FOLDER), seed=0)
-    told = [hit for own in hits.values() for hit in own if hit is not None]
-    assert len(told) >= 16 and np.mean(told) > 0.5
+    found = outcomes(specviz.load(FOLDER), seed=0, start=3600)
+    assert len(told(found)) >= 16 and hit_rate(found) > 0.5

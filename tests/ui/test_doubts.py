@@ -53,7 +53,7 @@ def test_a_rare_class_is_warned_of_and_the_sidebar_finds_it():
 def test_a_vacuous_bound_gets_no_green_box():
     library.add_copy(from_arrays(*blobs(900, k=2, separation=0.2, label_noise=0.5)), "noisy")
     app = visit("debugger", set="noisy")
-    assert not app.success and "is vacuous" in app.warning[0].value
+    assert not app.success and "is vacuous" in app.warning[-1].value
 
 
 def test_an_uploaded_head_is_certified_and_leaves_nothing_on_disk(home):
