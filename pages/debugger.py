@@ -30,6 +30,7 @@ suggested = capital(BOUNDS[lead].title)
 kind = st.selectbox("Certificate", kinds, None, placeholder=suggested, width=320, **titles) or lead
 certificate, quote = analysis.certificates[kind], fair_quote(analysis, kind)
 title = certificate.title
+among = best.among if best and best.kind == kind else 1
 with answer:
     largest, size = max(breakdown.steps(analysis, kind), key=lambda step: step[1])
     verdict = "On " + named(analysis.name) + f" the {title} is "
@@ -38,9 +39,9 @@ with answer:
     else:
         verdict += quote.in_sentence() + f". Its largest part, {size:.2f}, is {largest.meaning}."
     show.sections([Answer(verdict)])
-    if best and best.kind == kind and best.among > 1:
+    if among > 1:
         show.caption(
-            f"It is picked as the lowest of {best.among} certificates from train rows alone, so "
+            f"It is picked as the lowest of {among} certificates from train rows alone, so "
             "this figure divides δ, the chance of being wrong, among them. The tabs show it "
             f"undivided, at {rounded_up(certificate.bound)}."
         )
@@ -50,7 +51,8 @@ with answer:
 def parts_tab() -> None:
     left, right = show.halves("parts")
     with left:
-        st.markdown(f"**The certificate** ({'in doubt' if quote.in_doubt else 'proved'})")
+        proved = "proved if chosen beforehand" if among > 1 else "proved"
+        st.markdown(f"**The certificate** ({'in doubt' if quote.in_doubt else proved})")
         show.chart(figures.waterfall(analysis, kind), "waterfall")
     with right:
         st.markdown("**The paper formula** (no guarantee)")

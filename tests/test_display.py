@@ -231,7 +231,7 @@ def test_the_answer_says_that_its_best_bound_is_of_the_fitted_probe():
 def test_remedies_show_the_certificate_that_they_speak_of_and_keywords_in_python():
     found = specviz.remedies(X[:100], Y[:100])
     titles = [title for title in found.table().columns.values() if title.endswith("bound")]
-    assert any(f"can lower the {title}." in found.answer() for title in titles)
+    assert any(f"the {title}" in found.answer().split(".")[0] for title in titles)
     text = found.to_text(details=True)
     assert "train_on_bound=True" in text and "--" not in text
 

@@ -87,13 +87,13 @@ def why_vacuous(analysis: Analysis, kind: str) -> Diagnosis:
     else:
         term, size = max(breakdown.steps(analysis, kind)[1:], key=lambda step: step[1])
         message += (
-            f". The rest is the price of the proof on {analysis.counted.train:,} train "
-            f"{analysis.unit}, and the largest part of that, {size:.2f}, is {term.meaning}."
+            f". The proof on {analysis.counted.train:,} train {analysis.unit} has a price too, "
+            f"and the largest part of that, {size:.2f}, is {term.meaning}."
         )
         advice = "More labels lower that price, and " + _BUDGET + " estimates how many. "
         advice += _REMEDIES + " what a change of settings gives."
     quotes = {key: fair_quote(analysis, key) for key in analysis.certificates}
-    advice = joined([lower_elsewhere(kind, quotes), advice])
+    advice = joined([advice, lower_elsewhere(kind, quotes)])
     return Diagnosis("vacuous", message, advice, {"bound": bound, "vacuous_at": guess})
 
 

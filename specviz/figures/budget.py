@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from specviz.bounds import BOUNDS, lowest_of_each_need
+from specviz.bounds import BOUNDS
 from specviz.bounds.paper import PaperEstimate
 from specviz.display.sections import cell_text
 from specviz.figures import style
@@ -21,10 +21,9 @@ def label_budget(budget: Budget, kind: str | None = None, target: float | None =
     kind = kind or budget.lead
     budget.check_kind(kind)
     counts = budget.counts
-    shown = {kind, *lowest_of_each_need({key: own[-1] for key, own in budget.quotes.items()})}
     traces = [line(counts, budget.test_errors, "fitted probe's error", style.GREY) | _MARKED]
     for name in budget.quotes:
-        traces.append(_measured(budget, name) | ({} if name in shown else _FOLDED))
+        traces.append(_measured(budget, name) | ({} if name == kind else _FOLDED))
     if budget.quotes[kind][-1].own_error is not None:
         own = np.array([quote.own_error for quote in budget.quotes[kind]], float)
         traces.append(line(counts, own, "its own probe's error", TERMS[kind], "dash"))
@@ -59,7 +58,7 @@ def _ahead(budget: Budget, kind: str, target: float | None) -> list[Spec]:
         return []
     more = budget.need(kind, budget.vacuous_at if target is None else target).more or 0
     furthest = max(budget.says_something_from(kind) or 0, more if np.isfinite(more) else 0)
-    beyond = np.geomspace(curves.count, max(10 * curves.count, 2 * furthest), 30)
+    beyond = np.geomspace(curves.count, max(10 * curves.count, 5 * furthest), 30)
     low, middle, high = curves.bounds_at(beyond)
     guess = line(beyond, middle, "a guess, with its range", TERMS[kind], "dot")
     return [style.band(beyond, low, high, TERMS[kind]), guess]
@@ -75,6 +74,5 @@ def _turning_point(budget: Budget, kind: str) -> list[Spec]:
         level, symbol = budget.bounds[kind][budget.counts == count][0], "diamond"
         words = f"not vacuous from {count:,.0f}"
     point = style.points([count], [level], words, TERMS[kind], symbol, 14, showlegend=False)
-    place = "top right" if count <= budget.counts[-1] else "top left"
-    label = {"mode": "markers+text", "text": [words], "textposition": place, "cliponaxis": False}
-    return [point | label]
+    label = {"mode": "markers+text", "text": [words], "textposition": "top right"}
+    return [point | label | {"cliponaxis": False}]

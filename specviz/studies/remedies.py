@@ -107,8 +107,10 @@ class Remedies(Result):
             f"{len(helping)} of the {len(self.tried)} changes tried can lower the {title}. "
             f"“{best.title}” takes it from {self.now.quotes[kind].text()} to ",
             best.quotes[kind].in_sentence(),
-            ". As the best of several, that figure is a guide, and not yet proved at δ.",
+            ".",
         )
+        if not best.is_covered(kind):
+            verdict += " As the best of several, that figure is a guide, and not yet proved at δ."
         return joined([verdict, self._elsewhere(kind)]) if best.quotes[kind].caveat else verdict
 
     def _elsewhere(self, kind: str) -> str:

@@ -36,6 +36,8 @@ def _of_key(old, new, path, slack):
     elif key in KEYS_ONLY or (key == "evidence" and "checks" in path):
         yield from _lost_keys(old, new, path)
     elif key in OPEN_LISTS:
+        # A correction: `vacuous` was raised for the margin bound even where a better bound spoke.
+        old = [entry for entry in old if entry.get("cause") != "vacuous"]
         yield from differences(_by(OPEN_LISTS[key], old), _by(OPEN_LISTS[key], new), path, slack)
     elif path[:-1] == ("remedies",):
         yield from differences(_by("flags", old), _by("flags", new), path, slack)

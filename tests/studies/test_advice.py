@@ -129,7 +129,7 @@ def test_small_subsets_are_scored_on_the_rows_that_they_left_out():
 
 def test_a_dead_end_of_the_remedies_points_to_a_certificate_that_they_help(few):
     remedies = specviz.remedies(*few)
-    assert "not yet proved" in remedies.verdict("randomized")
+    assert "not yet proved" in remedies.verdict("drawn")
     verdict = remedies.verdict("deployed_gap")
     assert "Some changes do help" in verdict and "the held-out bound" in verdict
     assert not remedies.now.quotes["holdout"].caveat
