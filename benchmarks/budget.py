@@ -24,7 +24,9 @@ def run(options: Options) -> None:
     for address, start in cases:
         rows = specviz.load(address)
         found = [each for seed in SEEDS for each in outcomes(rows, seed, start)]
-        report(f"{rows.name}, from {start:,}", summary(found), "85%", hit_rate(found) >= 0.85)
+        report(
+            f"{rows.name}, from {start:,}", summary(found, start), "85%", hit_rate(found) >= 0.85
+        )
 
 
 def outcomes(rows: specviz.FeatureSet, seed: int, start: int) -> list[Outcome]:
@@ -67,12 +69,20 @@ def hit_rate(found: list[Outcome]) -> float:
     return statistics.fmean(low <= true <= high for low, true, high in told(found))
 
 
-def summary(found: list[Outcome]) -> str:
+def summary(found: list[Outcome], start: int) -> str:
     ranges = told(found)
-    widths = [high / low if 0 < low < math.inf else math.inf for low, _, high in ranges]
     open_ended = sum(math.isinf(high) for _, _, high in ranges)
     return (
         f"in range for {hit_rate(found):.0%} of {len(ranges)} targets; cannot tell for "
-        f"{len(found) - len(ranges)} more; the high end is typically "
-        f"{statistics.median(widths):.1f} times the low end, and open for {open_ended}"
+        f"{len(found) - len(ranges)} more; the high end is open for {open_ended}, and typically "
+        f"{typical_width(found, 0):.1f} times the low end in further rows, or "
+        f"{typical_width(found, start):.1f} times in all rows"
+    )
+
+
+def typical_width(found: list[Outcome], start: int) -> float:
+    """The median of the high end over the low end, with `start` rows added to each."""
+    return statistics.median(
+        (start + high) / max(start + low, 1) if math.isfinite(high) else math.inf
+        for low, _, high in told(found)
     )

@@ -68,11 +68,12 @@ def _turning_point(budget: Budget, kind: str) -> list[Spec]:
     if (count := budget.says_something_from(kind)) is None:
         return []
     if count > budget.counts[-1]:
-        level, symbol = budget.vacuous_at, "diamond-open"
+        level, symbol, place = budget.vacuous_at, "diamond-open", "top right"
         words = f"may stop being vacuous near {count:,.0f}"
     else:
-        level, symbol = budget.bounds[kind][budget.counts == count][0], "diamond"
+        level = budget.bounds[kind][budget.counts == count][0]
+        symbol, place = "diamond", "middle right"
         words = f"not vacuous from {count:,.0f}"
     point = style.points([count], [level], words, TERMS[kind], symbol, 14, showlegend=False)
-    label = {"mode": "markers+text", "text": [words], "textposition": "top right"}
+    label = {"mode": "markers+text", "text": [words], "textposition": place}
     return [point | label | {"cliponaxis": False}]

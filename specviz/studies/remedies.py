@@ -101,7 +101,7 @@ class Remedies(Result):
                 "it without harming its probe."
             )
             rest = "What is left for it is more labels (" + option("budget") + "), cleaner labels "
-            return joined([opening, self._elsewhere(kind), rest + "or another encoder."])
+            return joined([opening, rest + "or another encoder.", self._elsewhere(kind)])
         best = helping[0]
         verdict = Text(
             f"{len(helping)} of the {len(self.tried)} changes tried can lower the {title}. "

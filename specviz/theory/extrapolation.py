@@ -154,7 +154,8 @@ def _trend(
     slope += (habits.turn + habits.turn_by_slope * np.abs(slope)) * generator.standard_normal(
         _CURVES
     )
-    return _Trend(level, slope, np.exp(generator.uniform(*np.log(habits.reach), _CURVES)))
+    least, most = np.log(habits.reach)
+    return _Trend(level, slope, np.exp(generator.uniform(least, most, _CURVES)))
 
 
 def _kl_inverses(errors: Floats, prices: Floats) -> Floats:

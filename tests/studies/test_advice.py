@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import specviz
-from benchmarks.budget import MANY_CLASSES, hit_rate, outcomes, told
+from benchmarks.budget import MANY_CLASSES, hit_rate, outcomes, told, typical_width
 from specviz import figures
 from specviz.cli import main
 from specviz.quote import rounded_up
@@ -78,7 +78,7 @@ def test_labelling_what_the_budget_asks_reaches_the_target():
 def test_the_true_need_is_mostly_in_the_range(address, start):
     found = outcomes(specviz.load(address), seed=0, start=start)
     assert len(told(found)) >= 16 and hit_rate(found) >= 0.75
-    assert np.median([high / low for low, _, high in told(found)]) < (5 if start > 120 else 50)
+    assert typical_width(found, start) < (4 if start > 120 else 20)
     assert not any("and out of reach" in need.text for need, _ in found)
 
 
