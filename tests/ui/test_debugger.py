@@ -23,6 +23,6 @@ def test_it_opens_on_the_lowest_from_train_rows_and_pays_for_the_pick(tab):
 
 def test_noisy_labels_come_before_the_vacuous_bound_that_they_cause():
     library.add_copy(from_arrays(*blobs(2000, 64, 10, 0.4, label_noise=0.4)), "noisy")
-    first, second = visit("debugger", set="noisy", certificate="deployed").warning
+    *_, first, second = visit("debugger", set="noisy", certificate="deployed").warning
     assert "Noisy labels" in first.value
     assert "margin bound" in second.value and "errs on only" not in second.value
