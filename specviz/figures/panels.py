@@ -29,7 +29,7 @@ class Panels:
             rows,
             columns,
             horizontal_spacing=_GAP_ACROSS,
-            vertical_spacing=_GAP_DOWN / plots_height,
+            vertical_spacing=_GAP_DOWN / plots_height if rows > 1 else 0,
         )
         for index, panel in enumerate(self.figures):
             row, column = divmod(index, columns)

@@ -25,7 +25,8 @@ def test_a_toy_bound_appears_on_the_overview_in_the_json_and_in_the_report(tmp_p
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "app.py", tmp_path)
     guide = (ROOT / "docs/development.md").read_text("utf-8")
-    (source,) = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
+    (source,) = (block for block in blocks if "class Hoeffding" in block)
     (tmp_path / "specviz/bounds/hoeffding.py").write_text(source)
     listing = tmp_path / "specviz/bounds/__init__.py"
     line = '    "hoeffding:Hoeffding",\n'

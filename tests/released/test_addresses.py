@@ -136,6 +136,8 @@ LINKS |= {
     "learn?step=real&train_rows=100": {"step": "real", "train_rows": 100},
     "learn?step=summary": {"step": "summary"},
 }
+# The same steps under today's keys. A link shows a step's title, so no address has changed.
+RENAMED = {"4 Water": "water-filling", "real": "real-images"}
 
 
 def test_every_released_page_is_still_there():
@@ -149,4 +151,7 @@ def test_a_link_sets_its_controls(link):
     address = urlsplit(link)
     app = visit(address.path, **SYNTHETIC | parse_qs(address.query))
     assert not app.error
-    assert {key: app.session_state[key] for key in LINKS[link]} == LINKS[link]
+    expected = dict(LINKS[link])
+    if "step" in expected:
+        expected["step"] = RENAMED.get(expected["step"], expected["step"])
+    assert {key: app.session_state[key] for key in expected} == expected
