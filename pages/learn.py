@@ -23,7 +23,7 @@ with reading:
             f"**Predict.** {step.question}",
             step.choices,
             None,
-            key=f"_guess_{at}",
+            key=f"_guess_{key}",
             persist_state="session",
         )
         if guess is not None:
@@ -32,7 +32,7 @@ with reading:
             st.markdown(f"{verdict} {step.because}")
 with trying:
     st.markdown("**Try it.**")
-    lesson_experiments.BY_STEP[key]()
+    lesson_experiments.run(key, has_predicted=guess is not None)
 
 with st.container(horizontal=True, key="turn"):
     if at > 0:

@@ -118,6 +118,6 @@ formula. It has three flaws.
 3. It limits the noise on the average row, not on each row, so the step back to the probe is
    unproved.
 
-Step 10 of the lesson shows it falling below a known true error.
+Step 11 of the lesson shows it falling below a known true error.
 """,
 )

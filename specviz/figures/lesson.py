@@ -11,7 +11,7 @@ from specviz.figures.panels import Panels
 from specviz.figures.style import TERMS, Figure, axis, bars, figure, line, points, rule, texts
 from specviz.figures.waterfilling import powers_of_ten, vessels
 from specviz.quote import rounded_up
-from specviz.studies.lesson import Chain, Counting, Draw, Filling, Plane, StepBack
+from specviz.studies.lesson import Chain, Counting, Draw, Filling, Plane, Pointing, StepBack
 from specviz.words import capital
 
 _HEIGHT = 330
@@ -77,7 +77,7 @@ def plane(found: Plane) -> Panels:
         features.append(points(rows[:, 0], rows[:, 1], "", colour, symbol, 7, showlegend=False))
     layout: style.Spec = {"margin": {"l": 58, "r": 4}, "height": 290, "showlegend": True}
     weight_axes = (
-        axis("weight on feature 1", range=[-4, 9]),
+        axis("weight on feature 1", range=[-4, 6]),
         axis("weight on feature 2", scaleanchor="x"),
     )
     feature_axes = axis("feature 1", range=[-2, 2]), axis("feature 2", range=[-1.5, 1.5])
@@ -134,11 +134,29 @@ def chains(named: dict[str, Chain], colours: style.Colours = None) -> Figure:
         "Noisy train error": [(each.loss, f"{each.loss:.3f}") for each in named.values()],
         "Bound": [(each.bound, rounded_up(each.bound)) for each in named.values()],
     }
+    return _side_by_side(links, style.colours_for(named, colours), scaled=2, height=_HEIGHT)
+
+
+def pointing(found: Pointing) -> Figure:
+    described, pointed = found.described, found.pointed
+    links = {
+        "Price, in nats": [(nats, f"{nats:,.0f}") for nats in (described.kl, pointed.nats)],
+        "Train error": [(error, f"{error:.3f}") for error in (described.loss, found.train_error)],
+        "Bound": [(bound, rounded_up(bound)) for bound in (described.bound, pointed.bound)],
+    }
+    colours = {"describing": TERMS["randomized"], "pointing": TERMS["clusters"]}
+    return _side_by_side(links, colours, scaled=1, height=250)
+
+
+def _side_by_side(
+    links: dict[str, list[tuple[float, str]]], cases: dict[str, str], scaled: int, height: int
+) -> Figure:
+    """A bar for each link and case, in its colour. The first `scaled` links fill the width."""
     sizes = np.array([[size for size, _ in link] for link in links.values()])
-    sizes[:2] /= sizes[:2].max(axis=1, keepdims=True)
-    tops = np.arange(len(links)) * (len(named) + 1.4)
+    sizes[:scaled] /= sizes[:scaled].max(axis=1, keepdims=True)
+    tops = np.arange(len(links)) * (len(cases) + 1.4)
     traces = [texts([0] * len(links), tops, [f"<b>{title}</b>" for title in links])]
-    for case, (name, colour) in enumerate(style.colours_for(named, colours).items()):
+    for case, (name, colour) in enumerate(cases.items()):
         places = tops + case + 1
         look = {"orientation": "h", "width": 0.8, "hoverinfo": "skip"}
         traces += [
@@ -148,10 +166,10 @@ def chains(named: dict[str, Chain], colours: style.Colours = None) -> Figure:
     return figure(
         traces,
         axis("", range=[0, 1.2], visible=False),
-        axis("", range=[tops[-1] + len(named) + 0.6, -0.6], visible=False),
+        axis("", range=[tops[-1] + len(cases) + 0.6, -0.6], visible=False),
         margin=MARGIN | {"b": 8},
         barmode="overlay",
-        height=330,
+        height=height,
         showlegend=True,
     )
 

@@ -12,6 +12,7 @@ from scipy import special
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
+from specviz.bounds.clusters import Clusters
 from specviz.bounds.deployed import Deployed
 from specviz.bounds.pac_bayes import certify
 from specviz.data.featureset import FeatureSet, Role
@@ -20,7 +21,7 @@ from specviz.studies.workbench import Workbench
 from specviz.theory import probe
 from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import clopper_pearson, kl_inverse_grid
-from specviz.theory.margins import predict
+from specviz.theory.margins import majority_error, predict
 from specviz.theory.rows import Rows, unit_length
 from specviz.theory.spectrum import effective_dimension, eigenbasis, moments_of
 from specviz.theory.training import Posterior
@@ -81,10 +82,10 @@ class Plane:
 def plane(scale: float, nu: float) -> Plane:
     generator = np.random.default_rng(0)
     labels = np.arange(120) % 2
-    rows = generator.standard_normal((120, 2)) * (0.45, 0.3)
+    rows = generator.standard_normal((120, 2)) * (0.3, 0.3)
     rows[:, 0] += (2 * labels - 1) * 0.8
     basis = eigenbasis(rows.T @ rows / len(rows))
-    weights = probe.fit(Rows.of(rows), labels, 2, C=0.1).weights
+    weights = probe.fit(Rows.of(rows), labels, 2, C=0.015).weights  # small, so noise matters
     family = Family(basis.values, 2)
     prior, posterior = family.prior(0.5), family.posterior(0.5, nu)
     kl = family.kl_mean_terms(weight_energy(basis.vectors, weights), 0.5, scale).sum()
@@ -119,6 +120,7 @@ class Filling:
 
     @property
     def above(self) -> int:
+        """The vessels that stand above the level, which are those that lose over half."""
         return int(np.sum(self.prior_noise > self.level))
 
 
@@ -180,6 +182,37 @@ def chain(alpha: float, home: int, progress: Progress = silent) -> Chain:
     return Chain.of(Workbench(toy).uncached(Settings(C=1), progress))
 
 
+def guessing_error(feature_set: FeatureSet) -> float:
+    """By all its labels: among a few train rows, some class is common by chance."""
+    return majority_error(feature_set.labels[feature_set.labels >= 0])
+
+
+@dataclass(frozen=True)
+class Pointing:
+    """Two ways to pay for the same classes: describing them by weights, and pointing at rows."""
+
+    described: Chain
+    pointed: Clusters
+    train_error: float  # of the probe that points
+    test_error: float
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "Pointing":
+        probe = analysis.clusters.own_probe
+        assert probe is not None and probe.test_error is not None
+        return cls(Chain.of(analysis), analysis.clusters, probe.train.error, probe.test_error)
+
+    def rows_of(self, code: int) -> Ints:
+        naming = self.pointed.naming
+        return np.asarray(naming.rows[naming.classes == code])
+
+    def neighbours(self, row: int) -> Ints:
+        """The rest of the cluster of a row that is pointed at, the nearest first."""
+        naming = self.pointed.naming
+        members = naming.members[naming.rows == row][0]
+        return np.asarray(members[members != row])
+
+
 @dataclass(frozen=True)
 class Draw:
     true_error: float
@@ -213,14 +246,18 @@ def failures(draws: list[Draw], kind: str) -> int:
     return sum(each.bounds[kind] < each.true_error for each in draws)
 
 
+def random_labels(classes: int, seed: int) -> FeatureSet:
+    generator = np.random.default_rng(seed)
+    rows = generator.standard_normal((500, 32))
+    labels = generator.integers(classes, size=500)
+    roles = np.repeat([Role.PRIOR, Role.FREE, Role.TEST], [100, 300, 100])
+    return FeatureSet("random labels", rows, labels, tuple(map(str, range(classes))), roles)
+
+
 @cached(LRUCache(32), key=lambda classes=100, seed=0, progress=None: (classes, seed), lock=Lock())
 def counterexample(
     classes: int = 100, seed: int = 0, progress: Progress = silent
 ) -> tuple[Analysis, float]:
     """An analysis of labels that are pure noise, and the true error of any classifier on them."""
-    generator = np.random.default_rng(seed)
-    rows = generator.standard_normal((500, 32))
-    labels = generator.integers(classes, size=500)
-    roles = np.repeat([Role.PRIOR, Role.FREE, Role.TEST], [100, 300, 100])
-    noise = FeatureSet("random labels", rows, labels, tuple(map(str, range(classes))), roles)
-    return Workbench(noise).uncached(Settings(), progress), 1 - 1 / classes
+    bench = Workbench(random_labels(classes, seed))
+    return bench.uncached(Settings(), progress), 1 - 1 / classes

@@ -21,6 +21,7 @@ from specviz.words import counted
 
 _NATS = [10, 25, 50, 100, 200, 400, 800, 1600, 3200, 6400]
 _ALL_ROWS = "all"
+_NEIGHBOURS = 8
 
 
 def _choose(label: str, options: list[Any], default: Any, key: str, place: Any = st) -> Any:
@@ -36,11 +37,11 @@ def _say(sentence: str) -> None:
 
 
 def counting() -> None:
-    found = lesson.counting(_choose("Features", [2**p for p in range(3, 13)], 1024, "width"))
+    width = _choose("Features", [2**p for p in range(3, 13)], 1024, "width")
+    found = lesson.counting(width)
     _say(
-        f"With 10 classes the probe has {found.parameters:,} weights, so the gap is above 1 until "
-        f"you have **{found.parameters:,} labelled rows**. Yet real probes do well with fewer rows "
-        "than weights. Why?"
+        f"With {width:,} features and 10 classes, the gap is above 1 until you have "
+        f"**{found.parameters:,} labelled rows**. Yet real probes do well with fewer. Why?"
     )
     show.chart(pictures.counting(found), "counting")
 
@@ -53,7 +54,7 @@ def participation() -> None:
 
 
 def shaking() -> None:
-    strength = st.slider("Strength of the noise", 0.0, 2.0, 0.0, 0.1, **linked("shake"))
+    strength = st.slider("Strength of the noise", 0.0, 2.0, 0.8, 0.1, **linked("shake"))
     margins = lesson.shaken(strength)
     plain, top, rest = (np.mean(each < 0) for each in margins.values())
     _say(
@@ -66,10 +67,10 @@ def shaking() -> None:
 def clouds() -> None:
     left, right = st.columns(2)
     scale = left.slider("Move the posterior", 0.0, 4.0, 1.5, 0.1, **linked("move"))
-    nu = _choose("Squeeze it", [0, 0.3, 1, 3, 10, 30, 100, 1000], 3, "squeeze", right)
+    nu = _choose("Squeeze it", [0, 0.3, 1, 3, 10, 30, 100, 1000], 1, "squeeze", right)
     found = lesson.plane(scale, nu)
     _say(
-        f"The noisy probe errs on **{found.error:.0%}** of the rows, for **{found.kl:.1f} nats** "
+        f"The noisy probe errs on **{found.error:.1%}** of the rows, for **{found.kl:.1f} nats** "
         "of KL. Each dot in the posterior is a probe, and so one line between the two classes."
     )
     show.chart(pictures.plane(found), "clouds")
@@ -87,8 +88,9 @@ def water_filling() -> None:
         )
     else:
         _say(
-            f"The level cuts **{found.above} of {len(found.prior_noise)}** vessels and {left}, for "
-            f"**{found.kl:.1f} nats**."
+            f"Water-filling {left}, for **{found.kl:.1f} nats**. Every vessel loses a part, which "
+            f"is hatched. Those that stood above the level, here {found.above} of "
+            f"{len(found.prior_noise)}, lose over half."
         )
     show.chart(pictures.filling(found, is_even), "filling")
 
@@ -101,8 +103,7 @@ def inversion() -> None:
     bound = lesson.bounds_from(loss, [kl], rows)[0]
     nats = np.geomspace(5, 10_000, 80)
     _say(
-        f"That is {kl / rows:.3g} nats per row. With 95% confidence, the noisy probe's true error "
-        f"is at most **{rounded_up(bound, 2)}**."
+        f"With 95% confidence, the noisy probe's true error is at most **{rounded_up(bound, 2)}**."
     )
     curve = lesson.bounds_from(loss, nats, rows)
     show.chart(pictures.bound_by_kl(nats, curve, loss, (kl, bound)), "bound")
@@ -111,13 +112,13 @@ def inversion() -> None:
 def chain() -> None:
     left, right = st.columns(2)
     alpha = _choose("Steepness α", [0, 0.5, 1, 1.5, 2], 0, "steepness", left)
-    home = _choose("Direction of the classes", [1, 10, 100], 1, "home", right)
+    home = _choose("Direction of the classes", [1, 10, 100, 500], 1, "home", right)
     flat, found = (
         wait_for(("chain", each, home), partial(lesson.chain, each, home)) for each in (0, alpha)
     )
     sentence = (
-        f"At α = {alpha:g}, d_eff is **{found.d_eff:.1f}**, the KL is **{found.kl:,.0f} nats** and "
-        f"the bound is {_bound(found)}."
+        f"At α = {alpha:g}, a noisy train error of **{found.loss:.3f}** and a KL of "
+        f"**{found.kl:,.0f} nats** make a bound of {_bound(found)}."
     )
     if alpha > 0:
         sentence += f" A flat spectrum gives {_bound(flat)}."
@@ -130,31 +131,69 @@ def _bound(found: lesson.Chain) -> str:
     return f"{text} (vacuous)" if found.is_vacuous else text
 
 
+def _source(address: str) -> catalog.Source:
+    return catalog.Source(demo.ENCODERS[address], address)
+
+
 def _demo(address: str, settings: Settings) -> Analysis:
     """Whatever the sidebar holds, since the lesson's words are about these features."""
-    source = catalog.Source(demo.ENCODERS[address], address)
+    source = _source(address)
     key = "lesson", address, settings
     return wait_for(key, lambda progress: source.bench().analysis(settings, progress))
 
 
 def real_images() -> None:
-    row_images.classes(catalog.Source(demo.ENCODERS[demo.DEFAULT], demo.DEFAULT).open(), each=1)
+    clothes = _source(demo.DEFAULT).open()
+    row_images.classes(clothes, each=1)
     rows = _choose("Train rows", [100, 300, 1000, _ALL_ROWS], _ALL_ROWS, "train_rows")
     analysis = _demo(demo.DEFAULT, Settings(max_train=None if rows == _ALL_ROWS else rows))
     found = lesson.Chain.of(analysis)
-    _say(
+    sentence = (
         f"The {analysis.d} features act like **{found.d_eff:.1f}** directions. The probe's "
         f"{analysis.d * analysis.k:,} weights cost **{found.kl:,.0f} nats**, so "
         f"{analysis.n_train:,} train rows prove a noisy-probe bound of {_bound(found)}. Guessing "
-        f"errs on about {analysis.vacuous_at:.1f}."
+        f"errs on about {lesson.guessing_error(clothes):.1f}."
     )
+    if found.is_vacuous:
+        sentence += (
+            " The bound counts as vacuous because, on these few rows, guessing their commonest "
+            f"class happens to err on only {analysis.vacuous_at:.2f}."
+        )
+    _say(sentence)
     show.chart(some_bounds(analysis, ["randomized", "deployed", "holdout"]), "real-images")
+
+
+def pointing() -> None:
+    clothes = _source(demo.DEFAULT).open()
+    analysis = _demo(demo.DEFAULT, Settings())
+    found = lesson.Pointing.of(analysis)
+    naming = found.pointed.naming
+    _say(
+        f"Describing the classes costs **{found.described.kl:,.0f} nats**. Pointing at these "
+        f"{len(naming.rows)} of the {naming.pool:,} prior rows costs "
+        f"**{found.pointed.nats:,.0f} nats**."
+    )
+    rows = {name: found.rows_of(code).tolist() for code, name in enumerate(clothes.classes)}
+    row_images.strips(clothes, rows)
+
+    name = st.selectbox("Look at the class", clothes.classes, width=200, **linked("pointed"))
+    for row in rows[name]:
+        row_images.strips(clothes, {"": [row, *found.neighbours(row)[:_NEIGHBOURS].tolist()]})
+    show.caption(
+        "The first picture of a line is pointed at. The rest are the nearest in its cluster of "
+        f"{naming.members.shape[1]}."
+    )
+    show.chart(pictures.pointing(found), "pointing")
+    show.caption(
+        f"On held-out rows, the probe that points errs on {found.test_error:.3f}, and the fitted "
+        f"probe on {analysis.test_error:.3f}."
+    )
 
 
 def two_encoders() -> None:
     others = {title: address for address, title in demo.ENCODERS.items() if address != demo.DEFAULT}
     own = demo.ENCODERS[demo.DEFAULT]
-    other = show.pick("Other encoder", list(others), "other")
+    other = show.pick("Other encoder", list(others), "other", "MAE-B")
     first, second = (
         lesson.Chain.of(_demo(each, Settings())) for each in (demo.DEFAULT, others[other])
     )
@@ -174,10 +213,17 @@ def counterexample() -> None:
         ("counterexample", classes, seed), partial(lesson.counterexample, classes, seed)
     )
     paper = analysis.paper.bound
-    says = "does not apply" if paper is None else f"says **{paper:.3f}**"
-    wrong = ", which is false" if paper is not None and paper < truth else ""
+    if paper is None:
+        says = (
+            "does not apply, since it needs a mean margin above zero on the train rows. The probe "
+            "has not memorised enough of these for that"
+        )
+    elif paper < truth:
+        says = f"says **{paper:.3f}**, which is false"
+    else:
+        says = f"says **{paper:.3f}**, which happens to hold"
     _say(
-        f"The true error is **{truth:.3f}**. The paper formula {says}{wrong}. The margin bound "
+        f"The true error is **{truth:.3f}**. The paper formula {says}. The margin bound "
         f"says **{rounded_up(analysis.certificates['deployed'].bound)}**."
     )
     show.chart(some_bounds(analysis, ["randomized", "deployed", PAPER], truth), "counterexample")
@@ -216,8 +262,28 @@ BY_STEP: dict[str, Callable[[], None]] = {
     "kl-to-bound": inversion,
     "chain": chain,
     "real-images": real_images,
+    "pointing": pointing,
     "summary": two_encoders,
     "flaw-in-the-formula": counterexample,
     "back-to-the-probe": step_back,
     "confidence": confidence,
 }
+# The steps whose experiment shows the answer at first sight, with the keys of their controls.
+TELLING = {
+    "noise": ["shake"],
+    "pointing": ["pointed"],
+    "summary": ["other"],
+    "flaw-in-the-formula": ["noise_classes", "noise_seed"],
+}
+
+
+def run(step: str, has_predicted: bool) -> None:
+    """A telling experiment waits for a prediction, unless the reader or their link asks for it."""
+    opened = st.session_state.setdefault("_opened_experiments", set())
+    if has_predicted or any(key in st.query_params for key in TELLING.get(step, [])):
+        opened.add(step)
+    if step in TELLING and step not in opened:
+        st.markdown("This experiment shows the answer, so it opens once you have predicted.")
+        st.button("Open it without predicting", on_click=opened.add, args=(step,))
+    else:
+        BY_STEP[step]()

@@ -90,10 +90,12 @@ $\lambda_j$ is the eigenvalue of direction $j$, and $p_j$ the variance of the no
             "Moving the cloud away from zero costs KL. A cloud that has taken little from the "
             "labels cannot have memorised them, so KL will replace the number of weights.",
         ],
-        "You squeeze the posterior, so that it has less noise. What happens?",
+        "You have moved the posterior away from zero. Now you squeeze it, so that it has less "
+        "noise. What happens?",
         ["Fewer mistakes and less KL", "Fewer mistakes and more KL", "More mistakes and more KL"],
         1,
-        "A narrow cloud is less like the wide prior. Both moving and squeezing cost KL.",
+        "A narrow cloud is less like the wide prior, so squeezing costs KL just as moving does. A "
+        "cloud that stays at zero only guesses, however narrow it is.",
         r"""
 $$
 \mathrm{KL} = \frac12\sum_j \Big(\frac{w_j^2}{s_j} + \frac{p_j}{s_j} - 1 - \ln\frac{p_j}{s_j}\Big)
@@ -111,12 +113,12 @@ variance $s_j$. The first term pays for moving, and the others for squeezing.
             "That is its eigenvalue times the variance of the noise in the weights. "
             + explain("water level"),
         ],
-        "Leave the level at 0.01. You could remove as much noise by cutting every vessel by the "
-        "same share. How much KL would that cost?",
-        ["Less", "About the same", "Over twice as much"],
+        "You could remove as much noise by cutting every vessel by the same share. Would that cost "
+        "less KL than water-filling, or more?",
+        ["Less", "The same", "More"],
         2,
-        "Water-filling pays only for the few tall vessels, and leaves the others nearly as they "
-        "are. With few directions, squeezing is cheap.",
+        "Halving a vessel costs the same KL whether it is tall or short. Water-filling spends its "
+        "KL on the tall ones, where that removes the most noise.",
         r"""
 $$
 \lambda_j\,p_j = \frac{1}{1/(\lambda_j s_j) + 1/\text{level}}
@@ -158,13 +160,14 @@ meets this.
             "Here a probe is really fitted and certified, on made-up rows with 512 features. Its "
             "two classes differ along one direction, which you choose.",
         ],
-        "You raise the steepness α from 0 to 2. The classes differ along direction 1, or else "
-        "along direction 100. What happens to the bound?",
-        ["It falls in both cases", "It falls for 1 and rises for 100", "It stays the same"],
+        "You make the spectrum steeper. The classes differ along direction 1, or else along "
+        "direction 500. What happens to the bound?",
+        ["It falls in both cases", "It falls for 1 and rises for 500", "It stays the same"],
         1,
-        "A steep spectrum makes direction 1 wide and direction 100 narrow. Along a narrow "
-        "direction, only a large weight would lift the margins above the noise, and that costs "
-        "too much KL.",
+        "A steep spectrum makes direction 1 wide and direction 500 narrow. Along a narrow "
+        "direction, only a huge weight would lift the margins above the noise. That is not worth "
+        "its price, so the noisy probe gives up: its KL falls, but its train error climbs towards "
+        "that of guessing, and takes the bound with it.",
         "",
     ),
     "real-images": Step(
@@ -175,7 +178,7 @@ meets this.
             "The prior is fitted to the directions, so we measure them on other rows than the "
             "train rows, without reading their labels.",
             "The **noisy-probe bound** is the certificate that you have just built. The **margin "
-            "bound** covers the probe itself, without noise, which costs extra (step 11). The "
+            "bound** covers the probe itself, without noise, which costs extra (step 12). The "
             "**held-out bound** just counts mistakes on test rows, and is shown for comparison.",
         ],
         "The probe has 3,840 weights, and you leave it only 300 train rows. Counting proves "
@@ -183,11 +186,44 @@ meets this.
         ["Nothing either", "An error below that of guessing", "The same as with all rows"],
         1,
         "With 300 rows the bound still beats guessing, although there are over ten weights for "
-        "each row. With 100 rows it no longer does.",
+        "each row. With 100 rows, next to nothing is left of that lead.",
         "",
     ),
+    "pointing": Step(
+        "9. Pointing at the classes",
+        [
+            "So far we have **described** each class, by a weight along every direction that "
+            "matters. With good features there is another way, because pictures of one class "
+            "already lie close together before anyone labels them.",
+            f"{explain('prior rows')} {explain('cluster')}",
+            "So we can **point** at one of those rows and say: “bags are the things like this "
+            "one”. The average of its cluster then serves as the class's weights. The labels only "
+            "choose which rows to point at.",
+            "Choosing one of *m* rows costs log(*m*) nats. This price takes the place of the KL, "
+            "and gives the **cluster bound**. The probe that points needs no noise.",
+        ],
+        "With all train rows, describing the ten classes costs the KL of the last step. What does "
+        "pointing at them cost?",
+        ["Less than half as much", "About as much", "More than twice as much"],
+        0,
+        "A logarithm grows slowly, so even a choice among a thousand rows costs only 7 nats. The "
+        "encoder has done the hard work without our labels. The catch is that this probe errs more "
+        "on held-out rows than the fitted one.",
+        r"""
+$$
+\text{price} = \sum_c \Big(\ln\binom{m}{r_c} + r_c \ln 2\Big)
+\qquad
+q\ln\frac qe + (1-q)\ln\frac{1-q}{1-e} \le \frac{\text{price} + \ln(2/\delta)}{n}
+$$
+
+Class $c$ points at $r_c$ of the $m$ prior rows, and the second term pays for saying how many. $q$
+is this probe's train error on $n$ rows. The bound is the largest true error $e$ that meets the
+inequality. Before clusters are formed, the wide directions are shrunk, so that they do not drown
+the others.
+""",
+    ),
     "summary": Step(
-        "9. Summary",
+        "10. Summary",
         [
             "Linear probing works because a good encoder puts its variance, **and the labels**, "
             "into few directions.",
@@ -196,6 +232,7 @@ meets this.
             "train error for little KL.\n"
             "3. A small KL per row proves that it cannot do much worse on new rows.\n"
             "4. The margin bound carries that proof over to the probe without noise.",
+            "Where the classes are clusters already, pointing at them can cost fewer nats still.",
         ],
         "The encoder MAE-B has a far smaller d_eff on the same images. Is its bound smaller too?",
         ["Yes", "No"],
@@ -206,19 +243,19 @@ meets this.
         "",
     ),
     "flaw-in-the-formula": Step(
-        "10. The flaw in the paper's formula",
+        "11. The flaw in the paper's formula",
         [
             "The paper “Why Linear Probing Works” tells this story with a formula of its own. "
             + explain("paper formula"),
             f"It has three main parts. {explain('L', 'Φ', 'T')}",
             "To test it, we give random rows random labels, which no probe can learn.",
         ],
-        "There are 100 classes. What must a valid bound say?",
+        "With 100 classes, what must a valid bound say?",
         ["At least 0.99", "About one half", "About the train error"],
         0,
-        "Any probe errs on 99% of new rows, yet the paper formula promises a lower error. Each "
-        "class has weights of its own, which cost KL. The formula averages these costs where it "
-        "must add them up. That is why we never call it a certificate.",
+        "Any probe then errs on 99% of new rows, yet the paper formula promises a lower error. "
+        "Each class has weights of its own, which cost KL. The formula averages these costs "
+        "where it must add them up. That is why we never call it a certificate.",
         r"""
 $$
 L + \sqrt{\frac{d_\text{eff}\,\Phi + T + \ln(2k\sqrt n/\delta)}{2(n-1)}}
@@ -230,7 +267,7 @@ that summary's formula.
 """,
     ),
     "back-to-the-probe": Step(
-        "11. Back to the probe itself (extra)",
+        "12. Back to the probe itself (extra)",
         [
             "You will use the probe without its noise. To bound that one, call a row *unsafe* if "
             "its noisy margin is below a safety margin θ, counted in standard deviations of the "
@@ -253,7 +290,7 @@ $N$ is the distribution function of the standard normal distribution.
 """,
     ),
     "confidence": Step(
-        "12. What confidence means (extra)",
+        "13. What confidence means (extra)",
         [
             "Repeat a whole experiment on new rows, and each time you get another certificate. On "
             "average, at most a share δ of them may fall below the true error.",
@@ -274,7 +311,7 @@ The chance is over the draw of the rows.
     ),
 }
 
-# The keys that earlier releases put into links.
+# The keys and the titles that earlier releases put into links.
 FORMER_KEYS = {
     "1 Counting": "puzzle",
     "2 d_eff": "few-directions",
@@ -285,4 +322,8 @@ FORMER_KEYS = {
     "8 Where it breaks": "flaw-in-the-formula",
     "5 Margins": "back-to-the-probe",
     "7 Confidence": "confidence",
+    "9. Summary": "summary",
+    "10. The flaw in the paper's formula": "flaw-in-the-formula",
+    "11. Back to the probe itself (extra)": "back-to-the-probe",
+    "12. What confidence means (extra)": "confidence",
 }

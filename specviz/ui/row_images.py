@@ -152,14 +152,19 @@ def classes(feature_set: FeatureSet, each: int = _OF_A_CLASS) -> None:
     labels = feature_set.labels
     shown = dict(enumerate(feature_set.classes[:MOST_CLASSES])) or {-1: "no labels"}
     rows = {name: np.flatnonzero(labels == code)[:each].tolist() for code, name in shown.items()}
+    if strips(feature_set, rows) and len(feature_set.classes) > MOST_CLASSES:
+        st.caption(f"These are the first {MOST_CLASSES} of {len(feature_set.classes):,} classes.")
+
+
+def strips(feature_set: FeatureSet, rows: dict[str, list[int]]) -> bool:
+    """A strip of images over each caption. Returns whether any image was at hand."""
     found = trusted_thumbnails(feature_set, [row for own in rows.values() for row in own])
     if not found:
-        return
+        return False
 
     def strip(name: str) -> str:
         images = "".join(f'<img src="{found[row]}" alt="">' for row in rows[name] if row in found)
         return f'<div class="strip">{images}<br>{html(name)}</div>'
 
     st.html(f'<div class="cards">{"".join(map(strip, rows))}</div>')
-    if len(feature_set.classes) > MOST_CLASSES:
-        st.caption(f"These are the first {MOST_CLASSES} of {len(feature_set.classes):,} classes.")
+    return True

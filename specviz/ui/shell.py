@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -189,10 +189,21 @@ def _frame(title: str) -> App:
     style = _STYLE + _NO_SIDEBAR if is_lesson else _STYLE
     st.html(f"<style>{style}</style>")
     st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
-    with explained():
-        app = App(*sidebar.draw())
+    if is_lesson:
+        app = _lesson_app()
+    else:
+        with explained():
+            app = App(*sidebar.draw())
     st.session_state[show.SUBJECT_KEY] = "lesson" if is_lesson else app.source.title
     return app
+
+
+def _lesson_app() -> App:
+    """The hidden sidebar only keeps its values for other pages, which say what is wrong in it."""
+    with suppress(InputError):
+        sidebar.draw()
+    source = catalog.Source(demo.ENCODERS[demo.DEFAULT], demo.DEFAULT)
+    return App(source, {source.title: source}, Settings())
 
 
 @contextmanager

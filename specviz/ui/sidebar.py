@@ -9,9 +9,8 @@ from specviz.analysis.declaration import Control, Number, Switch
 from specviz.analysis.settings import DECLARED, TUNED, Settings
 from specviz.data import demo
 from specviz.data.synthetic import RANGES, Synthetic
-from specviz.errors import InputError
 from specviz.glossary import explain
-from specviz.ui import catalog, grouping, lost_sets, own_head, wording
+from specviz.ui import catalog, grouping, lost_sets, own_head
 from specviz.ui.links import linked
 
 SET_KEY = "set"
@@ -87,11 +86,7 @@ def _settings() -> Settings:
     # Hidden and not left out while C is chosen for the user, so that it keeps its value.
     display = "none" if chosen["cross_validate"] else "flex"
     st.html(f"<style>div:has(> .st-key-C_slider) {{ display: {display} }}</style>")
-    try:
-        return Settings(**chosen)
-    except InputError as error:  # a number that was typed in
-        st.error(wording.markdown(error.message))
-        st.stop()
+    return Settings(**chosen)
 
 
 def _shown(control: Control, value: Any) -> Any:
