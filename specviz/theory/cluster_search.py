@@ -20,7 +20,7 @@ from specviz.theory.spectrum import Eigenbasis
 _CANDIDATES, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 200, 8, 24
 _SWEEPS = 3
 _TRIED, _FEWEST_TRIED = 2, 500  # rows in a step: for each row of the class, and in all
-_SAMPLE_ROWS, _SAMPLE_A_CLASS, _MOST_VALUES = 20_000, 60, 1 << 26
+_SAMPLE_ROWS, _SAMPLE_A_CLASS, _MOST_VALUES = 10_000, 200, 1 << 26
 _CONFIDENCE = np.log(2 / 0.05)  # fixed, so that a change of delta needs no new search
 
 
@@ -48,7 +48,8 @@ def find_naming(
     size = min(max(_SAMPLE_ROWS, _SAMPLE_A_CLASS * k), _MOST_VALUES // max(train.width, k))
     picks = np.sort(np.random.default_rng(0).permutation(train.count)[:size])
     by_class = np.argsort(labels[picks], kind="stable")
-    sample, sample_labels = train.take(picks)[by_class] @ vectors, labels[picks][by_class]
+    sample = train.take(picks)[by_class] @ vectors
+    sample_labels = labels[picks][by_class]
     pool = pool @ vectors
     candidates = int(np.clip(_CANDIDATES // k, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
 
@@ -156,7 +157,7 @@ class _Search:
             tried = tried[np.argpartition(distances, most)[:most]]
         signs = np.where(self._labels[tried] == label, np.float32(1), np.float32(-1))
         directions, before = self._directions[label], self._chosen[label]
-        scores = directions @ self._rows[tried].T * signs
+        scores = directions @ self._rows.take(tried, axis=0).T * signs
 
         def price(size: int) -> float:
             return mistakes_a_nat * float(nats_to_name(len(self._prior.pool), size))

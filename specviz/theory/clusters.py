@@ -66,9 +66,7 @@ class ClusterPrior:
             distances = -directions[run] @ pool.T
             if besides is not None:
                 np.put_along_axis(distances, besides[run], np.inf, axis=1)
-            nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-            order = np.take_along_axis(distances, nearest, axis=1).argsort(axis=1, kind="stable")
-            found[run] = np.take_along_axis(nearest, order, axis=1)
+            found[run] = _smallest(distances, count)
         return found
 
     def members(self, centres: Ints, tick: Callable[[], None]) -> Ints:
@@ -83,3 +81,19 @@ class ClusterPrior:
         """(clusters, d) the mean of each, at unit length."""
         weights = np.ones(members.shape, self.pool.dtype)
         return unit_length(NUMPY.mix_rows(self.whitened_pool, members, weights))
+
+
+def _smallest(values: Floats, count: int) -> Ints:
+    """The places of each row's smallest values, ascending.
+
+    The `count`-th smallest of the minima of runs is a limit under which few values lie. Sorting
+    those is quicker than partitioning the whole row.
+    """
+    width = values.shape[1]
+    run = max(1, width // (4 * count))
+    minima = values[:, : width - width % run].reshape(len(values), run, -1).min(axis=1)
+    limits = np.partition(minima, count - 1, axis=1)[:, count - 1 : count]
+    rows, places = np.divmod(np.flatnonzero(values <= limits), width)
+    order = np.lexsort((values[rows, places], rows))
+    starts = np.searchsorted(rows, np.arange(len(values)))
+    return np.asarray(places[order][starts[:, None] + np.arange(count)])
