@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import Options
 
-USUAL = ("fitting", "tuning", "scaling", "budget", "extraction", "dashboard", "visitors")
+USUAL = ("fitting", "tuning", "picking", "scaling", "budget", "extraction", "dashboard", "visitors")
 SLOW = ("imagenet",)
 
 

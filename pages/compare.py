@@ -6,6 +6,7 @@ from specviz.data import demo
 from specviz.display.sections import Answer, Paragraph
 from specviz.studies import comparison_description, s_verdict, verdicts
 from specviz.studies.comparison import compare
+from specviz.studies.pick import weights_of_the_pick
 from specviz.studies.recommendation import hold_contest
 from specviz.ui import compare_tabs, shell, show, wording
 
@@ -34,6 +35,15 @@ with faults:
     app.warn(quick.faults, sources)
 with evidence:
     show.table(quick.table(), of=quick)
+    if advice := comparison_description.on_few_labels(quick):
+        show.sections([Paragraph(advice)])
+    if quick.recommendation and not quick.recommendation.in_doubt:
+        show.download(
+            "The pick's probe, with its bound",
+            lambda: weights_of_the_pick([source.bench() for source in sources], app.settings),
+            "probe.npz",
+            quick.recommendation.best,
+        )
 
 st.header("Does the paper's score S agree?", anchor=False)
 show.sections([Paragraph(s_verdict.on_s(quick))])

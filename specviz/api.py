@@ -3,6 +3,7 @@
 import numbers
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Unpack, overload
 
 from specviz.analysis.declaration import Number
@@ -11,9 +12,11 @@ from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import DECLARED, SettingKeywords, Settings
 from specviz.arrays import Array
 from specviz.data.arguments import is_pair, named_set, one_set, several_sets, take_choices
+from specviz.data.atomic import atomic_file
 from specviz.data.head import read_head
 from specviz.data.keywords import CHOICES, ChoiceKeywords
-from specviz.data.listing import Location
+from specviz.data.listing import Location, is_location
+from specviz.data.outputs import check_outputs
 from specviz.errors import InputError
 from specviz.keywords import checks_keywords
 from specviz.progress import Progress, silent
@@ -24,6 +27,7 @@ from specviz.studies.ablations import Ablations, paper_table
 from specviz.studies.alignment import named_apart
 from specviz.studies.claims import Claims, check_claims
 from specviz.studies.label_spectrum import LabelSpectra, label_spectra
+from specviz.studies.pick import weights_of_the_pick
 from specviz.studies.shift import ShiftStudy, study_shift
 from specviz.studies.workbench import Workbench
 
@@ -138,6 +142,7 @@ def compare(
     labels: Any = None,
     groups: Any = None,
     quick: bool = False,
+    save_weights: Location | None = None,
     progress: Reporting = silent,
     **settings: Unpack[Keywords],
 ) -> comparison.Comparison:
@@ -146,15 +151,26 @@ def compare(
     Each is a `FeatureSet`, a path, a pair `(features, labels)` or features alone. `labels` are the
     labels of all such features, or else a number, which limits how many labelled rows the scores
     may read. `groups` serves all the sets. `quick` leaves out the resampled rival scores.
+    `save_weights` names a file for the recommended encoder's tuned probe and its bound.
     """
     most_labels = None
     if isinstance(labels, numbers.Number):
         most_labels = int(Number(whole=True).checked("labels", labels))
         labels = None
     benches, chosen = _benches(feature_sets, groups, labels, **settings)
+    if save_weights is not None:
+        given = feature_sets.values() if isinstance(feature_sets, Mapping) else feature_sets
+        inputs = [feature_sets] if is_location(feature_sets) else given
+        files = [str(each) for each in (*inputs, labels, groups) if is_location(each)]
+        check_outputs({"weights": Path(save_weights).expanduser()}, files)
     scored = 0 if quick else None
     with reporting(progress) as report:
-        return comparison.compare(benches, chosen, most_labels, scored, report)
+        found = comparison.compare(benches, chosen, most_labels, scored, report)
+        if save_weights is not None:
+            weights = weights_of_the_pick(benches, chosen, report)
+            with atomic_file(Path(save_weights).expanduser()) as file:
+                file.write(weights)
+    return found
 
 
 @checks_keywords(*_OF_ANY_SET)

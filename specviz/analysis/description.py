@@ -47,6 +47,8 @@ def of_analysis(analysis: Analysis) -> Iterator[Section]:
     yield certificates(analysis)
     yield Paragraph(analysis.paper.in_sentence())
     yield Paragraph(next_step(analysis))
+    if advice := on_few_labels(analysis):
+        yield Paragraph(advice)
     yield Signpost("The rest is in the details (" + option("details") + ").")
     yield Details("The rows and the probe", lambda: [Paragraph(_setup(analysis))])
     if (found := analysis.per_class) is not None:
@@ -108,6 +110,13 @@ def next_step(analysis: Analysis) -> str:
         if found.cause not in _NO_STEP:
             return f"Next ({found.heading.lower()}): " + found.advice
     return "Next: try settings that may lower these bounds (" + option("remedies") + ")."
+
+
+def on_few_labels(analysis: Analysis) -> Text:
+    if analysis.failed_checks:
+        return Text()
+    settings = analysis.settings
+    return analysis.label_use.advice(settings, analysis.test_error, settings.delta, analysis.unit)
 
 
 def seldom_quoted(analysis: Analysis) -> list[str]:

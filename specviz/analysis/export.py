@@ -34,12 +34,19 @@ _RECIPE = (
 )
 
 
-def certified_weights(analysis: Analysis) -> bytes:
-    """The content of an .npz file."""
+def certified_weights(analysis: Analysis, picked_among: int = 1) -> bytes:
+    """The content of an .npz file. Its delta must already be divided by `picked_among`."""
+    picked = ""
+    if picked_among > 1:
+        picked = (
+            f" This encoder was picked among {picked_among}, and δ is divided to allow for that, "
+            f"so quote the probability as {1 - picked_among * analysis.settings.delta:.10g}."
+        )
     choice = analysis.randomized.choice
     about = {
         "recipe": _RECIPE,
-        "statements": {kind: analysis.statement(kind) for kind in analysis.certificates},
+        "statements": {kind: analysis.statement(kind) + picked for kind in analysis.certificates},
+        "picked_among": picked_among,
         "in_doubt": {kind: each.in_doubt for kind, each in analysis.certificates.items()},
         "doubts": {cause: doubt(analysis, c) for cause, c in analysis.failed_checks.items()},
         "checks": {check.cause: check.passed for check in analysis.checks},

@@ -11,7 +11,7 @@ from specviz.arrays import Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.data.repeats import Repeats
 from specviz.data.scan import Scan
-from specviz.data.split import TEST_SHARE, Split, SplitShares, split_rows
+from specviz.data.split import Split, SplitShares, split_rows
 from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.theory import spectrum
@@ -66,9 +66,13 @@ def lay_out(
     progress: Progress,
 ) -> Layout:
     # The user's head may have seen any of these rows, so none can be split off to test it.
-    test_share = TEST_SHARE if settings.head is None else 0
+    test_share = settings.test_share if settings.head is None else 0
     shares = SplitShares(
-        settings.prior_share, test_share, settings.max_train, settings.max_labelled
+        settings.prior_share,
+        test_share,
+        settings.max_train,
+        settings.max_labelled,
+        settings.all_labels,
     )
     split = split_rows(feature_set, repeats.dropped, settings.seed, shares)
     layout = Layout(split, Reader(feature_set, scan.lengths), backend, repeats, scan.twins)

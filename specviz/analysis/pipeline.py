@@ -6,6 +6,7 @@ import numpy as np
 
 from specviz.analysis.checks import run_checks
 from specviz.analysis.diagnosis import diagnose
+from specviz.analysis.few_labels import LabelUse
 from specviz.analysis.fitting import evaluate, fit_with_anchor
 from specviz.analysis.perclass import per_class
 from specviz.analysis.prepare import Prepared
@@ -123,6 +124,7 @@ def _measure(
         checks=checks,
         per_class=by_class,
         trial=trial,
+        label_use=LabelUse.of(feature_set, split),
         caveats=feature_set.caveats,
     )
     if (own := analysis.randomized.own_probe) is not None:

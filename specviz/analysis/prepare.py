@@ -28,8 +28,8 @@ class ReadRows:
     """The rows of a labelled set, read once for any number of fits."""
 
     layout: Layout
-    fit: Rows  # all rows of the train groups
-    train: Rows  # one row of each; the same as `fit` where there are no groups
+    fit: Rows  # all rows that the probe learns from
+    train: Rows  # one row of each train group; often the same as `fit`
     test: Rows
 
 
@@ -68,7 +68,7 @@ def prepare(layout: Layout, progress: Progress) -> Prepared:
                 yield block
 
     prior = layout.prior_moments(step(progress, 1, 3))
-    if reader.transform.appends:
+    if reader.transform.appends or len(split.fit) > split.rows.train:  # or rows would count twice
         total = layout.all_moments(step(progress, 2, 3))
     else:
         spare = np.setdiff1d(layout.kept_rows, np.concatenate([split.prior, split.fit, split.test]))

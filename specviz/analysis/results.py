@@ -7,6 +7,7 @@ from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from specviz.analysis import description
+from specviz.analysis.few_labels import LabelUse
 from specviz.analysis.perclass import PerClass
 from specviz.analysis.reader import Transform
 from specviz.analysis.settings import Settings
@@ -207,6 +208,7 @@ class Analysis(Result, CertificatesByKey):
     checks: tuple[Check, ...]
     per_class: PerClass | None  # None without labelled test rows
     trial: Trial
+    label_use: LabelUse
     columns: tuple[str, ...] | None  # these two as the feature set has them
     reordered: bool
     warnings: tuple[str, ...] = ()
@@ -255,7 +257,11 @@ class Analysis(Result, CertificatesByKey):
         if self.settings.head is not None:
             return "your own"
         flags = self.settings.center, self.settings.intercept, self.settings.balanced
-        changes = compress(("centred", "with an intercept", "classes weighted equally"), flags)
+        changes = list(
+            compress(("centred", "with an intercept", "classes weighted equally"), flags)
+        )
+        if self.settings.all_labels:
+            changes.append("fitted on the prior rows' labels too")
         return ", ".join([f"C = {self.probe.C:g}", *changes])
 
     @property

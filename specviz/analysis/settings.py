@@ -22,11 +22,11 @@ from specviz.analysis.declaration import (
 )
 from specviz.data.head import Head
 from specviz.data.repeats import READINGS
-from specviz.data.split import MIN_TRAIN_ROWS
+from specviz.data.split import MIN_TRAIN_ROWS, TEST_SHARE
 from specviz.errors import InputError
 from specviz.glossary import explain
 from specviz.keywords import checks_keywords
-from specviz.text import Option, Text, joined
+from specviz.text import Option, Text, joined, option
 from specviz.theory.crossvalidation import CANDIDATES
 from specviz.theory.probe import DEFAULT_C
 from specviz.theory.waterfilling import BETAS
@@ -34,6 +34,7 @@ from specviz.theory.waterfilling import BETAS
 ABLATIONS = ("isotropic", "hard-pca", "no-l2", "top-r", "no-water-filling")
 TRUNCATIONS = (10, 20, 50, 100, 200)
 PRIOR_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
+TEST_SHARES = (0.1, 0.2, 0.3, 0.4)
 TUNED = {"center": True, "intercept": True, "cross_validate": True}
 
 
@@ -252,6 +253,31 @@ class Settings:
         place=5,
     )
     _: KW_ONLY  # new settings go below, since those above may be given by position
+    all_labels: bool = setting(
+        False,
+        Switch(),
+        changes_rows=True,
+        goes_with_head=False,
+        ablations_follow=True,
+        flag=Flag("fit the probe on the labels of the prior rows too"),
+        control=Control(
+            "Use every label",
+            help="The probe also learns from the labels of the prior rows. The prior never reads "
+            "them, so every certificate still holds.",
+            is_folded=False,
+        ),
+        place=32,
+    )
+    test_share: float = setting(
+        TEST_SHARE,
+        Number(above=0, at_most=0.75),
+        changes_rows=True,
+        goes_with_head=False,
+        ablations_follow=True,
+        flag=Flag("share of the labelled rows that is held out"),
+        control=Control("Held-out share of the rows", TEST_SHARES, help=explain("held-out")),
+        place=57,
+    )
 
     def __post_init__(self, tune: bool) -> None:
         if isinstance(self.C, str) and self.C == "cv":
@@ -268,10 +294,19 @@ class Settings:
                 )
             for name, value in TUNED.items():
                 self._set(name, value)
+        if self.prior_share + self.test_share >= 1:
+            raise InputError(
+                "The prior's share ("
+                + option("prior_share")
+                + ") and the held-out share ("
+                + option("test_share")
+                + ") leave no train rows."
+            )
         if self.head is not None and self._changes_probe():
             raise InputError(
                 "A head is certified as it is, so nothing that changes the probe goes with it: no "
-                "tuning, centring, intercept, balancing, truncation or training on the bound."
+                "tuning, centring, intercept, balancing, truncation or training on the bound, and "
+                "no other use of the labels."
             )
 
     def _set(self, name: str, value: Any) -> None:
@@ -399,6 +434,8 @@ class SettingKeywords(TypedDict, total=False):
     repeats: str | None
     max_labelled: int | None
     tune: bool
+    all_labels: bool
+    test_share: float
 
 
 def _declarations() -> dict[str, Declaration]:

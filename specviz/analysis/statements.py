@@ -9,6 +9,7 @@ import numpy as np
 from specviz.bounds import CERTIFICATES, titled
 from specviz.bounds.problem import TRAIN
 from specviz.data.groups import WIDER_GROUPS
+from specviz.data.split import TEST_SHARE
 from specviz.display.sections import Items, Paragraph, Section
 from specviz.quote import rounded_up
 from specviz.text import joined
@@ -125,6 +126,11 @@ def warnings(analysis: Analysis) -> tuple[str, ...]:
             f"{twins[0]} and {spellings[twins[0].casefold()]} differ only in letter case, "
             "and count as two classes."
         )
+    settings, use = analysis.settings, analysis.label_use
+    if settings.test_share != TEST_SHARE and not use.held_out:
+        found.append("You brought your own test rows, so the held-out share was not used.")
+    if settings.all_labels and use.fitted == analysis.counted.train:
+        found.append("The prior rows have no labels to use, since they are your own.")
     if not analysis.n_test:
         found.append(
             "Your head may have been fitted on any of these rows, so there is no held-out error "

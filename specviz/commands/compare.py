@@ -2,10 +2,12 @@
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 
 from specviz.commands import shared
 from specviz.progress_bar import progress_bar
 from specviz.studies.comparison import compare
+from specviz.studies.pick import weights_of_the_pick
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-labels", type=int, metavar="N", help="let the scores read only N labels")
     add("--quick", action="store_true", help="all but the resampled rival scores")
     add("--ordered", action="store_true", help="in the report, draw the sets as lines in order")
+    add("--save-weights", type=Path, metavar="FILE", help="write the pick's tuned probe as .npz")
     shared.add_shared_arguments(parser, "compare")
 
 
@@ -37,3 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         shared.print_notes(comparison.warnings, "Warning: ")
         shared.print_json(comparison.to_dict())
+    if arguments.save_weights:
+        with progress_bar() as progress:
+            weights = weights_of_the_pick(benches, settings, progress)
+        shared.write(arguments.save_weights, weights)
+        shared.print_notes([f"The pick's probe and its bound are in {arguments.save_weights}."])

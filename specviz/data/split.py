@@ -29,7 +29,7 @@ class Split:
     """Train rows come as the anchor's, then the rest; each part ascends, for orderly reading."""
 
     prior: Ints
-    fit: Ints  # every labelled row of the train groups
+    fit: Ints  # every labelled row of the train groups, and of the prior's if those are used
     train: Ints  # one row of each train group: what the certificates count
     test: Ints  # one row of each test group
     anchor_fit: int  # how many of `fit` are the anchor's
@@ -45,6 +45,7 @@ class SplitShares:
     test: float = TEST_SHARE
     most_train: int | None = None  # groups
     most_shared_out: int | None = None  # groups, to see what fewer labels would give
+    fits_prior: bool = False  # whether the probes learn from the prior rows' labels too
 
 
 def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: SplitShares) -> Split:
@@ -82,16 +83,18 @@ def split_rows(feature_set: FeatureSet, dropped: Ints, seed: int, shares: SplitS
     prior = np.flatnonzero(kept & (rows_of(prior_groups) | ~rows_of(groups[free | own_test])))
     test = np.flatnonzero(own_test | (free & rows_of(test_groups)))
     parts = [np.flatnonzero(free & rows_of(g)) for g in np.split(train_groups, [anchor_groups])]
-    fit = np.concatenate(parts)
+    # The prior's labels go with the anchor's rows, which no certificate takes for unseen.
+    lent = np.flatnonzero(free & rows_of(prior_groups) & shares.fits_prior)
+    fit = np.concatenate([np.sort(np.concatenate([lent, parts[0]])), parts[1]])
     counted_test = one_of_each(test)
     return Split(
         prior,
         fit,
         np.concatenate([one_of_each(part) for part in parts]),
         counted_test,
-        len(parts[0]),
+        len(lent) + len(parts[0]),
         anchor_groups,
-        Counts(len(prior), len(fit), len(test)),
+        Counts(len(prior), len(fit) - len(lent), len(test)),
         Counts(len(np.unique(groups[prior])), len(train_groups), len(counted_test)),
         bool(shares.test or (roles == Role.TEST).any()),
     )

@@ -270,7 +270,12 @@ class Comparison(Result):
             "digest": encoder.digest,
             "test_error": encoder.test_error,
             "tuned": tuned
-            and {"C": tuned.C, "test_error": tuned.test_error, "interval": tuned.interval},
+            and {
+                "C": tuned.C,
+                "test_error": tuned.test_error,
+                "interval": tuned.interval,
+                "error_with_folds": tuned.error_with_folds,
+            },
             "cost": vars(cost),
             "d_eff": encoder.spectrum.d_eff,
             "C": analysis and analysis.probe.C,

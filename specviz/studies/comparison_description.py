@@ -46,6 +46,8 @@ def of_comparison(comparison: Comparison) -> Iterator[Section]:
     yield tuned(contest, comparison.encoders)
     if comparison.is_ordered:
         yield Chart("in-order", "recommendation:in_order", (comparison,))
+    if advice := on_few_labels(comparison):
+        yield Paragraph(advice)
     yield Signpost(
         "Next: the scores and each encoder's bounds are in the details (" + option("details") + ")."
     )
@@ -57,12 +59,21 @@ def of_comparison(comparison: Comparison) -> Iterator[Section]:
     yield Details("Assumptions", statements.assumptions)
 
 
+def on_few_labels(comparison: Comparison) -> str:
+    found, contest = comparison.recommendation, comparison.contest
+    if found is None or found.in_doubt:
+        return ""
+    error, delta = contest.probe(found.best).test_error, contest.delta / len(contest.names)
+    use = comparison.analyses[found.best].label_use
+    return use.advice(comparison.settings, error, delta, contest.unit)
+
+
 def cost_chart(contest: Contest, cost: str) -> Chart:
     caption = "Bars are 95% intervals."
     if contest.paired:
         caption += (
-            " A filled point is the best or is tied with it, which is tested row by row, since all "
-            "share their test rows."
+            " A filled point is the pick, or cannot be told from it. That is tested row by row, "
+            "since all share their test rows."
         )
     return Chart(
         "error-against-cost", "recommendation:error_against_cost", (contest, cost), caption
@@ -82,14 +93,15 @@ def tuned(contest: Contest, encoders: Sequence[Encoder] = ()) -> Table:
             "tuned_low": low,
             "tuned_high": high,
             "interval": probe and f"{low:.3f} to {high:.3f}",
+            "error_with_folds": Rate(probe.error_with_folds if probe else np.nan),
             "tuned_C": probe.C if probe else np.nan,
             "best": found and each.name == found.best,
             "tied_with_best": found and each.name in found.tied_with,
             **vars(each.cost),
         }
         if found:
-            standing = "tied with the lowest" if row["tied_with_best"] else "worse"
-            row["standing"] = "lowest error" if row["best"] else standing
+            standing = "cannot tell" if row["tied_with_best"] else "worse"
+            row["standing"] = "the pick" if row["best"] else standing
         rows.append(row)
     for row, encoder in zip(rows, encoders, strict=False):
         row["test_error"] = encoder.test_error
@@ -98,6 +110,7 @@ def tuned(contest: Contest, encoders: Sequence[Encoder] = ()) -> Table:
         "name": "encoder",
         "tuned_error": "tuned error",
         "interval": "95% interval",
+        "error_with_folds": "with folds",
         "standing": "standing",
         "tuned_C": "C",
         "width": "width",
@@ -106,7 +119,8 @@ def tuned(contest: Contest, encoders: Sequence[Encoder] = ()) -> Table:
         "device": "timed on",
     }
     caption = (
-        "A tuned probe is centred, has an intercept, and has its C chosen by cross-validation."
+        "A tuned probe is centred, has an intercept, and has its C chosen by cross-validation. "
+        "“With folds” also counts each train row, under a fit that did not see it."
     )
     if not any(each.tuned for each in contest.candidates):
         caption = ""

@@ -1,7 +1,7 @@
-"""Which encoder to use, judged by the tuned probe on the test rows that all of them share."""
+"""Which encoder to use, judged by the tuned probe on the rows that all of them share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,10 @@ from specviz.studies.tuned import Tuned, tune
 from specviz.studies.workbench import Workbench
 from specviz.text import joined
 from specviz.theory.confidence import clopper_pearson
-from specviz.theory.paired_tests import clearly_better, lead_interval
+from specviz.theory.paired_tests import clearly_better, lead_interval, rows_to_tell
+
+NEARLY_AS_GOOD = 0.02
+_SMALLEST_GAP = 0.01  # that is worth more rows
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,14 @@ class Candidate:
 class Recommendation:
     best: str
     tied_with: list[str]
-    cheapest: str | None  # of the best and those tied with it; None if none is cheaper than all
+    cheapest: str | None  # of those that cost less than the best and are shown nearly as good
     runner_up: str
-    lead: float  # how much more the runner-up errs
+    lead: float  # how much more the runner-up errs on the test rows; it may be negative
     lead_interval: tuple[float, float]
     quote: Quote  # proved, although the same rows picked the best
     in_doubt: tuple[str, ...] = ()
+    more_rows: int | None = None  # test rows that would tell the best from the runner-up, if tied
+    for_a_gap_of: float | None = None
 
     @property
     def bound(self) -> float | None:
@@ -134,29 +139,70 @@ class Contest:
             return np.zeros((len(self.candidates),) * 2, bool)
         return clearly_better(np.array([probe.wrong for probe in self.paired]))
 
+    @cached_property
+    def order(self) -> list[int]:
+        """Those that none clearly beats come first, by their mistakes on test rows and folds."""
+        everyone = range(len(self.paired))
+        prices = self.prices(everyone)
+
+        def standing(at: int) -> tuple[bool, float, tuple[float, int]]:
+            return self.beats[:, at].any(), round(self.paired[at].error_with_folds, 9), prices[at]
+
+        return sorted(everyone, key=standing)
+
     def recommendation(self) -> Recommendation | None:
         """Before any check of the assumptions, which a `Comparison` adds."""
         if not (probes := self.paired):
             return None
         names = self.names
-        everyone = range(len(probes))
-        prices = self.prices(everyone)
-        best, second, *_ = order = sorted(everyone, key=lambda at: (self.errors[at], prices[at]))
-        level = [at for at in order if not self.beats[best, at]]
-        prices = self.prices(level)
-        is_cheapest = len(level) > 1 and prices.count(min(prices)) == 1
-        winner = probes[best]
-        share = self.delta / len(probes)
-        bound = clopper_pearson(winner.test.mistakes, len(winner.test_rows), share)
-        return Recommendation(
+        best, *others = self.order
+        tied = [at for at in others if not self.beats[best, at]]
+        second = (tied or others)[0]
+        cheaper = self._cheaper_than(best)
+        found = Recommendation(
             names[best],
-            [names[at] for at in level[1:]],
-            names[level[prices.index(min(prices))]] if is_cheapest else None,
+            [names[at] for at in tied],
+            None if cheaper is None else names[cheaper],
             names[second],
-            probes[second].test_error - winner.test_error,
-            lead_interval(winner.wrong, probes[second].wrong),
-            Quote(bound, vacuous_at=winner.vacuous_at, counts_groups=self.has_groups),
+            probes[second].test_error - probes[best].test_error,
+            lead_interval(probes[best].wrong, probes[second].wrong),
+            self.quote(names[best]),
         )
+        if not tied:
+            return found
+        more_rows, gap = self._rows_to_tell(probes[best], probes[second])
+        return replace(found, more_rows=more_rows, for_a_gap_of=gap)
+
+    def probe(self, name: str) -> Tuned:
+        return self.paired[self.names.index(name)]
+
+    def quote(self, name: str) -> Quote:
+        """These hold for all the encoders at once, and so for any that is picked."""
+        probe, share = self.probe(name), self.delta / len(self.paired)
+        bound = clopper_pearson(probe.test.mistakes, len(probe.test_rows), share)
+        return Quote(bound, vacuous_at=probe.vacuous_at, counts_groups=self.has_groups)
+
+    def _cheaper_than(self, best: int) -> int | None:
+        probes = self.paired
+        nearly_as_good = [
+            at
+            for at in self.order
+            if at == best
+            or lead_interval(probes[best].wrong, probes[at].wrong)[1] <= NEARLY_AS_GOOD
+        ]
+        prices = self.prices(nearly_as_good)
+        cheapest = nearly_as_good[prices.index(min(prices))]
+        return None if cheapest == best else cheapest
+
+    def _rows_to_tell(self, best: Tuned, second: Tuned) -> tuple[int, float]:
+        """For the gap that the folds suggest, or a smaller one if that should show already."""
+        have = len(best.test_rows)
+        gap = max(round(second.error_with_folds - best.error_with_folds, 2), _SMALLEST_GAP)
+        while (
+            needed := rows_to_tell(best.wrong, second.wrong, gap, len(self.paired))
+        ) < 1.2 * have:
+            gap /= 2
+        return int(float(f"{needed - have:.1e}")), gap  # to two digits
 
     def known_costs(self) -> list[str]:
         """Those that two encoders record. Speeds count only if they are from one kind of device."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from specviz.analysis.fitting import fit_with_anchor
 from specviz.analysis.prepare import read_rows
 from specviz.analysis.settings import Settings
@@ -20,6 +22,7 @@ class Tuned:
     test_rows: Ints  # positions in the feature set, of one row a group
     test_labels: Ints
     vacuous_at: float
+    error_with_folds: float  # on the test rows, and on each train row by a fit that did not see it
 
     @property
     def wrong(self) -> Array:
@@ -50,9 +53,16 @@ def tune(bench: Workbench, settings: Settings, progress: Progress = silent) -> T
         rows = read_rows(layout, within(progress, 0.1, 0.2))
         split = layout.split
         with layout.backend.full_precision():
-            probe = fit_with_anchor(rows, settings, within(progress, 0.2, 1)).probe
-            test = predict(rows.test, probe.weights, labels[split.test])
+            fits = fit_with_anchor(rows, settings, within(progress, 0.2, 1))
+            test = predict(rows.test, fits.probe.weights, labels[split.test])
+        assert fits.path is not None
+        # The folds cover the anchor's rows, and the anchor itself is scored on the others.
+        in_folds = len(np.unique(bench.feature_set.group_codes[split.fit[: split.anchor_fit]]))
+        errors = test.error, fits.anchor_on_unseen.error, fits.path.overall_error
+        with_folds = np.average(errors, weights=(rows.test.count, fits.unseen.count, in_folds))
         vacuous_at = majority_error(labels[split.train])
-        return Tuned(probe.C, test, split.test, labels[split.test], vacuous_at)
+        return Tuned(
+            fits.probe.C, test, split.test, labels[split.test], vacuous_at, float(with_folds)
+        )
 
     return bench.cached(("tuned", settings), compute)

@@ -25,6 +25,7 @@ class RegularisationPath:
     fold_errors: Floats  # (folds, candidates)
     train_errors: Floats  # (candidates,)
     start: Floats  # the folds' mean weights at the best C, which are close to any fit there
+    overall_error: float  # out of fold at the best C, with no class weighted
 
     @property
     def errors(self) -> Floats:
@@ -60,8 +61,8 @@ class _Fold:
         self._before = self.weights
         self.weights = weights
 
-    def measure(self, balanced: bool) -> tuple[float, float, float]:
-        """The train error, the held-out error, and a smooth stand-in for the latter."""
+    def measure(self, balanced: bool) -> tuple[float, float, float, int]:
+        """The train error, the held-out error, a smooth stand-in for it, and the plain mistakes."""
 
         def mean(values: Array, labels: Ints) -> float:
             importance = equal_class_weights(labels) if balanced else None
@@ -73,6 +74,7 @@ class _Fold:
             mean(on_train.wrong, self.train_labels),
             mean(on_held.wrong, self.held_labels),
             mean(-special.log_expit(on_held.margins), self.held_labels),
+            on_held.mistakes,
         )
 
 
@@ -106,11 +108,18 @@ def cross_validate(
             fold.move_to(fit(*problem, progress=report, curvature=shared).weights)
         measured.append([fold.measure(balanced) for fold in folds])
         starts.append(np.mean([fold.weights for fold in folds], axis=0))
-        train_errors, errors, losses = np.array(measured).T  # each (folds, candidates so far)
+        # Each is (folds, candidates so far).
+        train_errors, errors, losses, mistakes = np.array(measured).T
         if not whole_path and _has_turned(errors.mean(axis=0), losses.mean(axis=0)):
             break
-    start = starts[errors.mean(axis=0).argmin()]
-    return RegularisationPath(CANDIDATES[: len(starts)], errors, train_errors.mean(axis=0), start)
+    best = errors.mean(axis=0).argmin()
+    return RegularisationPath(
+        CANDIDATES[: len(starts)],
+        errors,
+        train_errors.mean(axis=0),
+        starts[best],
+        float(mistakes[:, best].sum() / rows.count),
+    )
 
 
 def _has_turned(errors: Floats, losses: Floats) -> bool:

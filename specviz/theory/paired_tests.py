@@ -24,13 +24,24 @@ def lead_interval(wrong: Array, other: Array) -> tuple[float, float]:
 
 
 def clearly_better(wrong: Array) -> Array:
-    """For (classifiers, rows): whether i beats j, among i's tests against all that err no less."""
+    """For (classifiers, rows): whether i beats j. The correction is over all pairs, since the same
+    rows say which of them look worth testing.
+    """
+    firsts, seconds = np.triu_indices(len(wrong), 1)
+    p_values = [mcnemar(wrong[i], wrong[j]) for i, j in zip(firsts, seconds, strict=True)]
+    differ = np.zeros((len(wrong), len(wrong)), bool)
+    differ[firsts, seconds] = holm(np.array(p_values))
     mistakes = wrong.sum(axis=1)
-    beats = np.zeros((len(wrong), len(wrong)), bool)
-    for own in range(len(wrong)):
-        rivals = [at for at in np.flatnonzero(mistakes >= mistakes[own]) if at != own]
-        beats[own, rivals] = holm(np.array([mcnemar(wrong[own], wrong[at]) for at in rivals]))
-    return beats
+    return np.asarray((differ | differ.T) & (mistakes[:, None] < mistakes))
+
+
+def rows_to_tell(wrong: Array, other: Array, gap: float, classifiers: int) -> float:
+    """About how many rows show a true `gap` between the two in four runs of five (Connor 1987)."""
+    disagreement = max((np.sum(wrong != other) + 1) / (len(wrong) + 2), gap)
+    level = LEVEL / (classifiers * (classifiers - 1))  # one side of one of all the pairs
+    spread = special.ndtri(1 - level) * np.sqrt(disagreement)
+    spread += special.ndtri(0.8) * np.sqrt(disagreement - gap**2)
+    return float((spread / gap) ** 2)
 
 
 def holm(p_values: Floats) -> Array:

@@ -46,6 +46,8 @@ CASES = {
     "head": (read_head((np.eye(3, 8), np.zeros(3)), ROWS), {}),
     "max_labelled": (150, {}),
     "tune": (True, {}),
+    "all_labels": (True, {}),
+    "test_share": (0.4, {}),
 }
 
 

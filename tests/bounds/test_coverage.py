@@ -1,6 +1,7 @@
 """Guarantees as frequencies, on distributions whose true error is known exactly."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy import special, stats
 
 import specviz
 from specviz.bounds import CERTIFICATES, drawn
+from specviz.data.split import split_rows
 from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import Family
 from tests.helpers import bounds_of, certified, fitted_certifier, search_around
@@ -70,6 +72,24 @@ def test_no_certificate_fails_more_often_than_delta(experiment):
 def test_nor_when_trained_on_the_bound(experiment):
     count = failures(20, lambda generator: experiment(generator, train_on_bound=True))
     assert max(count.values(), default=0) <= allowed(20)
+
+
+@pytest.mark.parametrize("experiment", [on_two_gaussians, on_random_labels])
+def test_nor_when_every_label_is_used(experiment):
+    settings = {"all_labels": True, "test_share": 0.3}
+    count = failures(40, lambda generator: experiment(generator, **settings))
+    assert max(count.values(), default=0) <= allowed(40)
+
+
+def test_the_count_catches_a_probe_that_also_learns_from_the_test_labels(monkeypatch):
+    def with_test_rows(*arguments):
+        found = split_rows(*arguments)
+        fit = np.concatenate([found.test, found.fit])
+        return replace(found, fit=fit, anchor_fit=found.anchor_fit + len(found.test))
+
+    monkeypatch.setattr("specviz.analysis.layout.split_rows", with_test_rows)
+    count = failures(10, lambda generator: on_random_labels(generator, all_labels=True))
+    assert count["holdout"] > allowed(10)
 
 
 def test_nor_with_a_cross_validated_C_and_learnt_transforms():

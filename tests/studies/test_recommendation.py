@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,13 @@ from scipy import stats
 import specviz
 from specviz.data import demo
 from specviz.data.load import from_arrays
+from specviz.quote import rounded_up
 from specviz.studies import few_labels
 from specviz.studies.recommendation import hold_contest
 from specviz.studies.s_verdict import on_s
 from specviz.studies.workbench import Workbench
 from specviz.theory.confidence import clopper_pearson
-from tests.helpers import blobs, patients, rare_positives
+from tests.helpers import blobs, patients, rare_positives, run_json
 
 (GOOD, LABELS), POOR = blobs(700, 20, 3, 0.9), blobs(700, 20, 3, 0.25)[0]
 
@@ -39,21 +41,68 @@ def test_a_clear_winner_is_named_with_its_lead_and_a_bound_that_pays_for_the_cho
 
 
 @pytest.mark.slow
-def test_an_exact_tie_has_no_winner_but_a_cheapest():
+def test_an_exact_tie_goes_to_the_cheaper_and_is_worded_as_too_few_rows():
     wide = np.pad(GOOD, ((0, 0), (0, 30)))
     found = quick({"wide": (wide, LABELS), "narrow": (GOOD, LABELS)})
-    assert (found.recommendation.tied_with, found.recommendation.cheapest) == (["wide"], "narrow")
+    assert (found.recommendation.tied_with, found.recommendation.cheapest) == (["wide"], None)
     answer = found.answer()
-    assert "are tied" in answer and "exactly level" in answer and "narrow (20 features" in answer
+    assert answer.startswith("Use narrow. ") and "too few rows to tell it from wide. " in answer
     assert "cannot be checked" in on_s(found)
-    twins = quick([(GOOD, LABELS), (GOOD, LABELS)])
-    assert twins.recommendation.cheapest is None and "use" not in twins.answer().lower()
-
-    def with_size(rows, parameters):
-        return replace(from_arrays(rows, LABELS), provenance={"parameters": parameters})
-
     sized = quick({"wide": with_size(wide, 5_000_000), "narrow": with_size(GOOD, 9_000_000)})
-    assert "cheapest is wide (5 million parameters)" in sized.answer()
+    assert sized.answer().startswith("Use wide. ")
+
+
+def with_size(rows, parameters, labels=LABELS):
+    return replace(from_arrays(rows, labels), provenance={"parameters": parameters})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("count", "is_offered"), [(200, False), (8000, True)])
+def test_a_cheaper_encoder_is_offered_only_once_it_is_shown_nearly_as_good(count, is_offered):
+    rows, labels = blobs(count, 12, 3, 0.5)
+    blurred = rows + 0.04 * np.random.default_rng(0).standard_normal(rows.shape)
+    found = quick({"big": with_size(rows, 9e6, labels), "small": with_size(blurred, 2e6, labels)})
+    first, _, rest = found.answer().partition(". ")
+    assert first == "Use big" and (found.recommendation.cheapest == "small") == is_offered
+    assert ("cheaper" in rest) == is_offered
+    errors = dict(zip(found.contest.names, found.tuned_errors, strict=True))
+    assert rest.startswith(f"Its tuned probe errs on {errors['big']:.3f}")
+    if is_offered:
+        bound = clopper_pearson(round(errors["small"] * 1600), 1600, 0.025)
+        own = f"It errs on {errors['small']:.3f}, and its own bound is {rounded_up(bound)}."
+        assert "small is cheaper (2 million parameters)" in rest and rest.endswith(own)
+
+
+def test_the_folds_decide_among_those_that_the_test_rows_cannot_tell_apart():
+    """On its test rows the marred set is the better by one row, and on the others it is noise."""
+    marred, tested = GOOD.copy(), specviz.analyze(GOOD, LABELS).test_rows
+    spoilt = np.setdiff1d(np.arange(700), tested)[::4]
+    marred[spoilt] = POOR[spoilt][::-1]
+    usual = GOOD.copy()
+    usual[tested[:3]] = GOOD[tested[3:6]][::-1] + 1e-3 * POOR[:3]
+    found = quick({"marred": (marred, LABELS), "usual": (usual, LABELS)})
+    chosen = found.recommendation
+    assert (chosen.best, chosen.tied_with) == ("usual", ["marred"]) and chosen.lead < 0
+    assert chosen.bound == clopper_pearson(round(found.tuned_errors[1] * 140), 140, 0.025)
+
+
+@pytest.mark.slow
+def test_the_saved_pick_has_the_very_bound_that_was_printed(tmp_path, capsys):
+    for name, rows in (("poor", POOR), ("good", GOOD), ("half", GOOD[:, :3])):
+        np.savez(tmp_path / f"{name}.npz", features=rows, labels=LABELS)
+    files, saved = sorted(tmp_path.iterdir()), tmp_path / "probe.npz"
+    chosen = run_json(capsys, "compare", *files, "--quick", "--all-labels", "--save-weights", saved)
+    about = json.loads(str(np.load(saved)["about"]))
+    assert about["certificates"]["holdout"]["bound"] == chosen["recommendation"]["bound"]
+    assert "quote the probability as 0.95." in about["statements"]["holdout"]
+    tested = np.load(saved)["rows_test"]
+    error = 1 - specviz.load_probe(saved).score(GOOD[tested], LABELS[tested])
+    assert error == pytest.approx(chosen["models"][0]["tuned"]["test_error"])
+    with pytest.raises(specviz.InputError, match="one of the inputs"):
+        quick(files, save_weights=files[0])
+    with pytest.raises(specviz.InputError, match="no encoder is recommended"):
+        quick([files[0], (GOOD[1:], LABELS[1:])], save_weights=tmp_path / "none.npz")
+    assert not (tmp_path / "none.npz").exists()
 
 
 def test_a_lead_of_one_row_is_a_tie():
@@ -62,7 +111,7 @@ def test_a_lead_of_one_row_is_a_tie():
     sets = [from_arrays(x[:500], LABELS[:500], (x[test], LABELS[test])) for x in (marred, GOOD)]
     chosen = quick(sets).recommendation
     assert chosen.lead == pytest.approx(1 / 200)
-    assert (chosen.best, chosen.tied_with) == ("set 2", ["set 1"])
+    assert (chosen.best, chosen.tied_with) == ("set 2", ["set 1"]) and chosen.more_rows > 40
 
 
 @pytest.mark.parametrize("count", [16, 600])
@@ -72,7 +121,7 @@ def test_random_labels_or_a_tiny_set_get_no_advice(count):
     found = quick([(generator.standard_normal((count, width)), labels) for width in (5, 9)])
     answer = found.answer()
     assert found.recommendation.vacuous and "no better than" in answer
-    assert "are tied" in answer and "use" not in answer.lower()
+    assert "too few rows to tell" in answer and "use" not in answer.lower()
 
 
 def test_sets_that_are_not_comparable_get_no_winner():
@@ -155,9 +204,9 @@ def test_the_winners_bound_holds_although_the_test_rows_picked_it():
         labels = generator.integers(2, size=200)
         sets = [from_arrays(generator.standard_normal((200, 2)), labels) for _ in range(20)]
         contest = hold_contest([Workbench(each) for each in sets], specviz.Settings(delta=0.2))
-        unpaid = clopper_pearson(round(contest.errors.min() * 40), 40, 0.2)
+        unpaid = clopper_pearson(round(contest.errors[contest.order[0]] * 40), 40, 0.2)
         failures += np.array([contest.recommendation().bound, unpaid]) < 0.5
-    assert failures[0] <= 5 and failures[1] >= 9
+    assert failures[0] <= 5 and failures[1] >= 7
 
 
 @pytest.mark.slow
@@ -165,5 +214,7 @@ def test_on_the_demo_mae_is_level_with_the_best_and_pixels_are_not():
     found = quick(list(demo.ENCODERS))
     chosen = found.recommendation
     assert {chosen.best, *chosen.tied_with} == {"dinov2-small", "vit-base", "mae-base"}
-    assert chosen.cheapest == "dinov2-small" and found.to_frame()["parameters"].notna().all()
+    assert (chosen.best, chosen.cheapest) == ("dinov2-small", None) and found.to_frame()[
+        "parameters"
+    ].notna().all()
     assert "puts mae-base below pixels" in on_s(found)

@@ -23,15 +23,26 @@ def test_holm_steps_down_and_stops_at_the_first_that_stays():
     assert paired_tests.holm(np.array([0.04, 0.01, 0.03])).tolist() == [False, True, False]
 
 
-def test_equally_good_classifiers_seldom_have_a_clear_winner():
-    generator = np.random.default_rng(0)
-    draws = [generator.random((4, 500)) < 0.2 for _ in range(300)]
-    bests = [wrong.sum(axis=1).argmin() for wrong in draws]
-    alone = [
-        paired_tests.clearly_better(w)[best].sum() == 3
-        for w, best in zip(draws, bests, strict=True)
-    ]
-    assert np.mean(alone) <= 0.05
+@pytest.mark.slow
+def test_among_24_equal_classifiers_hardly_any_is_called_worse():
+    """The control corrects only for the tests of the one that happens to lead."""
+    generator, ours, control = np.random.default_rng(0), 0, 0
+    for _ in range(200):
+        wrong = generator.random((24, 1200)) < 0.2
+        ours += paired_tests.clearly_better(wrong).any()
+        leader, *others = wrong[np.argsort(wrong.sum(axis=1))]
+        p_values = np.array([paired_tests.mcnemar(leader, each) for each in others])
+        control += paired_tests.holm(p_values).any()
+    assert ours <= 10 and control >= 30
+
+
+@pytest.mark.parametrize("classifiers", [2, 5])
+def test_as_many_rows_as_are_advised_mostly_tell_two_apart(classifiers):
+    count = round(paired_tests.rows_to_tell(*marks(12, 28), 0.04, classifiers))
+    draws = np.random.default_rng(0).multinomial(count, [0.03, 0.07, 0.9], 300)
+    p_values = [paired_tests.mcnemar(*marks(first, second, count)) for first, second, _ in draws]
+    pairs = classifiers * (classifiers - 1) / 2
+    assert 0.68 <= np.mean(np.array(p_values) <= 0.05 / pairs) <= 0.9
 
 
 @pytest.mark.parametrize(("count", "shares"), [(30, (0.02, 0.1)), (1000, (0.04, 0.05))])

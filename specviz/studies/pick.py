@@ -1,0 +1,26 @@
+"""The recommended encoder's tuned probe, as certified weights."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from specviz.analysis.export import certified_weights
+from specviz.analysis.settings import Settings
+from specviz.errors import InputError
+from specviz.progress import Progress, silent, within
+from specviz.studies.alignment import align
+from specviz.studies.comparison import compare
+from specviz.studies.workbench import Workbench
+
+
+def weights_of_the_pick(
+    benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
+) -> bytes:
+    """Its held-out bound is the very one of the recommendation, since delta is divided alike."""
+    comparison = compare(benches, settings, None, 0, within(progress, 0, 0.5))
+    found = comparison.recommendation
+    if found is None or found.in_doubt:
+        raise InputError("No weights were saved, since no encoder is recommended.")
+    bench = align(benches)[comparison.contest.names.index(found.best)]
+    tuned = replace(settings.for_tuning(), delta=settings.delta / len(benches))
+    analysis = bench.analysis(tuned, within(progress, 0.5, 1))
+    return certified_weights(analysis, picked_among=len(benches))
