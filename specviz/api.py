@@ -159,7 +159,7 @@ def compare(
         labels = None
     benches, chosen = _benches(feature_sets, groups, labels, **settings)
     if save_weights is not None:
-        given = feature_sets.values() if isinstance(feature_sets, Mapping) else feature_sets
+        given: Any = feature_sets.values() if isinstance(feature_sets, Mapping) else feature_sets
         inputs = [feature_sets] if is_location(feature_sets) else given
         files = [str(each) for each in (*inputs, labels, groups) if is_location(each)]
         check_outputs({"weights": Path(save_weights).expanduser()}, files)

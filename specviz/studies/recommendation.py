@@ -146,7 +146,8 @@ class Contest:
         prices = self.prices(everyone)
 
         def standing(at: int) -> tuple[bool, float, tuple[float, int]]:
-            return self.beats[:, at].any(), round(self.paired[at].error_with_folds, 9), prices[at]
+            is_beaten = bool(self.beats[:, at].any())
+            return is_beaten, round(self.paired[at].error_with_folds, 9), prices[at]
 
         return sorted(everyone, key=standing)
 
