@@ -3,6 +3,7 @@
 import numbers
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack, overload
 
@@ -15,6 +16,7 @@ from specviz.data.arguments import is_pair, named_set, one_set, several_sets, ta
 from specviz.data.atomic import atomic_file
 from specviz.data.head import read_head
 from specviz.data.keywords import CHOICES, ChoiceKeywords
+from specviz.data.layers import layer_sets
 from specviz.data.listing import Location, is_location
 from specviz.data.outputs import check_outputs
 from specviz.errors import InputError
@@ -137,11 +139,12 @@ def ablations(
 
 @checks_keywords(*_OF_ANY_SET)
 def compare(
-    feature_sets: Sets,
+    feature_sets: Sets | Array,
     *,
     labels: Any = None,
     groups: Any = None,
     quick: bool = False,
+    by_layer: bool = False,
     save_weights: Location | None = None,
     progress: Reporting = silent,
     **settings: Unpack[Keywords],
@@ -151,16 +154,17 @@ def compare(
     Each is a `FeatureSet`, a path, a pair `(features, labels)` or features alone. `labels` are the
     labels of all such features, or else a number, which limits how many labelled rows the scores
     may read. `groups` serves all the sets. `quick` leaves out the resampled rival scores.
+    With `by_layer`, give one array (n, layers, d) or a folder of `layer_N` files instead.
     `save_weights` names a file for the recommended encoder's tuned probe and its bound.
     """
     most_labels = None
     if isinstance(labels, numbers.Number):
         most_labels = int(Number(whole=True).checked("labels", labels))
         labels = None
-    benches, chosen = _benches(feature_sets, groups, labels, **settings)
+    benches, chosen = _benches(feature_sets, groups, labels, by_layer, **settings)
     if save_weights is not None:
-        given: Any = feature_sets.values() if isinstance(feature_sets, Mapping) else feature_sets
-        inputs = [feature_sets] if is_location(feature_sets) else given
+        given = list(feature_sets.values()) if isinstance(feature_sets, Mapping) else feature_sets
+        inputs = given if isinstance(given, list | tuple) else [given]
         files = [str(each) for each in (*inputs, labels, groups) if is_location(each)]
         check_outputs({"weights": Path(save_weights).expanduser()}, files)
     scored = 0 if quick else None
@@ -170,7 +174,7 @@ def compare(
             weights = weights_of_the_pick(benches, chosen, report)
             with atomic_file(Path(save_weights).expanduser()) as file:
                 file.write(weights)
-    return found
+    return replace(found, is_ordered=True) if by_layer else found
 
 
 @checks_keywords(*_OF_ANY_SET)
@@ -245,8 +249,11 @@ def _job(
 
 
 def _benches(
-    sources: Any, groups: Any, labels: Any = None, **settings: Any
+    sources: Any, groups: Any, labels: Any = None, by_layer: bool = False, **settings: Any
 ) -> tuple[list[Workbench], Settings]:
     reading = take_choices(settings) | {"groups": groups, "labels": labels}
-    sets, origins = several_sets(sources, "set", **reading)
+    if by_layer:
+        sets, origins = layer_sets(sources, **reading)
+    else:
+        sets, origins = several_sets(sources, "set", **reading)
     return [Workbench(each) for each in named_apart(sets, origins)], Settings(**settings)

@@ -49,7 +49,7 @@ class LabelUse:
             now, then = (_allowance(error, count, delta) for count in (self.held_out, more))
             if more - self.held_out < self.fitted / 2 and then < now - 0.005:
                 sentences.append(
-                    f"Holding out {more - self.held_out:,} of them ("
+                    f"Holding out {more - self.held_out:,} more ("
                     + option("test_share", _LARGER_SHARE)
                     + f") would bring the bound within about {then:.2f} of the error, not "
                     f"{now:.2f}, though that error may rise."

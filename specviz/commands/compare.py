@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from specviz.commands import shared
+from specviz.data.layers import layer_sets
 from specviz.progress_bar import progress_bar
 from specviz.studies.comparison import compare
 from specviz.studies.pick import weights_of_the_pick
@@ -22,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-labels", type=int, metavar="N", help="let the scores read only N labels")
     add("--quick", action="store_true", help="all but the resampled rival scores")
     add("--ordered", action="store_true", help="in the report, draw the sets as lines in order")
+    layers = "a set for each layer of an array (n, layers, d), or of files called layer_N"
+    add("--by-layer", action="store_true", help=layers)
     add("--save-weights", type=Path, metavar="FILE", help="write the pick's tuned probe as .npz")
     shared.add_shared_arguments(parser, "compare")
 
@@ -29,12 +32,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     settings = shared.settings_from(arguments)
     shared.check_files(arguments, *arguments.files)
-    benches = shared.benches_from(arguments.files, arguments)
+    if arguments.by_layer:
+        sets, origins = layer_sets(arguments.files, **shared.reading_options(arguments))
+        benches = shared.benches_of(sets, origins, arguments)
+    else:
+        benches = shared.benches_from(arguments.files, arguments)
     shows_scores = arguments.details or arguments.json or arguments.report
     with progress_bar() as progress:
         scored = None if shows_scores and not arguments.quick else 0
         comparison = compare(benches, settings, arguments.max_labels, scored, progress)
-    if arguments.ordered:
+    if arguments.ordered or arguments.by_layer:
         comparison = replace(comparison, is_ordered=True)
     shared.deliver(comparison, benches, settings, arguments)
     if arguments.json:

@@ -15,6 +15,7 @@ from specviz.analysis.settings import DECLARED, Settings
 from specviz.data import library
 from specviz.data.atomic import atomic_file
 from specviz.data.decision import Choices
+from specviz.data.featureset import FeatureSet
 from specviz.data.home import home_folder
 from specviz.data.listing import sets_in
 from specviz.data.load import FILES, load
@@ -123,11 +124,16 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def benches_from(files: Sequence[str], arguments: argparse.Namespace) -> list[Workbench]:
     files = [str(each) for file in files for each in sets_in(file)]
-    options, cache = reading_options(arguments), cache_from(arguments)
-    sets = [load(library.resolved(file), **options) for file in files]
-    for each in sets:
-        print_notes(each.notes)
-    return [Workbench(each, cache) for each in named_apart(sets, files)]
+    sets = [load(library.resolved(file), **reading_options(arguments)) for file in files]
+    return benches_of(sets, files, arguments)
+
+
+def benches_of(
+    sets: Sequence[FeatureSet], origins: Sequence[str], arguments: argparse.Namespace
+) -> list[Workbench]:
+    print_notes(dict.fromkeys(note for each in sets for note in each.notes))
+    cache = cache_from(arguments)
+    return [Workbench(each, cache) for each in named_apart(sets, origins)]
 
 
 def cache_from(arguments: argparse.Namespace) -> ResultCache:

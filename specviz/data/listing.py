@@ -42,6 +42,8 @@ class Listing:
 
 def list_source(source: Any) -> Listing:
     """A file, a folder, a list of files, an address or a `FeatureSet`."""
+    if isinstance(source, Listing):
+        return source
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
     if isinstance(source, list | tuple) and source and all(map(is_location, source)):

@@ -195,7 +195,7 @@ def _list(path: Any, name: str, **options: Any) -> _Listed:
     if "groups" not in listings:
         listings = {key: _grouped(each, choices.groups_key) for key, each in listings.items()}
     main = listings["path"]
-    if not main.in_memory:
+    if not main.in_memory and not isinstance(path, Listing):
         name = main.name if main.stored else name_of(path)
     return _Listed(name, listings, choices, groups)
 

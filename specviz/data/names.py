@@ -11,6 +11,8 @@ from specviz.data.featureset import Role
 UNTITLED = "column {}"
 INDEX = " (index)"  # after a pandas index whose title does not say that it names rows
 
+NUMBERED_LAYER = re.compile(r"(?<![a-z])((?:layer|block|hidden.?states?)[-_. /]?)(\d+)", re.I)
+
 
 class Kind(Enum):
     FEATURES = auto()

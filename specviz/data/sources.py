@@ -30,7 +30,7 @@ _ROWS = {
 def is_in_memory(source: Any) -> bool:
     if isinstance(source, list | tuple) and source:
         return not all(is_location(each) or isinstance(each, FeatureSet) for each in source)
-    return not is_location(source) and not isinstance(source, FeatureSet)
+    return not is_location(source) and not isinstance(source, FeatureSet | Listing)
 
 
 def names_a_column(name: Any, rows: Any) -> bool:

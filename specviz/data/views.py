@@ -85,6 +85,22 @@ class _Reopened(_View):
         return np.array(source[rows])
 
 
+class _Layer(_View):
+    def __init__(self, source: Matrix, at: int) -> None:
+        self._source = source
+        self._at = at
+        self.shape = (source.shape[0], *source.shape[2:])
+        self.dtype: np.dtype[Any] = source.dtype
+
+    def __getitem__(self, rows: Any) -> Array:
+        return np.asarray(self._source[rows])[:, self._at]
+
+
+def one_layer(source: Matrix, at: int) -> Matrix:
+    """Of an array (n, layers, ...)."""
+    return source[:, at] if isinstance(source, np.ndarray) else _Layer(source, at)
+
+
 def stack_pieces(readers: Sequence[Callable[[], Matrix]]) -> Stacked:
     """What each of `readers` gives, stacked, with only a few of their files kept open."""
     parts: list[Matrix] = []

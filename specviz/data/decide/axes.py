@@ -21,6 +21,8 @@ def how_to_pool(
         raise InputError(
             f"{name} has shape {shape}, read as {tokens if len(shape) == 3 else maps} ("
             + option("pooling")
+            + "). If its second axis holds layers, compare those ("
+            + option("by_layer", True)
             + ")."
         )
     channels = channels or ("last" if len(shape) == 3 else _channels_of_maps(shape, name))

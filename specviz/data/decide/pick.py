@@ -15,6 +15,7 @@ from specviz.data.decide.columns import (
 from specviz.data.decision import NONE
 from specviz.data.id_matching import as_ids
 from specviz.data.names import (
+    NUMBERED_LAYER,
     SPLIT_OF,
     Kind,
     as_titled,
@@ -29,7 +30,7 @@ from specviz.data.names import (
 )
 from specviz.data.readers.entry import Entries, Entry, describe
 from specviz.errors import InputError
-from specviz.text import option
+from specviz.text import Text, option
 
 
 def meant_by(keys: Collection[str], key: str) -> str | None:
@@ -114,6 +115,9 @@ def pick_features(
             shown = ", ".join(f"{t!r} {shape_of(entries, options[t])}" for t in rivals[:12])
             if len(rivals) > 12:
                 shown += ", ..."
+            as_layers = Text()
+            if all(map(NUMBERED_LAYER.search, rivals)):
+                as_layers += " If they are layers, compare them (" + option("by_layer", True) + ")."
             raise InputError(
                 f"Several arrays in {source} could be the features: {shown}. Choose one ("
                 + option("features_key")
@@ -122,6 +126,7 @@ def pick_features(
                 + ") or one sample each ("
                 + option("pieces", "samples")
                 + ")."
+                + as_layers
             )
         picked[rivals[0]] = options[rivals[0]]
     return picked
