@@ -38,6 +38,7 @@ from specviz.display.sections import (
 )
 from specviz.errors import InputError
 from specviz.extract.in_python import extract
+from specviz.prediction import Predictions, predict
 from specviz.quote import Quote
 from specviz.studies.ablations import Ablations
 from specviz.studies.budget import Budget, Need
@@ -81,6 +82,7 @@ __all__ = [
     "PaperEstimate",
     "Paragraph",
     "PerClass",
+    "Predictions",
     "Quote",
     "Rate",
     "Reading",
@@ -105,6 +107,7 @@ __all__ = [
     "label_spectrum",
     "load",
     "load_probe",
+    "predict",
     "remedies",
     "shift",
 ]

@@ -2,17 +2,19 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 
 from specviz import __version__
-from specviz.commands import analyze, compare, extract, inspect, serve, shift
+from specviz.commands import analyze, compare, extract, inspect, predict, serve, shift
 from specviz.commands.shared import print_notes
 from specviz.errors import InputError
 
 _COMMANDS = {
     "analyze": (analyze, "spectrum, probe, paper formula and certificates of one feature set"),
     "compare": (compare, "recommend, score and rank several encoders"),
+    "predict": (predict, "apply saved weights to new images or features"),
     "shift": (shift, "how far other images lie from a source, through one encoder"),
     "inspect": (inspect, "what would be read from a file or from images, and why"),
     "extract": (extract, "run an encoder over images"),
@@ -40,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print_notes([error.message], "specviz: ")
         return 2
     except BrokenPipeError:  # the reader, such as head, has seen enough
+        # Or Python would fail once more as it exits, on what is still in the buffer.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
         print_notes([f"{error.filename or 'a file'}: {error.strerror or error}."], "specviz: ")

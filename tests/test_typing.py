@@ -81,6 +81,7 @@ MISTYPED = {
     "inspect": ("id_key", "ids_key"),
     "extract": ("batchsize", "batch_size"),
     "fit_probe": ("c", "C"),
+    "predict": ("certificat", "certificate"),
     "load_probe": ("certificat", "certificate"),
 }
 

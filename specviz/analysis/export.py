@@ -22,6 +22,7 @@ from specviz.errors import InputError
 from specviz.keywords import checks_keywords
 from specviz.text import from_flags
 
+_FLAGS = ["groups", "repeats"]  # those that the advice in a saved doubt may name
 _RECIPE = (
     "specviz.load_probe(path, certificate).predict(rows) does all of this. If 'columns' is "
     "present, take the features of those names, in that order. If 'raw_constant' is "
@@ -50,6 +51,8 @@ def certified_weights(analysis: Analysis, picked_among: int = 1) -> bytes:
         "in_doubt": {kind: each.in_doubt for kind, each in analysis.certificates.items()},
         "doubts": {cause: doubt(analysis, c) for cause, c in analysis.failed_checks.items()},
         "checks": {check.cause: check.passed for check in analysis.checks},
+        "caveats": [caveat.message for caveat in analysis.caveats],
+        "encoder": analysis.encoder,
         "settings": analysis.settings.to_dict(),
         "digest": analysis.digest,
         "reordered": analysis.reordered,
@@ -84,7 +87,13 @@ def certified_weights(analysis: Analysis, picked_among: int = 1) -> bytes:
 @checks_keywords()
 def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> SavedProbe:
     """Open saved weights: the fitted probe, or the one that `certificate` covers."""
-    path = Path(path).expanduser()
+    probe = read_probe(Path(path).expanduser(), certificate)
+    for each in probe.doubts:
+        warnings.warn(each, stacklevel=3)
+    return probe
+
+
+def read_probe(path: Path, certificate: str | None) -> SavedProbe:
     entries = read_entries(path)
     if not {"about", "classes", f"weights_{Randomized.key}"} <= entries.keys():
         raise InputError(
@@ -92,26 +101,27 @@ def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> 
         )
     about = json.loads(str(entries["about"].read()))
     saved = {kind: np.array(entries[f"weights_{kind}"].read()) for kind in about["statements"]}
-    if certificate is None:  # files of the first release have the fitted probe only under this key
-        weights = (
-            np.array(entries["weights"].read()) if "weights" in entries else saved[Anchored.key]
-        )
+    # Files of the first release have the fitted probe only under a certificate's key.
+    fitted = np.array(entries["weights"].read()) if "weights" in entries else saved[Anchored.key]
+    if certificate is None:
+        weights = fitted
     elif certificate in saved:
         weights = saved[certificate]
     else:
         raise InputError(f"{path.name} has no {certificate!r}; choose from {', '.join(saved)}.")
 
     covering = [k for k in saved if k != Randomized.key and np.array_equal(saved[k], weights)]
-    if certificate == Randomized.key:
-        warnings.warn(
-            "The randomized certificate covers a noisy classifier, and this probe is only its "
-            "centre. For one fixed probe with such a bound, load 'drawn'.",
-            stacklevel=3,
+    no_probability = ""
+    if not np.array_equal(weights, fitted):
+        no_probability = (
+            f"There is no probability, because the weights of the certificate {certificate!r} were "
+            "not fitted to give one. The fitted probe has probabilities."
         )
-    doubts = about.get("in_doubt", {})
-    asked = [certificate] if certificate else covering
-    for cause in dict.fromkeys(cause for kind in asked for cause in doubts.get(kind, ())):
-        warnings.warn(from_flags(about["doubts"][cause], ["groups", "repeats"]), stacklevel=3)
+    if about["settings"].get("head"):
+        no_probability = (
+            "There is no probability, because these weights are a head of your own, rescaled. The "
+            "head itself may give one."
+        )
     names = [field.name for field in fields(Transform) if field.name in entries]
     parts: dict[str, Any] = {name: np.array(entries[name].read()) for name in names}
     transform = Transform(
@@ -120,5 +130,28 @@ def load_probe(path: str | os.PathLike[str], certificate: str | None = None) -> 
     classes = tuple(map(str, entries["classes"].read()))
     columns = tuple(map(str, entries["columns"].read())) if "columns" in entries else None
     statements = {kind: about["statements"][kind] for kind in covering}
-    reordered = about.get("reordered", False)
-    return SavedProbe(weights, classes, transform, statements, columns, reordered)
+    return SavedProbe(
+        weights,
+        classes,
+        transform,
+        statements,
+        columns,
+        about.get("reordered", False),
+        encoder=about.get("encoder"),
+        no_probability=no_probability,
+        doubts=_doubts(about, [certificate] if certificate else covering),
+        caveats=tuple(from_flags(each, _FLAGS) for each in about.get("caveats", ())),
+    )
+
+
+def _doubts(about: dict[str, Any], kinds: list[str]) -> tuple[str, ...]:
+    found = []
+    if Randomized.key in kinds:
+        found.append(
+            "The randomized certificate covers a noisy classifier, and this probe is only its "
+            "centre. For one fixed probe with such a bound, load 'drawn'."
+        )
+    in_doubt = about.get("in_doubt", {})
+    for cause in dict.fromkeys(cause for kind in kinds for cause in in_doubt.get(kind, ())):
+        found.append(from_flags(about["doubts"][cause], _FLAGS))
+    return tuple(found)

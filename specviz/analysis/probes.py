@@ -1,12 +1,13 @@
 """Probes that a user holds and applies to raw rows: saved ones, and those of `fit_probe`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from specviz.analysis.prepare import check_labels
 from specviz.analysis.reader import Reader, Transform
@@ -15,6 +16,12 @@ from specviz.arrays import Array, Floats, Ints, Matrix, row_slices
 from specviz.brief import Brief
 from specviz.data.column_matching import are_names, as_titles, places_of, sorted_on_reading
 from specviz.data.decide.columns import is_series
+from specviz.data.encoder_record import (
+    EncoderRecord,
+    encoder_difference,
+    encoder_record,
+    encoder_title,
+)
 from specviz.data.featureset import FeatureSet
 from specviz.data.head import GivenHead
 from specviz.data.labels import decode_labels, encode_labels, label_names, natural_key
@@ -41,6 +48,10 @@ class SavedProbe(Brief):
     statements: dict[str, str]  # of the certificates that cover exactly these weights
     columns: tuple[str, ...] | None = None  # the raw features' names, if they had any
     reordered: bool = False  # whether the reader sorted the columns that it was fitted on
+    encoder: EncoderRecord | None = None  # what made the features that it was fitted on
+    no_probability: str = ""  # why the softmax of these weights means nothing, if so
+    doubts: tuple[str, ...] = ()  # about its certificates
+    caveats: tuple[str, ...] = ()  # what was assumed in reading its training rows
 
     def __str__(self) -> str:
         probe = f"A probe from {self.width:,} features to {len(self.classes):,} classes."
@@ -54,19 +65,45 @@ class SavedProbe(Brief):
 
     def predict(self, features: Any) -> Array:
         """The class name of each raw row. A DataFrame or `FeatureSet` is matched by its names."""
-        rows, places = self._matched(features)
+        classes, _, cautions = self.apply(features)
+        for caution in cautions:
+            warnings.warn(caution, stacklevel=2)
+        return classes
+
+    def predict_proba(self, features: Any) -> Floats:
+        """The probe's own probabilities, (n, k) in the order of `classes`. Nothing bounds them."""
+        if self.no_probability:
+            raise InputError(self.no_probability)
+        rows, places, cautions = self._matched(features)
+        for caution in cautions:
+            warnings.warn(caution, stacklevel=2)
+        found = np.empty((rows.shape[0], len(self.classes)))
+        for run, scores in self._scores(rows, places):
+            found[run] = softmax(scores, axis=1)
+        return found
+
+    def apply(self, features: Any) -> tuple[Array, Floats | None, list[str]]:
+        """Each row's class, its probability if there is one, and any doubt about the columns."""
+        rows, places, cautions = self._matched(features)
+        top = np.empty(rows.shape[0], int)
+        probabilities = np.empty(rows.shape[0])
+        for run, scores in self._scores(rows, places):
+            top[run] = scores.argmax(axis=1)
+            probabilities[run] = softmax(scores, axis=1).max(axis=1)
+        classes = np.asarray(np.array(self.classes)[top])
+        return classes, None if self.no_probability else probabilities, cautions
+
+    def _scores(self, rows: Matrix, places: Ints) -> Iterator[tuple[slice, Floats]]:
         if len(rows.shape) != 2 or rows.shape[1] != self.width or rows.dtype.kind not in "fiub":
             raise InputError(
                 f"The probe takes rows of {self.width} numbers, not {rows.dtype} of shape "
                 f"{rows.shape}."
             )
-        top = np.empty(rows.shape[0], int)
-        for run in row_slices(len(top), max(self.width, len(self.classes))):
+        for run in row_slices(rows.shape[0], max(self.width, len(self.classes))):
             block = np.asarray(rows[run], dtype=float)[:, places]
             if len(broken := np.flatnonzero(~np.isfinite(block).all(axis=1))):
                 raise InputError(f"Row {run.start + broken[0]} holds NaN or an infinite value.")
-            top[run] = (self.transform.apply_to_raw(block) @ self.weights).argmax(axis=1)
-        return np.asarray(np.array(self.classes)[top])
+            yield run, self.transform.apply_to_raw(block) @ self.weights
 
     def score(self, features: Any, labels: Any = None) -> float:
         """The accuracy on the labelled rows. Labels are read as `analyze` reads them."""
@@ -93,8 +130,8 @@ class SavedProbe(Brief):
             weights = transform.projection @ weights
         return GivenHead(weights.T, bias, np.array(self.classes), self.columns)
 
-    def _matched(self, features: Any) -> tuple[Matrix, Ints]:
-        """The rows, and which of their columns goes with each weight."""
+    def _matched(self, features: Any) -> tuple[Matrix, Ints, list[str]]:
+        """The rows, which of their columns goes with each weight, and any doubt about that."""
         if hasattr(features, "to_pandas"):  # a table of Polars or Arrow
             features = features.to_pandas()
         if hasattr(features, "toarray"):  # sparse rows
@@ -103,20 +140,31 @@ class SavedProbe(Brief):
             is_one_row = features.ndim == 1
             features = self._of_table(features.to_frame().T if is_one_row else features)
         if isinstance(features, FeatureSet):
+            self._check_encoder(features)
             rows, columns, is_sorted = features.features, features.columns, features.reordered
         else:
             rows, columns, is_sorted = np.atleast_2d(as_matrix(features)), None, False
         if self.columns is not None and columns is not None:
-            return rows, places_of(self.columns, columns, "the probe", features.name)
+            return rows, places_of(self.columns, columns, "the probe", features.name), []
+        cautions = []
         if columns is not None or is_sorted:
-            warnings.warn(_by_position(columns, is_sorted), stacklevel=3)
+            cautions.append(_by_position(columns, is_sorted))
         elif self.reordered:
-            warnings.warn(
+            cautions.append(
                 "These rows do not name their columns, so they go by position, but the probe's "
-                f"columns {sorted_on_reading(self.columns)}. Give a DataFrame to match by name.",
-                stacklevel=3,
+                f"columns {sorted_on_reading(self.columns)}. Give a DataFrame to match by name."
             )
-        return rows, np.arange(self.width)
+        return rows, np.arange(self.width), cautions
+
+    def _check_encoder(self, features: FeatureSet) -> None:
+        theirs = encoder_record(features.provenance)
+        if self.encoder is None or theirs is None:
+            return
+        if difference := encoder_difference(self.encoder, theirs):
+            raise InputError(
+                f"{features.name} holds features of another encoder: {difference}. The probe takes "
+                f"those of {encoder_title(self.encoder)}, extracted as its own were."
+            )
 
     def _of_table(self, table: Any) -> FeatureSet:
         """Its features, without its labels, ids and other columns."""
@@ -186,6 +234,10 @@ class FittedProbe(probe.Probe, Brief):
     def predict(self, features: Any) -> Array:
         """The class name of each row. A DataFrame or `FeatureSet` is matched by its names."""
         return self._applied.predict(features)
+
+    def predict_proba(self, features: Any) -> Floats:
+        """The probe's own probabilities, (n, k) in the order of `classes`. Nothing bounds them."""
+        return self._applied.predict_proba(features)
 
     def score(self, features: Any, labels: Any = None) -> float:
         """The accuracy on the labelled rows."""

@@ -24,6 +24,7 @@ from specviz.bounds.drawn import Drawn
 from specviz.bounds.holdout import Holdout
 from specviz.bounds.pac_bayes import SpectralCertificate
 from specviz.bounds.paper import PaperEstimate
+from specviz.data.encoder_record import EncoderRecord
 from specviz.data.featureset import Caveat
 from specviz.data.repeats import Repeats
 from specviz.data.split import Counts
@@ -214,6 +215,7 @@ class Analysis(Result, CertificatesByKey):
     warnings: tuple[str, ...] = ()
     diagnoses: tuple[Diagnosis, ...] = ()
     caveats: tuple[Caveat, ...] = ()  # what the reader assumed that bears on a guarantee
+    encoder: EncoderRecord | None = None  # what made the features, if they record it
 
     if not TYPE_CHECKING:  # or mypy would accept any misspelt attribute
 

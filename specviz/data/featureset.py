@@ -77,9 +77,10 @@ class FeatureSet(Brief):
 
     @property
     def public_provenance(self) -> dict[str, Any]:
-        """The provenance without the path of the images, which means nothing to others."""
+        """The provenance without the paths of images and weights, which mean nothing to others."""
         images = {k: v for k, v in self.provenance.get("images", {}).items() if k != "path"}
-        return self.provenance | ({"images": images} if images else {})
+        rest = {k: v for k, v in self.provenance.items() if k != "weights_path"}
+        return rest | ({"images": images} if images else {})
 
     @cached_property
     def group_codes(self) -> Ints:

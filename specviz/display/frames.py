@@ -30,13 +30,13 @@ def frame(
     return pd.DataFrame(columns | caveats)
 
 
+def inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula is made plain by a leading apostrophe."""
+    runs = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
+    return f"'{cell}" if runs else cell
+
+
 def to_csv(table: Table) -> bytes:
-    """With text that a spreadsheet would run as a formula made plain by a leading apostrophe."""
-
-    def inert(cell: Any) -> Any:
-        runs = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
-        return f"'{cell}" if runs else cell
-
     shown = frame(table, table.columns).map(inert).rename(columns=inert)
     return shown.to_csv(index=False).encode("utf-8-sig")
 

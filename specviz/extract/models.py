@@ -1,6 +1,5 @@
 """From a model's name to a loaded encoder."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,21 +10,24 @@ from PIL import Image
 from specviz.devices import DevicePicker
 from specviz.errors import InputError
 from specviz.extract.encoder import LoadedEncoder, Runner, UnreachableModel
-from specviz.extract.presets import PIXELS, PRESETS
+from specviz.extract.presets import PIXELS, PRESETS, Preset
 from specviz.extract.request import Request
+from specviz.extract.weights_record import describe_weights
 
 
-def load_runner(request: Request) -> Runner:
+def load_runner(request: Request, from_mirror: bool = False) -> Runner:
     picker = DevicePicker()
     picker.pick(request.device)  # first, so that a wrong name costs no download
-    return Runner(load_encoder(request), picker, request.batch_size, request.full_precision)
+    encoder = load_encoder(request, from_mirror)
+    return Runner(encoder, picker, request.batch_size, request.full_precision)
 
 
-def load_encoder(request: Request) -> LoadedEncoder:
-    encoder = _load(request)
+def load_encoder(request: Request, from_mirror: bool = False) -> LoadedEncoder:
+    encoder = _load_mirror(PRESETS[request.model], request) if from_mirror else _load(request)
     encoder.provenance["model"] = request.model
     if weights := request.weights or request.model_folder:
-        encoder.provenance["weights"] = _describe_weights(Path(weights))
+        encoder.provenance["weights"] = describe_weights(Path(weights))
+        encoder.provenance["weights_path"] = str(Path(weights).absolute())
         if request.weights_key:
             encoder.provenance["weights"]["key"] = request.weights_key
     return encoder
@@ -62,20 +64,16 @@ def _load(request: Request) -> LoadedEncoder:
     except UnreachableModel:
         if preset is None or not preset.mirror:
             raise
+    return _load_mirror(preset, request)
+
+
+def _load_mirror(preset: Preset, request: Request) -> LoadedEncoder:
     from specviz.extract.transformers_models import load_transformers
 
-    pooling = pooling or preset.pooling
-    return load_transformers(preset.mirror, size, pooling, preset.crop_share, layers=request.layers)
-
-
-def _describe_weights(path: Path) -> dict[str, str]:
-    hasher = hashlib.sha256()
-    parts = sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]
-    for part in parts:
-        with part.open("rb") as file:
-            while block := file.read(1 << 20):
-                hasher.update(block)
-    return {"file": path.name, "sha256": hasher.hexdigest()}
+    pooling = request.pooling or preset.pooling
+    return load_transformers(
+        preset.mirror, request.size, pooling, preset.crop_share, layers=request.layers
+    )
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,15 @@ _PLAN = "plan.json"
 _LOCK = "merge.lock"
 _PARTS = "part-*.npz"
 # These may differ between the runs that share one output without changing what it means.
-_MAY_DIFFER = ("library", "precision", "parameters", "images_per_second", "device", "place")
+_MAY_DIFFER = (
+    "library",
+    "precision",
+    "parameters",
+    "images_per_second",
+    "device",
+    "place",
+    "weights_path",
+)
 
 
 @dataclass(frozen=True)

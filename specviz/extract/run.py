@@ -122,11 +122,11 @@ def _fill(
         workspace.write(part)
 
 
-def load_runner(request: Request) -> "Runner":
+def load_runner(request: Request, from_mirror: bool = False) -> "Runner":
     try:
         from specviz.extract import models
 
-        return models.load_runner(request)
+        return models.load_runner(request, from_mirror)
     except ModuleNotFoundError as error:
         raise InputError(
             f"Extraction needs {error.name}, which is not installed. "

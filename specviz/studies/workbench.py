@@ -16,6 +16,7 @@ from specviz.analysis.prepare import Prepared, prepare, spectrum_of
 from specviz.analysis.results import Analysis, Spectrum
 from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
+from specviz.data.encoder_record import encoder_record
 from specviz.data.featureset import FeatureSet
 from specviz.data.repeats import find_repeats
 from specviz.data.scan import Scan, scan
@@ -83,9 +84,7 @@ class Workbench:
 
     def analysis(self, settings: Settings, progress: Progress = silent) -> Analysis:
         found = self.cached(("analysis", settings), lambda: self.uncached(settings, progress))
-        if found.name == self.feature_set.name:
-            return found
-        return replace(found, spectrum=self._named(found.spectrum))
+        return self._of_this_set(found)
 
     def uncached(self, settings: Settings, progress: Progress = silent) -> Analysis:
         def compute() -> Analysis:
@@ -101,7 +100,7 @@ class Workbench:
 
         analysis = self._guarded(compute)
         warnings = (*analysis.warnings, *filter(None, [self._picker.note]))
-        return replace(analysis, spectrum=self._named(analysis.spectrum), warnings=warnings)
+        return self._of_this_set(replace(analysis, warnings=warnings))
 
     def spectrum(self, settings: Settings, progress: Progress = silent) -> Spectrum:
         def compute() -> Spectrum:
@@ -137,6 +136,13 @@ class Workbench:
 
     def with_rows(self, feature_set: FeatureSet) -> "Workbench":
         return Workbench(feature_set, self._cache, self._on_disk)
+
+    def _of_this_set(self, analysis: Analysis) -> Analysis:
+        """The cache goes by content, so it knows neither the set's name nor its encoder."""
+        encoder = encoder_record(self.feature_set.provenance)
+        if (analysis.name, analysis.encoder) == (self.feature_set.name, encoder):
+            return analysis
+        return replace(analysis, spectrum=self._named(analysis.spectrum), encoder=encoder)
 
     def _named(self, spectrum: Spectrum) -> Spectrum:
         """A cached result may come from the same rows under another name."""
