@@ -27,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a folder, or for one set a file ending in .npz",
     )
+    add(
+        "--update",
+        action="store_true",
+        help="bring the sets at --out up to date, encoding only new and changed images",
+    )
     add("--labels", metavar="FILE", help="a table of file names and labels, or IDX labels")
     shared.add_choices(parser, TABLE_CHOICES)
     add_image_arguments(parser)
@@ -66,6 +71,7 @@ def add_image_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from specviz.extract.run import extract_all
+    from specviz.extract.update import NEW_BOUND
 
     given = {
         each.name: getattr(arguments, each.name)
@@ -99,6 +105,11 @@ def run(arguments: argparse.Namespace) -> None:
             bar.close()
     if all(outcome.finished for outcome in outcomes):
         lines = [line for outcome in outcomes for out in outcome.sets for line in _describe(out)]
+        for request, outcome in zip(requests, outcomes, strict=True):
+            if outcome.changes:
+                lines.append(f"{request.name or request.out}: {outcome.changes}")
+        if any(outcome.changes and outcome.changes.replaced for outcome in outcomes):
+            lines.append(NEW_BOUND)
         shared.print_notes(dict.fromkeys(lines))
     else:
         left = sum(outcome.parts_missing for outcome in outcomes)

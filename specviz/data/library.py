@@ -48,6 +48,11 @@ def claim(wanted: str) -> Path:
     return folder
 
 
+def folder_for(name: str) -> Path:
+    """Where the entry lies that first claimed this name, whether or not there is one."""
+    return home_folder("library") / _safe(name)
+
+
 def _safe(name: str) -> str:
     safe = re.sub(r"[^\w +=(),.-]", "_", name).strip(". ")[:80] or "features"
     return re.sub(r"\.(npz|partial)$", r"_\1", safe, flags=re.IGNORECASE)

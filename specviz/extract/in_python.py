@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -16,6 +16,7 @@ from specviz.errors import InputError
 from specviz.extract import run
 from specviz.extract.request import ALL_LAYERS, Request
 from specviz.keywords import check_keywords
+from specviz.text import option
 
 _KEYWORDS = {each.name for each in fields(Request)} - {"images", "model", "out", "layers"}
 
@@ -42,6 +43,7 @@ class ExtractKeywords(TypedDict, total=False):
     split_key: str | None
     minus_one: str | None
     spellings: str | None
+    update: bool
 
 
 def extract(
@@ -50,13 +52,15 @@ def extract(
     transform: Any = None,
     *,
     layer: str | None = None,
+    out: Location | None = None,
     **options: Unpack[ExtractKeywords],
 ) -> FeatureSet:
     """Run `model` over `images`: a folder, a zip, an IDX file or a torch `Dataset`.
 
     `model` is a name as the command takes it, or an `nn.Module`, whose `transform` turns a PIL
     image into its input. A dataset's items are images or `(image, label)`, and tensors among them
-    count as transformed. `layer` names one layer. The other keywords are the command's flags.
+    count as transformed. `layer` names one layer. `out` also stores the set, and `update=True`
+    brings the one stored there up to date. The other keywords are the command's flags.
     """
     check_keywords(extract, options, _KEYWORDS)
     if layer == ALL_LAYERS:
@@ -67,6 +71,15 @@ def extract(
         raise InputError(f"{model} has its own transform; give one only with a module of your own.")
     if is_path and not is_named and transform is None:
         raise InputError("A module of your own needs its transform, from a PIL image to a tensor.")
+    if options.get("update") and out is None:
+        raise InputError("An update needs the place of the stored set (" + option("out") + ").")
+    if out is not None and not (is_named and is_path):
+        raise InputError(
+            "Only a named encoder on a path of images can be stored and updated, since a change of "
+            "your own module or dataset would go unseen. Leave out the place ("
+            + option("out")
+            + ")."
+        )
     given: dict[str, Any] = {
         key: os.fspath(each) if isinstance(each, os.PathLike) else each
         for key, each in options.items()
@@ -76,6 +89,8 @@ def extract(
     request = Request(
         os.fspath(images) if is_path else "", name, "", layers=[layer] if layer else (), **given
     )
+    if out is not None:
+        return _in_memory(run.extract(replace(request, out=os.fspath(out))), request.model)
     if is_named:
         return _run(request, images, run.load_runner(request))
     from specviz.extract.users_module import lent
@@ -90,8 +105,14 @@ def _run(request: Request, images: Any, runner: Any) -> FeatureSet:
 
         return of_dataset(images, runner, request)
     with tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True) as folder:
-        (out,) = run.extract(replace(request, out=f"{folder}/set"), runner=runner).sets
-        stored = load(out)
-        return replace(
-            stored, name=request.model, features=np.array(stored.features), folder=Path.cwd()
-        )
+        outcome = run.extract(replace(request, out=f"{folder}/set"), runner=runner)
+        return replace(_in_memory(outcome, request.model), folder=Path.cwd())
+
+
+def _in_memory(outcome: run.Outcome, name: str) -> FeatureSet:
+    (out,) = outcome.sets
+    stored = load(out)
+    provenance = dict(stored.provenance)
+    if outcome.changes:
+        provenance["update"] = asdict(outcome.changes)
+    return replace(stored, name=name, features=np.array(stored.features), provenance=provenance)

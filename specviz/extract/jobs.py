@@ -24,7 +24,7 @@ from specviz.data.home import home_folder
 from specviz.data.images.containers import Folder
 from specviz.errors import InputError
 from specviz.extract.request import Request
-from specviz.text import from_flags, with_flags
+from specviz.text import from_flags, named, with_flags
 
 _START_SECONDS = 30
 _starting = threading.Lock()
@@ -38,6 +38,7 @@ class Status:
     seconds_left: float | None = None
     message: str = ""
     sets: Sequence[str] = ()  # the library's new entries, once it is done
+    summary: str = ""  # of an update
 
     @property
     def is_active(self) -> bool:
@@ -120,6 +121,7 @@ class Job:
     def work(self) -> None:
         """What the job's own process does."""
         from specviz.extract.run import extract
+        from specviz.extract.update import NEW_BOUND
 
         status = Status("running")
         first = None
@@ -148,8 +150,12 @@ class Job:
             self._report(status)
             threading.Thread(target=watch, daemon=True).start()
             try:
-                sets = [path.name for path in extract(self.request, count).sets]
-                self._report(replace(status, state="done", sets=sets))
+                outcome = extract(self.request, count)
+                summary = str(outcome.changes or "")
+                if outcome.changes and outcome.changes.replaced:
+                    summary += " " + NEW_BOUND
+                sets = [path.name for path in outcome.sets]
+                self._report(replace(status, state="done", sets=sets, summary=summary))
             except InputError as error:
                 self._report(replace(status, state="failed", message=with_flags(error.message)))
             except Exception as error:
@@ -171,8 +177,11 @@ def start(request: Request, name: str) -> Job:
     """Extract into a new entry of the library, unless this very extraction is already listed.
 
     It is not the same one under another name, or once a file that it reads has been touched.
+    An update goes to the entry of that name, if there is one.
     """
     order = {"name": name, "inputs": _stamp(request)}
+    if request.update:
+        order["update"] = "yes"
     with _starting:
         for job in all_jobs():
             if not job.is_for(request):
@@ -197,8 +206,11 @@ def _stamp(request: Request) -> str:
 
 
 def _start(request: Request, name: str, order: dict[str, str]) -> Job:
-    out = library.claim(name)
+    out = library.folder_for(name) if request.update else library.claim(name)
     job = Job(home_folder("jobs") / out.name)
+    if job in all_jobs() and job.status().is_active:
+        raise InputError(named(job.name) + " is still being extracted. Wait for it, or cancel it.")
+    out.mkdir(parents=True, exist_ok=True)
     job.folder.mkdir(parents=True, exist_ok=True)
     write_json(
         job.folder / "request.json", asdict(replace(request, out=str(out.parent), name=out.name))

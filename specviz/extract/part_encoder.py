@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class _Batches(Dataset[_Batch]):
         self._preprocess = preprocess
         self.as_arrays = False  # they leave a worker through a pipe, and tensors in shared memory
 
-    def __getitem__(self, positions: range) -> _Batch:
+    def __getitem__(self, positions: Sequence[int]) -> _Batch:
         # First, so that an image that is replaced just now counts as changed later.
         fingerprints = self._images.fingerprints(positions)
         tensors = []
@@ -54,7 +54,7 @@ class PartEncoder:
     def __init__(self, images: ImageSet, runner: Runner, half: bool, workers: int | None) -> None:
         self._runner = runner
         self._half = half
-        self._wanted: list[range] = []
+        self._wanted: list[Sequence[int]] = []
         workers = _default_workers(runner.device) if workers is None else workers
         batches = _Batches(images, runner.encoder.preprocess)
         if workers and _SHARED_MEMORY.is_dir():
@@ -75,7 +75,7 @@ class PartEncoder:
         )
 
     def encode(
-        self, parts: Mapping[int, range], advance: Callable[[int], None]
+        self, parts: Mapping[int, Sequence[int]], advance: Callable[[int], None]
     ) -> Iterator[EncodedPart]:
         """Yield each part as it is done. `advance` is told how many more images were handled."""
         runner = self._runner
@@ -98,7 +98,7 @@ class PartEncoder:
                 done.append(runner(torch.as_tensor(pixels)))
                 seconds += time.perf_counter() - start
             skipped |= unreadable
-            if positions.stop == parts[index].stop:
+            if positions[-1] == parts[index][-1]:
                 timing = runner.device_name, seconds
                 yield EncodedPart(index, _stored(done, self._half), skipped, fingerprints, timing)
                 done = []

@@ -17,17 +17,20 @@ from filelock import FileLock
 
 from specviz.arrays import Array
 from specviz.data import store
-from specviz.data.atomic import atomic_file, remove_drafts, write_json
+from specviz.data.atomic import atomic_file, write_json
 from specviz.data.featureset import FeatureSet
 from specviz.data.images import ImageSet
 from specviz.data.images.imageset import content_digest
+from specviz.data.load import load
 from specviz.data.views import Stacked
 from specviz.errors import InputError
 from specviz.extract.renewal import renew
+from specviz.extract.replacement import save_over
 from specviz.extract.request import CHOOSE_ANOTHER, DELETE_OR_MOVE
-from specviz.extract.staleness import check_images_unchanged
+from specviz.extract.staleness import advice, check_images_unchanged
 from specviz.text import option
 
+OTHER_IMAGES = "images or labels"
 _PLAN = "plan.json"
 _LOCK = "merge.lock"
 _PARTS = "part-*.npz"
@@ -70,8 +73,15 @@ class Workspace:
     """A folder NAME.partial, which becomes the outputs once it holds every part."""
 
     def __init__(
-        self, folder: Path, outputs: list[Output], images: ImageSet, notes: list[str]
+        self,
+        folder: Path,
+        outputs: list[Output],
+        images: ImageSet,
+        notes: list[str],
+        outdated: Iterable[Path] = (),
     ) -> None:
+        """The sets at the paths in `outdated` may be replaced."""
+        self._outdated = set(outdated)
         self.folder = folder
         self.outputs = outputs
         self._images = images
@@ -105,31 +115,36 @@ class Workspace:
             exists = output.path.exists()
             # In this order, since a merging shard writes the manifest and then removes the folder.
             is_ours = out.is_dir() and ((self.folder / _PLAN).exists() or not any(out.iterdir()))
-            manifest = _stored_manifest(out) if exists else None
-            if not exists or (manifest is None and is_ours):
+            manifest = stored_manifest(out) if exists else None
+            if not exists or out in self._outdated or (manifest is None and is_ours):
                 found.append(output)
             elif manifest is None:
                 raise InputError(f"{out} exists and holds something else. " + CHOOSE_ANOTHER)
-            elif other := _difference(manifest["provenance"], output.provenance):
+            elif other := difference(manifest["provenance"], output.provenance):
                 raise InputError(
                     f"{out} exists and holds something else: features from other {other}. "
-                    + DELETE_OR_MOVE
+                    + (advice(load(out), self._images) if other == OTHER_IMAGES else DELETE_OR_MOVE)
                 )
         return found
 
-    def open(self) -> None:
+    def open(self, follow_images: bool = False) -> None:
+        """With `follow_images`, unfinished work on an earlier state of the images is taken over."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if not (self.folder / _PLAN).exists():
             write_json(self.folder / _PLAN, self._plan)
         try:
-            planned = _identity(json.loads((self.folder / _PLAN).read_text()))
+            planned = json.loads((self.folder / _PLAN).read_text())
+            other = difference(planned, self._plan)
         except (ValueError, AttributeError):
             raise InputError(
                 f"{self.folder / _PLAN} is damaged, so it is not known what the parts beside it "
                 "hold. If they are of this very extraction, delete that file; if not, delete the "
                 "folder."
             ) from None
-        if planned != _identity(self._plan):
+        is_in_place = planned.get("images", {}).get("path") == self._plan["images"]["path"]
+        if follow_images and other == OTHER_IMAGES and is_in_place:
+            write_json(self.folder / _PLAN, self._plan)  # each part is judged by its fingerprints
+        elif other:
             raise InputError(
                 f"{self.folder} holds an unfinished extraction of other images or settings. Run "
                 "that one again to finish it, delete the folder, or choose another place for "
@@ -184,10 +199,8 @@ class Workspace:
 
     def _merge(self) -> None:
         for output in self._unwritten():
-            # A merge that was killed leaves a draft as large as the features.
-            for target in (output.path, output.path / "features.npy"):
-                remove_drafts(target)
-            store.save(self._merged(output), output.path)
+            save_over(self._merged(output), output.path)
+            self._outdated.discard(output.path)
 
     def _path(self, index: int) -> Path:
         return self.folder / f"part-{index:06d}.npz"
@@ -258,17 +271,24 @@ def _identity(provenance: dict[str, Any]) -> dict[str, Any]:
     return {**identity, "images": provenance.get("images", {}).get("digest")}
 
 
-def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
-    """In what two extractions differ; nothing if they are the same."""
+def difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
+    """In what two extractions differ; nothing if they are the same. The encoder comes first."""
     ours, theirs = _identity(stored), _identity(wanted)
-    if ours["images"] != theirs["images"]:
-        return "images or labels"
-    if ours.get("weights") != theirs.get("weights"):
+    keys = {key for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)}
+    if keys == {"images"} or ours["images"] is None:
+        return OTHER_IMAGES
+    if "weights" in keys:
         return "weights"
-    return "" if ours == theirs else "settings"
+    if not keys:
+        return ""
+    key = min(keys - {"images"}, key=lambda key: (key != "model", key == "preprocessing", key))
+    then, now = ours.get(key, "none"), theirs.get(key, "none")
+    if isinstance(then, dict) or isinstance(now, dict):
+        return f"settings ({key})"
+    return f"settings ({key.replace('_', ' ')} {then}, and not {now})"
 
 
-def _stored_manifest(out: Path) -> dict[str, Any] | None:
+def stored_manifest(out: Path) -> dict[str, Any] | None:
     if store.is_stored_folder(out):
         return store.read_manifest((out / store.MANIFEST).read_bytes(), out.name)
     try:

@@ -45,6 +45,7 @@ class Request:
     layers: Sequence[str] = ()  # each gives a set of its own, inside `out`
     name: str | None = None  # as one of several inside `out`
     place: int = 0  # among those
+    update: bool = False  # bring the set at `out` up to date, and encode only what it lacks
 
     def __post_init__(self) -> None:
         for name in ("size", "limit", "batch_size"):

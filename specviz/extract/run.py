@@ -13,6 +13,8 @@ from specviz.errors import InputError
 from specviz.extract.destination import check_destination, is_one_set, out_path, parts_folder
 from specviz.extract.parts import Output, Workspace
 from specviz.extract.request import Request
+from specviz.extract.update import Changes, Update
+from specviz.text import option
 
 if TYPE_CHECKING:
     from specviz.extract.encoder import Runner
@@ -26,6 +28,7 @@ class Outcome:
     finished: bool  # False while other shards are still to come
     parts_missing: int
     sets: list[Path]
+    changes: Changes | None = None  # of an update
 
 
 def extract_all(
@@ -59,24 +62,40 @@ def extract(
     runner: "Runner | None" = None,
 ) -> Outcome:
     """Encode what is still missing of `request.out`, and merge it once nothing is."""
+    if request.update and (shard != (0, 1) or ray_address):
+        raise InputError(
+            "An update runs on one machine. Leave out the "
+            + ("cluster (" + option("ray") if ray_address else "shards (" + option("shard"))
+            + "), or extract afresh to another place ("
+            + option("out")
+            + ")."
+        )
     check_destination(request)
     folder = parts_folder(request)
     images = images or request.find_images()
     # Ray's driver needs the model only to describe it, so it leaves the GPU to the workers.
     runner = runner or load_runner(replace(request, device="cpu") if ray_address else request)
     outputs = _outputs(request, _provenance(request, images, runner, folder, ray_address), runner)
-    workspace = Workspace(folder, outputs, images, runner.encoder.notes)
+    notes = runner.encoder.notes
+    update = Update(outputs, images, notes) if request.update else None
+    if update:
+        workspace = Workspace(folder, update.outputs, images, notes, update.outdated)
+    else:
+        workspace = Workspace(folder, outputs, images, notes)
     sets = [output.path for output in outputs]
-    fill = partial(_fill, workspace, request, images, runner, count, ray_address)
+    fill = partial(_fill, workspace, request, images, runner, count, ray_address, update)
     try:
-        workspace.check_written()
+        if not update:
+            workspace.check_written()
         if not workspace.is_finished():
-            workspace.open()
+            workspace.open(follow_images=request.update)
             every = range(workspace.part_count)
             fill(every[shard[0] :: shard[1]])
             # The last shard also answers for the images that changed after their shard had ended.
             if not workspace.missing() and workspace.outstanding(every):
                 fill(every)
+        if update:
+            update.close()
         finished = workspace.finish()
     except OSError as error:
         if workspace.is_finished():  # another shard merged, and took the folder from under this one
@@ -87,7 +106,9 @@ def extract(
             f"The disk is full. What was written is kept in {workspace.folder}: "
             "make room and run the same extraction again to go on."
         ) from None
-    return Outcome(finished, 0 if finished else len(workspace.missing()), sets)
+    if not finished:
+        return Outcome(False, len(workspace.missing()), sets)
+    return Outcome(True, 0, sets, update.changes() if update else None)
 
 
 def _fill(
@@ -97,14 +118,16 @@ def _fill(
     runner: "Runner",
     count: Counter,
     ray_address: str | None,
+    update: Update | None,
     indices: range,
 ) -> None:
     from specviz.extract.part_encoder import PartEncoder
 
     mine = {index: workspace.positions(index) for index in indices}
     to_do = {index: mine[index] for index in workspace.outstanding(mine)}
+    to_encode = update.to_encode(to_do) if update else to_do
     total = sum(map(len, mine.values()))
-    done = total - sum(map(len, to_do.values()))
+    done = total - sum(map(len, to_encode.values()))
     count(done, total)
 
     def advance(more: int) -> None:
@@ -113,12 +136,13 @@ def _fill(
         count(done, total)
 
     if ray_address is None:
-        parts = PartEncoder(images, runner, request.half, request.workers).encode(to_do, advance)
+        encoder = PartEncoder(images, runner, request.half, request.workers)
+        parts = encoder.encode(to_encode, advance)
     else:
         from specviz.extract.on_ray import encode_on_ray
 
         parts = encode_on_ray(ray_address, request, images, to_do, advance)
-    for part in parts:
+    for part in update.completed(to_do, parts) if update else parts:
         workspace.write(part)
 
 

@@ -1,5 +1,6 @@
 """Starting extractions from the dashboard, and watching them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
-from specviz.text import named
+from specviz.text import named, option
 from specviz.ui import add_features, catalog, navigation, review, sidebar, wording
 from specviz.ui.shell import explained
 
@@ -40,6 +41,10 @@ def form() -> None:
             help="Presets, or type any timm name or hf:OWNER/MODEL.",
         )
         name = right.text_input("Name", placeholder="folder and encoder", max_chars=80)
+        update = st.checkbox(
+            "Update the set of this name",
+            help="Encodes only new and changed images, and follows moved and removed ones.",
+        )
         with st.expander("Checkpoints, layers, size, device"):
             weights = st.text_area(
                 "Checkpoints, one path a line", placeholder="download the weights"
@@ -70,15 +75,33 @@ def form() -> None:
                 raise InputError("Choose an encoder.")
             files = list(filter(None, map(_path, weights.splitlines())))
             first = Request(images, "", "", weights=next(iter(files), None), **reading, **running)
+            first = replace(first, update=update)
             with st.spinner("Listing the images"):
                 first.find_images()
-            earlier = [job for job in jobs.all_jobs() if job.status().is_active or job.sets()]
             for each in several(first, models, files):
                 own = each.name or ("" if name.strip() else each.model.rpartition("/")[2])
-                job = jobs.start(each, f"{name.strip() or Path(images).stem} {own}".strip())
-                if job in earlier:
-                    unchanged = " is already listed below, and its files have not changed since."
-                    st.info(wording.markdown(named(job.name) + unchanged))
+                _start(each, f"{name.strip() or Path(images).stem} {own}".strip())
+
+
+def _start(request: Request, name: str) -> None:
+    earlier = [(job, job.order) for job in jobs.all_jobs() if job.status().is_active or job.sets()]
+    wanted = library.folder_for(name).name
+    is_taken = wanted in library.names()
+    job = jobs.start(request, name)
+    if (job, job.order) in earlier:
+        unchanged = " is already listed below, and its files have not changed since."
+        st.info(wording.markdown(named(job.name) + unchanged))
+    elif is_taken and not request.update:
+        st.info(
+            wording.markdown(
+                named(wanted)
+                + " stays as it is, and the new set is "
+                + named(job.name)
+                + ". If it is of the same images and encoder, you can bring it up to date instead ("
+                + option("update", True)
+                + ")."
+            )
+        )
 
 
 def _reading_controls() -> dict[str, Any]:
@@ -134,6 +157,8 @@ def _card(job: jobs.Job, status: jobs.Status) -> None:
             st.progress(status.done / max(status.total, 1), _progress_text(status))
         if status.message:
             st.error(wording.markdown(status.message))
+        if status.summary:
+            st.markdown(wording.markdown(status.summary))
         row = st.container(horizontal=True)
         if status.is_active:
             row.button("Cancel", key=f"_stop_{job.name}", on_click=job.cancel)

@@ -16,6 +16,7 @@ _CONTROLS |= {
     "weights": "Checkpoints, one path a line",
     "weights_key": "Backbone in a checkpoint",
     "out": "Name",
+    "update": "Update the set of this name",
 }
 # Options that are no single control.
 _PLACES = {

@@ -57,6 +57,40 @@ def test_edited_images_are_extracted_anew_and_not_shown_for_the_old_set(server, 
     expect(old.locator(".st-key-cell img")).to_have_count(0)
 
 
+def test_an_updated_set_shows_nothing_of_the_old_one(server, visitor, tmp_path):
+    paint(tmp_path / "zoo", 0)
+    page = visitor(f"{server.url}/features?tab=Extract+from+images", size=(1024, 1400))
+    page.get_by_role("textbox", name="Images").fill(str(tmp_path / "zoo"))
+    page.keyboard.press("Enter")
+    expect(page.locator(".cards img")).to_have_count(6)
+    page.get_by_role("combobox", name="Encoders").fill("pixels")
+    page.get_by_role("option", name="pixels", exact=True).click()
+    page.keyboard.press("Escape")
+    extract = page.get_by_role("button", name="Extract", exact=True)
+    extract.click()
+    expect(page.get_by_text("zoo pixels: done")).to_be_visible()
+    overview = visitor(f"{server.url}/?set=zoo+pixels", size=SIZE)
+    expect(answer(overview)).to_contain_text("zoo pixels")
+    overview.wait_for_selector(IDLE)
+    before = answer(overview).inner_text()
+
+    (tmp_path / "zoo" / "cat" / "0.bmp").rename(tmp_path / "zoo" / "dog" / "was-cat.bmp")
+    for index in range(40):
+        Image.new("L", (8, 8), index + 1).save(tmp_path / "zoo" / "cat" / f"new-{index}.bmp")
+    page.get_by_text("Update the set of this name").click()
+    extract.click()
+    expect(page.get_by_text("119 images kept, 40 encoded, 1 moved")).to_be_visible()
+    expect(page.get_by_text("zoo pixels (2)")).to_have_count(0)
+    go_to(overview, "Spectrum")
+    go_to(overview, "Overview")
+    expect(answer(overview)).to_contain_text("zoo pixels")
+    overview.wait_for_selector(IDLE)
+    assert answer(overview).inner_text() != before
+    card = page.get_by_test_id("stVerticalBlock").filter(has_text="zoo pixels: done").last
+    card.get_by_role("button", name="Use it").click()  # the next test wants no card of this one
+    expect(answer(page)).to_contain_text("zoo pixels")
+
+
 def test_a_renamed_set_is_missed_in_a_second_tab_and_after_back(server, visitor, tmp_path):
     np.savez(tmp_path / "first.npz", *blobs(200, 8, 2))
     page = visitor(f"{server.url}/features?tab=Upload", size=SIZE)
