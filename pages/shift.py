@@ -1,5 +1,7 @@
 """One source against several targets."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from specviz.data import demo
@@ -24,24 +26,33 @@ with answer:
     show.sections([Answer(study.finding())])
     app.warn(study.warnings, sources)
 
+show.sections(shift_description.what_to_do(study), app.colours)
+
+st.subheader("How far do the features differ?", anchor=False)
 show.caption(
     "The source is the set in the sidebar, and each target is another set of images through the "
     "same encoder. A target has shifted if its misalignment or its variance outside the source's "
-    "top directions is larger than sampling noise."
+    "top directions is larger than sampling noise. That can help a probe as well as harm it."
 )
 tab, container = show.tab_of(
-    ["Shift and noise", "Does the shift predict trouble?", "Spectra", "Principal angles"]
+    ["Shift and noise", "Does the shift predict trouble?", "Spectra", "Principal angles", "Classes"]
 )
 with container:
     if tab == "Spectra":
         show.chart(shift.overlaid_spectra(study, app.colours), "shift-spectra")
     elif tab == "Principal angles":
         show.chart(shift.principal_angles(study, app.colours), "principal-angles")
+    elif tab == "Classes" and study.source_mix is None:
+        st.info("The source has no probe, so no classes can be predicted.")
+    elif tab == "Classes":
+        show.chart(shift.predicted_mix(study, study.targets, app.colours), "shift-classes")
+        show.table(replace(shift_description.mix(study, study.targets), name="shift-classes"))
     elif tab == "Shift and noise":
         show.chart(shift.beside_noise(study, app.colours), "shift-and-noise")
     else:
         show.chart(shift.against_shift(study, app.colours), "shift")
 show.table(study.table(), of=study)
+st.subheader("Probes fitted on each set", anchor=False)
 show.sections(shift_description.probes(study))
 st.subheader("Do they rise together?", anchor=False)
 show.sections(shift_description.correlations(study))

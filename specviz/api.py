@@ -214,7 +214,7 @@ def shift(
     progress: Reporting = silent,
     **settings: Unpack[Keywords],
 ) -> ShiftStudy:
-    """How far each target lies from the source, beside what sampling noise alone would give.
+    """What becomes of the source's probe on each target, and how far the features differ.
 
     The source is one set, and the targets are one or several, as `compare` takes them.
     """

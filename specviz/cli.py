@@ -15,7 +15,7 @@ _COMMANDS = {
     "analyze": (analyze, "spectrum, probe, paper formula and certificates of one feature set"),
     "compare": (compare, "recommend, score and rank several encoders"),
     "predict": (predict, "apply saved weights to new images or features"),
-    "shift": (shift, "how far other images lie from a source, through one encoder"),
+    "shift": (shift, "what becomes of a source's probe on other images"),
     "inspect": (inspect, "what would be read from a file or from images, and why"),
     "extract": (extract, "run an encoder over images"),
 }

@@ -1,4 +1,4 @@
-"""`specviz shift`: how far targets lie from a source."""
+"""`specviz shift`: what becomes of a source's probe on other images."""
 
 import argparse
 

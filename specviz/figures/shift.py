@@ -1,17 +1,44 @@
 """A source and its targets."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from specviz.figures import style
 from specviz.figures.eigenvalues import spectrum_figure, spectrum_traces
 from specviz.figures.panels import Panels
 from specviz.figures.style import Colours, Figure, axis, figure, line, plain, points
-from specviz.studies.shift import ShiftStudy
+from specviz.studies.shift import ShiftStudy, Target
+from specviz.studies.shift_description import MOST_CLASSES
 from specviz.theory.shift import ceiling
 
 
 def _colours(study: ShiftStudy, given: Colours) -> dict[str, str]:
     return style.colours_for([each.name for each in (study.source, *study.targets)], given)
+
+
+def predicted_mix(study: ShiftStudy, targets: Sequence[Target], colours: Colours = None) -> Figure:
+    """The classes whose predicted share changes most: a bar for the source, a dot for a target."""
+    assert study.source_mix is not None
+    shades = _colours(study, colours)
+    shown = study.most_changed(targets)[:MOST_CLASSES]
+    places = np.arange(len(shown))
+    hover = {"hovertemplate": "%{x:.1%}"}
+    source = f"{plain(study.source.name)} (source)"
+    usual = style.bars(study.source_mix[shown], places, source, style.faded(style.GREY, 0.45))
+    traces = [usual | hover | {"orientation": "h", "width": 0.6}]
+    for target, mix in zip(targets, study.mixes(targets), strict=True):
+        dots = points(mix[shown], places, plain(target.name), shades[target.name], cliponaxis=False)
+        traces.append(dots | hover)
+    title = "share of the predictions"
+    if len(shown) < len(study.classes):
+        title += f", for the {len(shown)} of {len(study.classes):,} classes that change most"
+    return figure(
+        traces,
+        axis(title, rangemode="tozero", tickformat=".1~%", showgrid=True),
+        style.named_ticks([study.classes[code] for code in shown], range=[len(shown) - 0.5, -0.5]),
+        height=140 + 26 * len(shown),
+    )
 
 
 def overlaid_spectra(study: ShiftStudy, colours: Colours = None) -> Figure:

@@ -11,19 +11,30 @@ import numpy as np
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubts
-from specviz.arrays import Floats
+from specviz.arrays import Floats, Ints
 from specviz.data.column_matching import places_of, sorted_on_reading
 from specviz.data.featureset import FeatureSet
 from specviz.display.documents import strict
 from specviz.display.result import Result
-from specviz.display.sections import Section
+from specviz.display.sections import Section, Table
 from specviz.errors import InputError
 from specviz.progress import Progress, silent, step, within
-from specviz.studies.shift_description import of_shift
+from specviz.studies.shift_advice import transfer_warnings
+from specviz.studies.shift_description import measures, of_shift
+from specviz.studies.shift_transfer import HeldOut, Transfer, source_mix, transfer
 from specviz.studies.workbench import Workbench
 from specviz.text import listed
+from specviz.theory.confidence import clopper_pearson_lower
 from specviz.theory.ranking import spearman
-from specviz.theory.shift import Noise, Shift, ceiling, measure_shift, unshifted
+from specviz.theory.shift import (
+    Noise,
+    Shift,
+    ceiling,
+    looks_unrelated,
+    measure_shift,
+    rows_to_label,
+    unshifted,
+)
 from specviz.theory.spectrum import Eigenbasis, eigenbasis, participation
 
 DRAWS = 20
@@ -49,6 +60,17 @@ class Target:
     noise: Noise | None  # None for the source itself
     analysis: Analysis | None  # of a probe fitted on the target; None if it cannot have one
     source_probe_error: float | None  # on the rows whose class the source knows by name
+    transfer: Transfer | None = None  # None for the source itself, or if the source has no probe
+    other_encoder: bool = False  # as the two sets record it
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        """The source's probe on this target, with its bound."""
+        return self.transfer.held_out if self.transfer else None
+
+    @property
+    def is_unlabelled(self) -> bool:
+        return self.transfer is not None and not self.transfer.labelled
 
     def exceeds_noise(self, measure: str) -> bool:
         """`measure` is "delta_shift" or "outside_mass"."""
@@ -60,7 +82,7 @@ class Target:
         return self.exceeds_noise("delta_shift") or self.exceeds_noise("outside_mass")
 
     def to_dict(self) -> dict[str, Any]:
-        noise, analysis = self.noise, self.analysis
+        noise, analysis, held_out = self.noise, self.analysis, self.held_out
         return {
             "name": self.name,
             "rows": self.rows,
@@ -78,6 +100,17 @@ class Target:
                 "outside_mass_at_most": ceiling(noise.outside_mass),
             },
             "source_probe_error": self.source_probe_error,
+            "source_probe": held_out
+            and {
+                "error": held_out.error,
+                "bound": held_out.bound,
+                "counted": held_out.count,
+                "unknown_class": held_out.unknown,
+                "partly_labelled": held_out.partly_labelled,
+                "in_doubt": held_out.in_doubt,
+            },
+            "shared_rows": self.transfer and self.transfer.shared,
+            "other_encoder": self.other_encoder,
             "test_error": analysis and analysis.test_error,
             "certificates": analysis and {k: c.bound for k, c in analysis.certificates.items()},
             "in_doubt": analysis and {k: c.in_doubt for k, c in analysis.certificates.items()},
@@ -95,6 +128,34 @@ class ShiftStudy(Result):
     source: Target
     targets: list[Target]
     warnings: list[str]
+    delta: float = Settings.delta
+    source_mix: Floats | None = None  # predicted, on the source's rows that the probe did not fit
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.source.analysis.classes if self.source.analysis else ()
+
+    @property
+    def rows_to_label(self) -> int:
+        return rows_to_label(self.delta)
+
+    def mixes(self, targets: Sequence[Target]) -> Floats:
+        """(targets, classes) the shares that the source's probe predicts."""
+        return np.array([each.transfer.mix for each in targets if each.transfer])
+
+    def most_changed(self, targets: Sequence[Target]) -> Ints:
+        """The classes, by how far their predicted share in any target is from the source's."""
+        assert self.source_mix is not None
+        changes = np.abs(self.mixes(targets) - self.source_mix).max(axis=0)
+        return np.argsort(-changes, kind="stable")
+
+    def is_worse_on(self, target: Target) -> bool:
+        """Whether the target's lower limit of error lies above the source's held-out bound."""
+        found, source = target.held_out, self.source.analysis
+        if found is None or source is None or source.holdout is None:
+            return False
+        least = clopper_pearson_lower(found.mistakes, found.count, self.delta)
+        return bool(least > source.holdout.bound)
 
     def measures(self) -> dict[str, Floats]:
         rows = [
@@ -118,6 +179,9 @@ class ShiftStudy(Result):
     def sections(self) -> Iterator[Section]:
         return of_shift(self)
 
+    def table(self) -> Table:
+        return measures(self)
+
     def to_dict(self) -> dict[str, Any]:
         """The document of `specviz shift --json`."""
         keys = "measure", "against", "spearman", "targets"
@@ -126,6 +190,16 @@ class ShiftStudy(Result):
             "targets": [target.to_dict() for target in self.targets],
             "correlations": [dict(zip(keys, row, strict=True)) for row in self.correlations()],
             "warnings": self.warnings,
+            "answer": self.answer(),
+            "delta": self.delta,
+            "rows_to_label": self.rows_to_label,
+            "predicted_mix": None
+            if self.source_mix is None
+            else {
+                "classes": self.classes,
+                "source": self.source_mix.tolist(),
+                "targets": self.mixes(self.targets).tolist(),
+            },
         }
         return dict(strict(document))
 
@@ -139,8 +213,10 @@ def study_shift(
         raise InputError("A shift needs at least one target.")
     if settings.head is not None:
         raise InputError("A shift fits its own probes, so it cannot take a head.")
-    warnings = _check_encoders(source, targets)
+    differences = [_differences(source.feature_set, each.feature_set) for each in benches]
+    warnings = [sentence for each in differences for sentence in each]
     benches = [source, *(_in_order_of(source.feature_set, each, warnings) for each in targets)]
+    # No other setting changes which rows are kept, and the geometry reads them all.
     plain = Settings(seed=settings.seed, repeats=settings.repeats, device=settings.device)
     origin = _geometry(source, plain, within(progress, 0, 0))
     own = _analysis(source, settings, warnings, step(progress, 0, len(benches)))
@@ -150,24 +226,41 @@ def study_shift(
         report = step(progress, index, len(benches), bench.feature_set.name)
         geometry = _geometry(bench, plain, report)
         shift = bench.cached(key, partial(measure_shift, origin.basis, geometry.basis))
-        noise = None
+        name = bench.feature_set.name
+        noise = carried = None
         analysis = own
         error = own.test_error if own else None
         if index:
             size = min(geometry.rows, origin.rows // 2)
             noise = _noise(source, plain, size, len(shift.angles), report)
-            analysis = _analysis(bench, settings, warnings, report)
-            error = _source_probe_error(own, bench, plain, report) if own else None
-        name = bench.feature_set.name
-        spectrum = (geometry.basis.values, geometry.d_eff_centered)
-        found.append(Target(name, geometry.rows, *spectrum, shift, noise, analysis, error))
+            analysis = None
+            if bench.feature_set.is_labelled:
+                analysis = _analysis(bench, settings, warnings, report)
+            carried = transfer(source, own, bench, plain, report) if own else None
+            error = carried.known_error if carried else None
+            warnings += transfer_warnings(name, carried) if carried else []
+        target = Target(
+            name=name,
+            rows=geometry.rows,
+            values=geometry.basis.values,
+            d_eff_centered=geometry.d_eff_centered,
+            shift=shift,
+            noise=noise,
+            analysis=analysis,
+            source_probe_error=error,
+            transfer=carried,
+            other_encoder=bool(differences[index]),
+        )
+        found.append(target)
+        warnings += _unrecorded_encoder(source.feature_set, bench.feature_set, target)
         bench.release()
     if larger := [target.name for target in found[1:] if target.rows > origin.rows // 2]:
         warnings.append(
             f"The source is too small to spare as many rows as there are in {listed(larger)}. The "
             f"noise is that of {origin.rows // 2:,} rows, so it is overstated."
         )
-    return ShiftStudy(found[0], found[1:], warnings)
+    mix = source_mix(source, own, within(progress, 1, 1)) if own else None
+    return ShiftStudy(found[0], found[1:], warnings, settings.delta, mix)
 
 
 def _geometry(bench: Workbench, settings: Settings, progress: Progress) -> Geometry:
@@ -197,20 +290,39 @@ def _noise(source: Workbench, settings: Settings, size: int, top: int, progress:
     return source.cached(("noise", settings, size), compute)
 
 
-def _check_encoders(source: Workbench, targets: Sequence[Workbench]) -> list[str]:
-    warnings = []
-    ours = source.feature_set
-    for theirs in (bench.feature_set for bench in targets):
-        if theirs.d != ours.d:
-            raise InputError(
-                f"{theirs.name} is {theirs.d} wide and {ours.name} is {ours.d}; "
-                "source and target must come from one encoder."
-            )
-        for key in ("checkpoint", "pooling", "size"):
-            one, other = ours.provenance.get(key), theirs.provenance.get(key)
-            if one and other and one != other:
-                warnings.append(f"{theirs.name} has the {key} {other}, and the source {one}.")
-    return warnings
+def _differences(ours: FeatureSet, theirs: FeatureSet) -> list[str]:
+    """In how the two sets say that they were made."""
+    if theirs.d != ours.d:
+        raise InputError(
+            f"{theirs.name} is {theirs.d} wide and {ours.name} is {ours.d}; "
+            "source and target must come from one encoder."
+        )
+    source, target = _encoder_of(ours), _encoder_of(theirs)
+    return [
+        f"{theirs.name} has the {key} {target[key]}, and the source {source[key]}."
+        for key in source
+        if key in target and source[key] != target[key]
+    ]
+
+
+def _encoder_of(rows: FeatureSet) -> dict[str, str]:
+    recorded = rows.provenance
+    found = {k: str(recorded[k]) for k in ("checkpoint", "pooling", "size") if recorded.get(k)}
+    if "checkpoint" in found:
+        found["layer"] = str(recorded.get("layer", "at the end"))
+        found["weights"] = recorded.get("weights", {}).get("sha256", "as published")[:12]
+    return found
+
+
+def _unrecorded_encoder(ours: FeatureSet, theirs: FeatureSet, target: Target) -> list[str]:
+    if _encoder_of(ours) and _encoder_of(theirs):
+        return []
+    if not target.exceeds_noise("outside_mass") or not looks_unrelated(target.shift, ours.d):
+        return []
+    return [
+        f"The features of {theirs.name} are as unrelated to the source's as another encoder's "
+        "would be. Check that both come from one encoder, with their columns in one order."
+    ]
 
 
 def _in_order_of(source: FeatureSet, bench: Workbench, warnings: list[str]) -> Workbench:
@@ -242,23 +354,3 @@ def _analysis(
     for doubt in doubts(analysis):
         warnings.append(f"{bench.feature_set.name}: " + doubt)
     return analysis
-
-
-def _source_probe_error(
-    source: Analysis, target: Workbench, plain: Settings, progress: Progress
-) -> float | None:
-    feature_set = target.feature_set
-    code_of = {name: code for code, name in enumerate(source.classes)}
-    labels = np.array([*(code_of.get(name, -1) for name in feature_set.classes), -1])
-    labels = labels[feature_set.labels]
-    if (labels < 0).all():
-        return None
-
-    def compute() -> float:
-        layout = target.layout(plain, progress)
-        rows = np.intersect1d(layout.kept_rows, np.flatnonzero(labels >= 0))
-        blocks = replace(layout.reader, transform=source.transform).blocks(rows, progress)
-        top = np.concatenate([(block @ source.fitted.weights).argmax(axis=1) for block in blocks])
-        return float(np.mean(top != labels[rows]))
-
-    return target.cached(("error of", source.digest, source.settings), compute)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,16 +14,19 @@ from specviz.display.sections import (
     Chart,
     Details,
     Heading,
+    Paragraph,
     Rate,
     Section,
     Table,
     rate,
 )
-from specviz.text import Text, listed, named
+from specviz.studies import shift_advice
+from specviz.text import option
 
 if TYPE_CHECKING:
     from specviz.studies.shift import ShiftStudy, Target
 
+MOST_CLASSES = 12
 _MEASURES = {
     "name": "target",
     "delta_shift": "misalignment",
@@ -34,20 +38,82 @@ _MEASURES = {
 
 
 def of_shift(study: ShiftStudy) -> Iterator[Section]:
-    yield Answer(_answer(study))
+    yield Answer(shift_advice.answer(study))
     yield from map(Caution, study.warnings)
+    yield from what_to_do(study)
+    yield Heading("How far do the features differ?")
     yield Chart("shift-and-noise", "shift:beside_noise", (study,))
     yield measures(study)
-    yield from probes(study)
+    if study.source_mix is not None:
+        yield Details("The predicted mix of every class", lambda: [mix(study, study.targets)])
+    yield Details("Probes fitted on each set", partial(probes, study))
     yield Details("Do they rise together?", partial(correlations, study))
     yield Details("Spectra", lambda: [Chart("shift-spectra", "shift:overlaid_spectra", (study,))])
     yield Details("Assumptions", statements.assumptions)
 
 
+def what_to_do(study: ShiftStudy) -> Iterator[Section]:
+    """The source probe's error on the labelled targets, and what it predicts for the others."""
+    if any(each.held_out for each in study.targets):
+        yield errors(study)
+    if step := shift_advice.next_step(study):
+        yield Paragraph(step)
+    if bare := [each for each in study.targets if each.is_unlabelled]:
+        yield Heading("Which classes does the probe see?")
+        yield Chart("shift-mix", "shift:predicted_mix", (study, bare))
+        yield mix(study, bare, MOST_CLASSES)
+
+
+def errors(study: ShiftStudy) -> Table:
+    rows: list[tuple[Any, ...]] = []
+    source = study.source.analysis
+    if source is not None and source.holdout is not None:
+        own = source.counted.test, rate(source.test_error), source.holdout.quote, None
+        rows.append((_name(study, study.source), *own))
+    for each in study.targets:
+        if (found := each.held_out) is not None:
+            refitted = rate(each.analysis.test_error) if each.analysis else None
+            rows.append((each.name, found.count, rate(found.error), found.quote, refitted))
+    titles = "feature set", "tested on", "probe's error", "held-out bound", "own probe's error"
+    caption: str = (
+        "The source's probe is tested on labelled rows that it never saw, one of each group. Each "
+        f"bound holds by itself with probability {1 - study.delta:.10g}, for rows like those. For "
+        f"all to hold at once, divide δ by {len(rows)} (" + option("delta") + "). A target's own "
+        "probe is fitted on that target."
+    )
+    records = [dict(zip(titles, row, strict=True)) for row in rows]
+    return Table("shift-errors", records, caption=caption).without_empty_columns()
+
+
+def mix(study: ShiftStudy, targets: Sequence[Target], most: int | None = None) -> Table:
+    assert study.source_mix is not None
+    shares = [study.source_mix, *study.mixes(targets)]
+    names = [_name(study, each) for each in (study.source, *targets)]
+    order = study.most_changed(targets)
+    parts = [(study.classes[code], [code]) for code in order[:most]]
+    if len(rest := order[len(parts) :]):
+        parts.append((f"(the other {len(rest):,})", list(rest)))
+    keys = [f"share in {name}" for name in names]
+    rows = [
+        {"class": title}
+        | {key: Rate(each[codes].sum()) for key, each in zip(keys, shares, strict=True)}
+        for title, codes in parts
+    ]
+    caption = (
+        "These are the shares that the source's probe predicts, with the largest change first. The "
+        "source's are from rows that it was not fitted on. A change can come from another mix of "
+        "classes or from new mistakes, and an equal mix does not show that the probe is right."
+    )
+    titles = {"class": "predicted class"} | dict(zip(keys, names, strict=True))
+    return Table("shift-mix", rows, titles, caption)
+
+
 def measures(study: ShiftStudy) -> Table:
     caption = (
-        "Values by chance are means over parts of the source of the target's size, each held "
-        "against the rest of the source. Centring or truncation would hide shift, so none is used."
+        "Misalignment is how far the top directions have turned, from 0 to 1. Variance outside is "
+        "the share of the target that the source's top directions miss. Neither measures harm: an "
+        "easier mix of classes can read as high as blur. By chance is what unshifted parts of "
+        "the source would read."
     )
     return Table("shift", [_row(target) for target in study.targets], _MEASURES, caption)
 
@@ -55,19 +121,19 @@ def measures(study: ShiftStudy) -> Table:
 def probes(study: ShiftStudy) -> Iterator[Section]:
     rows = []
     for each in (study.source, *study.targets):
-        row: dict[str, Any] = {"feature set": _name(study, each)}
-        row["source probe's error"] = rate(each.source_probe_error)
         if (analysis := each.analysis) is not None:
+            row: dict[str, Any] = {"feature set": _name(study, each)}
             row["own probe's error"] = rate(analysis.test_error)
             row[analysis.randomized.title] = analysis.randomized.quote
             row[analysis.paper.title] = rate(analysis.paper.bound)
-        rows.append(row)
+            rows.append(row)
+    if not rows:
+        yield Paragraph("No set has enough labels for a probe.")
+        return
     caption = (
-        "A certificate on the source says nothing about a target, so each target's comes from a "
-        "probe fitted on that target. The source probe's error is measured where class names "
-        "match. The paper formula is no guarantee."
+        "Each row is about a probe fitted on that set, so a set without enough labels has none. "
+        "The paper formula is no guarantee."
     )
-    yield Heading("What does it do to a probe?")
     yield Table("shift-probes", rows, caption=caption).without_empty_columns()
 
 
@@ -85,41 +151,25 @@ def correlations(study: ShiftStudy) -> Iterator[Section]:
         }
         for each in (study.source, *study.targets)
     ]
-    yield Table("shift-d_eff", sizes)
+    explained = (
+        "The paper claims that d_eff rises with misalignment, and calls the rise per misalignment "
+        "c_T. It is given where the misalignment is beyond noise, and is negative where d_eff fell."
+    )
+    yield Table("shift-d_eff", sizes, caption=explained).without_empty_columns()
     titles = {"Δ_shift": "misalignment"}
     rows = [
         {"measure": titles.get(one, one), "against": other, "Spearman": rho, "targets": count}
         for one, other, rho, count in study.correlations()
+        if not math.isnan(rho)
     ]
+    if not rows:
+        yield Paragraph("There are too few targets to tell whether the measures rise together.")
+        return
     caption = (
-        "The paper claims that the first three measures do. A few targets prove little either way."
+        "The paper claims that misalignment, d_eff and the certificate do. A few targets prove "
+        "little either way."
     )
     yield Table("shift-correlations", rows, caption=caption)
-
-
-def _answer(study: ShiftStudy) -> Text:
-    source = named(study.source.name)
-    moved = [target for target in study.targets if target.beyond_noise]
-    if not moved:
-        return "No target lies further from " + source + " than sampling noise would put it."
-    turned = [target for target in moved if target.exceeds_noise("delta_shift")]
-    measure = "delta_shift" if turned else "outside_mass"
-
-    def beside_noise(target: Target) -> tuple[float, float]:
-        return getattr(target.shift, measure), getattr(target.noise, measure).mean()
-
-    furthest = max(turned or moved, key=lambda each: beside_noise(each)[0] - beside_noise(each)[1])
-    value, usual = beside_noise(furthest)
-    if turned:
-        how = f"its top directions are {value:.1%} out of line"
-    else:
-        how = f"{value:.1%} of its variance lies outside the source's top directions"
-    verb = "moves furthest" if len(study.targets) > 1 else "has moved"
-    answer = named(furthest.name) + f" {verb} from " + source
-    answer += f": {how}, where unshifted rows would read about {usual:.1%}."
-    if still := [named(target.name) for target in study.targets if not target.beyond_noise]:
-        answer += " Sampling noise explains what is seen in " + listed(still) + "."
-    return answer
 
 
 def _row(target: Target) -> dict[str, Any]:

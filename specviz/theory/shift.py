@@ -1,10 +1,14 @@
 """How far a target's spectrum has moved from the source's. The definitions are ours."""
 
+import math
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from specviz.arrays import Floats
+from specviz.theory.confidence import clopper_pearson
 from specviz.theory.spectrum import (
     Eigenbasis,
     Moments,
@@ -13,6 +17,9 @@ from specviz.theory.spectrum import (
     eigenbasis,
     participation,
 )
+
+MARGIN = 0.05
+_PRINTING = 0.0015  # a bound is rounded up to three digits, and an error to the nearest
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,27 @@ class Noise:
 def ceiling(draws: Floats) -> float:
     """The most that sampling noise explains: three standard deviations above its mean."""
     return float(draws.mean() + 3 * draws.std(ddof=1))
+
+
+@cache
+def rows_to_label(delta: float) -> int:
+    """Enough, in tens, for a held-out bound within MARGIN of the measured error, whatever it is."""
+    margin = MARGIN - _PRINTING
+
+    def is_enough(count: int) -> bool:
+        return all(
+            clopper_pearson(mistakes, count, delta) - mistakes / count <= margin
+            for mistakes in range(count)
+        )
+
+    by_hoeffding = math.ceil(-math.log(delta) / (2 * margin**2))
+    counts = range(10, by_hoeffding + 10, 10)
+    return counts[bisect_left(counts, True, key=is_enough)]
+
+
+def looks_unrelated(shift: Shift, width: int) -> bool:
+    """Whether the source's top directions hold hardly more of the target than random ones would."""
+    return shift.outside_mass > 0.9 * (1 - len(shift.angles) / width)
 
 
 def unshifted(whole: Moments, part: Moments, top: int) -> tuple[float, float, float, float]:

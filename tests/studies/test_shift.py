@@ -43,16 +43,17 @@ def test_the_baseline_is_what_new_unshifted_rows_read(size):
 
 
 def test_the_headline_names_a_real_shift_and_not_a_small_sample():
-    tiny = ROWS[1600:1604], LABELS[1600:1604]
-    calm = specviz.shift(SOURCE, {"same": SAME, "tiny": tiny})
-    assert calm.answer().startswith("No target lies further")
-    answer = specviz.shift(SOURCE, {"tiny": tiny, "turned": TURNED}).answer()
-    assert answer.startswith("turned moves furthest") and answer.endswith("seen in tiny.")
+    tiny = ROWS[1600:1604]
+    calm = specviz.shift(SOURCE, {"same": SAME[0], "tiny": tiny})
+    assert "of same and tiny lie no further from source" in calm.answer()
+    answer = specviz.shift(SOURCE, {"tiny": tiny, "turned": TURNED[0]}).answer()
+    assert "The features of turned differ from those of source" in answer
 
 
 @pytest.mark.slow
 def test_probes_follow_the_settings_and_the_measures_of_shift_do_not():
     settings = {"tune": True, "beta": 0.5, "prior_share": 0.3, "train_on_bound": True}
+    settings |= {"all_labels": True, "test_share": 0.4}
     source, target = (SOURCE[0] + 5, SOURCE[1]), (SAME[0] + 5, SAME[1])
     (plain,), (own,) = (specviz.shift(source, target, **each).targets for each in ({}, settings))
     assert own.bound == specviz.analyze(*target, **settings).randomized.bound != plain.bound
@@ -67,4 +68,4 @@ def test_the_command_gives_the_functions_document_and_a_report(tmp_path, capsys)
     printed = run_json(capsys, "shift", *files, "--report", tmp_path / "report.html")
     assert printed == specviz.shift(files[0], files[1:]).to_dict()
     assert [target["beyond_noise"] for target in printed["targets"]] == [False, True]
-    assert "turned</strong> moves furthest" in (tmp_path / "report.html").read_text()
+    assert "turned</strong> the source" in (tmp_path / "report.html").read_text()

@@ -33,7 +33,7 @@ TABS = {
     ],
     "ablations": ["Before and after"],
     "debugger": ["Directions, classes, rows", "Remedies", "Label budget"],
-    "shift": ["Does the shift predict trouble?", "Spectra", "Principal angles"],
+    "shift": ["Does the shift predict trouble?", "Spectra", "Principal angles", "Classes"],
     "features": ["Upload", "Open a path", "Extract from images"],
 }
 VIEWS = [(stem, None) for stem in PAGES] + [(s, tab) for s, tabs in TABS.items() for tab in tabs]
