@@ -13,6 +13,7 @@ from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubts
 from specviz.arrays import Floats, Ints
 from specviz.data.column_matching import places_of, sorted_on_reading
+from specviz.data.encoder_record import encoder_difference, encoder_record
 from specviz.data.featureset import FeatureSet
 from specviz.display.documents import strict
 from specviz.display.result import Result
@@ -80,6 +81,14 @@ class Target:
     @property
     def beyond_noise(self) -> bool:
         return self.exceeds_noise("delta_shift") or self.exceeds_noise("outside_mass")
+
+    @property
+    def own_probe_is_better(self) -> bool:
+        """By its bound, since a few test rows can give it a low error by luck."""
+        if self.analysis is None or self.analysis.holdout is None or self.held_out is None:
+            return False
+        own = self.analysis.holdout
+        return bool(not own.in_doubt and own.bound < self.held_out.error)
 
     def to_dict(self) -> dict[str, Any]:
         noise, analysis, held_out = self.noise, self.analysis, self.held_out
@@ -213,8 +222,8 @@ def study_shift(
         raise InputError("A shift needs at least one target.")
     if settings.head is not None:
         raise InputError("A shift fits its own probes, so it cannot take a head.")
-    differences = [_differences(source.feature_set, each.feature_set) for each in benches]
-    warnings = [sentence for each in differences for sentence in each]
+    differences = [_difference(source.feature_set, each.feature_set) for each in benches]
+    warnings = [each for each in differences if each]
     benches = [source, *(_in_order_of(source.feature_set, each, warnings) for each in targets)]
     # No other setting changes which rows are kept, and the geometry reads them all.
     plain = Settings(seed=settings.seed, repeats=settings.repeats, device=settings.device)
@@ -290,32 +299,21 @@ def _noise(source: Workbench, settings: Settings, size: int, top: int, progress:
     return source.cached(("noise", settings, size), compute)
 
 
-def _differences(ours: FeatureSet, theirs: FeatureSet) -> list[str]:
-    """In how the two sets say that they were made."""
+def _difference(ours: FeatureSet, theirs: FeatureSet) -> str:
+    """In how the two sets say that they were made; nothing if they agree or do not say."""
     if theirs.d != ours.d:
         raise InputError(
             f"{theirs.name} is {theirs.d} wide and {ours.name} is {ours.d}; "
             "source and target must come from one encoder."
         )
-    source, target = _encoder_of(ours), _encoder_of(theirs)
-    return [
-        f"{theirs.name} has the {key} {target[key]}, and the source {source[key]}."
-        for key in source
-        if key in target and source[key] != target[key]
-    ]
-
-
-def _encoder_of(rows: FeatureSet) -> dict[str, str]:
-    recorded = rows.provenance
-    found = {k: str(recorded[k]) for k in ("checkpoint", "pooling", "size") if recorded.get(k)}
-    if "checkpoint" in found:
-        found["layer"] = str(recorded.get("layer", "at the end"))
-        found["weights"] = recorded.get("weights", {}).get("sha256", "as published")[:12]
-    return found
+    source, target = encoder_record(ours.provenance), encoder_record(theirs.provenance)
+    if source and target and (clause := encoder_difference(source, target)):
+        return f"For {theirs.name}, {clause}."
+    return ""
 
 
 def _unrecorded_encoder(ours: FeatureSet, theirs: FeatureSet, target: Target) -> list[str]:
-    if _encoder_of(ours) and _encoder_of(theirs):
+    if encoder_record(ours.provenance) and encoder_record(theirs.provenance):
         return []
     if not target.exceeds_noise("outside_mass") or not looks_unrelated(target.shift, ours.d):
         return []

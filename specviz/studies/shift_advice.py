@@ -55,9 +55,17 @@ def next_step(study: ShiftStudy) -> Text:
     sentences: list[str] = []
     if harmed := [each for each, _ in sound if study.is_worse_on(each)]:
         sentences.append(
-            "The probe errs more on " + _names(harmed) + " than on the source, beyond chance. Fit "
-            "a probe on labelled rows like those; the column “own probe's error” shows what it "
-            "would give, where there are enough of them."
+            "The probe errs more on " + _names(harmed) + " than on the source, beyond chance."
+        )
+    if refitted := [each for each in harmed if each.own_probe_is_better]:
+        sentences.append(
+            "For " + _names(refitted) + ", a probe fitted on the target erred less, so analyze "
+            "the target by itself."
+        )
+    if others := [each for each in harmed if not each.own_probe_is_better]:
+        sentences.append(
+            "For " + _names(others) + ", fitting on the target's labels alone is not shown to "
+            "help, so label more rows like those."
         )
     if loose := [each for each, found in sound if found.bound - found.error > MARGIN]:
         sentences.append(

@@ -65,24 +65,23 @@ def what_to_do(study: ShiftStudy) -> Iterator[Section]:
 
 
 def errors(study: ShiftStudy) -> Table:
-    rows: list[tuple[Any, ...]] = []
-    source = study.source.analysis
-    if source is not None and source.holdout is not None:
-        own = source.counted.test, rate(source.test_error), source.holdout.quote, None
-        rows.append((_name(study, study.source), *own))
+    rows = []
     for each in study.targets:
         if (found := each.held_out) is not None:
-            refitted = rate(each.analysis.test_error) if each.analysis else None
-            rows.append((each.name, found.count, rate(found.error), found.quote, refitted))
-    titles = "feature set", "tested on", "probe's error", "held-out bound", "own probe's error"
+            row: dict[str, Any] = {"target": each.name, "tested on": found.count}
+            row["source probe's error"] = rate(found.error)
+            row["held-out bound"] = found.quote
+            row["own probe's error"] = rate(each.analysis.test_error) if each.analysis else None
+            rows.append(row)
     caption: str = (
-        "The source's probe is tested on labelled rows that it never saw, one of each group. Each "
-        f"bound holds by itself with probability {1 - study.delta:.10g}, for rows like those. For "
-        f"all to hold at once, divide δ by {len(rows)} (" + option("delta") + "). A target's own "
-        "probe is fitted on that target."
+        "The source's probe is tested on labelled rows that it never saw, one of each group. A "
+        f"bound holds by itself with probability {1 - study.delta:.10g}, for rows like those."
     )
-    records = [dict(zip(titles, row, strict=True)) for row in rows]
-    return Table("shift-errors", records, caption=caption).without_empty_columns()
+    if len(rows) > 1:
+        caption += f" For all to hold at once, divide δ by {len(rows)} (" + option("delta") + ")."
+    if any(row["own probe's error"] is not None for row in rows):
+        caption += " A target's own probe is fitted on that target."
+    return Table("shift-errors", rows, caption=caption).without_empty_columns()
 
 
 def mix(study: ShiftStudy, targets: Sequence[Target], most: int | None = None) -> Table:

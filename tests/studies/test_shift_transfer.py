@@ -11,6 +11,7 @@ from specviz.analysis.settings import Settings
 from specviz.data.arguments import named_set
 from specviz.figures.shift import predicted_mix
 from specviz.progress import silent
+from specviz.studies.shift_advice import next_step
 from specviz.studies.shift_transfer import transfer
 from specviz.studies.workbench import Workbench
 from specviz.theory.confidence import clopper_pearson
@@ -62,6 +63,15 @@ def test_harm_is_told_from_an_easier_mix():
     study = specviz.shift(SOURCE, {"easy": easy, "blurred": draw(400, 2, noise=2)})
     assert study.answer().startswith("On blurred") and "out of line" not in str(study)
     assert [study.is_worse_on(each) for each in study.targets] == [False, True]
+
+
+def test_a_probe_of_the_targets_own_is_advised_only_where_it_did_better():
+    rows, labels = draw(400, 2)
+    advice = next_step(specviz.shift(SOURCE, {"few": draw(12, 3, noise=30)}))
+    assert "For few, fitting on the target's labels alone is not shown to help" in advice
+    moved, found = shifted((rows + 6 * CENTRES[0], labels), tune=True)
+    assert "For new, a probe fitted on the target erred less" in next_step(moved)
+    assert specviz.analyze(rows + 6 * CENTRES[0], labels, tune=True).test_error < found.error
 
 
 @pytest.mark.slow
