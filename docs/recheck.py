@@ -82,6 +82,7 @@ def transformed(raw: Array, saved: Array) -> Array:
 def mistakes(weights: Array, rows: Array, labels: Array) -> int:
     """A tie is a mistake."""
     scores = rows @ weights
+    require(np.isfinite(scores).all(), "a probe's scores are not all numbers")
     own = scores[np.arange(len(rows)), labels]
     return int(np.sum(np.sum(scores >= own[:, None], axis=1) > 1))
 
@@ -93,7 +94,8 @@ def cluster_nats(saved: Array, claim: Array, rows: Array) -> float:
     pool = prior[np.arange(m) * len(prior) // m]
     values, vectors = eigenpairs(rows[prior])
     require(claim["power"] in (0.5, 1), "the power is neither 1/2 nor 1")
-    whiten = vectors * (values + values[1:].mean() + 1e-12) ** (-claim["power"] / 2)
+    rho = values[1:].sum() / max(len(values) - 1, 1) + 1e-12
+    whiten = vectors * (values + rho) ** (-claim["power"] / 2)
     x = unit(rows[pool] @ whiten)
     sums, nats = np.zeros((k, len(values))), 0.0
     for code in range(k):
@@ -146,9 +148,13 @@ def recheck(weights_file: str, features_file: str) -> None:
     labels = np.array([code_of.get(str(name), -1) for name in names])
     train, test = saved["rows_train"], saved["rows_test"]
 
+    kinds = [kind for kind in ("clusters", "drawn", "holdout") if claims[kind]["bound"] is not None]
+    for kind in kinds:
+        require(f"weights_{kind}" in saved, f"the {kind} bound has no weights")
     used = np.concatenate([saved["rows_prior"], train, test])
     require(len(np.unique(used)) == len(used), "a row has two roles")
-    require(used.min() >= 0 and used.max() < len(raw), "these are not the file's features")
+    is_inside = used.min() >= 0 and used.max() < len(raw)
+    require(is_inside, "the features lack some rows; give those of all roles in one file")
     require(np.all(labels[train] >= 0), "a train row has none of the file's classes")
     copy_of = np.unique(raw, axis=0, return_inverse=True)[1]
     unused = np.sum(~np.isin(copy_of, copy_of[used]) & (labels >= 0))
@@ -158,12 +164,13 @@ def recheck(weights_file: str, features_file: str) -> None:
 
     rows, delta, found = transformed(raw, saved), settings["delta"], {}
     nats = {"drawn": drawn_nats(saved, claims["drawn"], rows, settings["seed"])}
-    if "weights_clusters" in saved:
+    if "clusters" in kinds:
         nats["clusters"] = cluster_nats(saved, claims["clusters"], rows) + math.log(2)
     for kind, price in nats.items():
         error = mistakes(saved[f"weights_{kind}"], rows[train], labels[train]) / len(train)
         found[kind] = klinv(error, max(price - math.log(delta), 0) / len(train))
-    if "weights_holdout" in saved:
+    if "holdout" in kinds:
+        require(np.all(labels[test] >= 0), "a test row has none of the file's classes")
         require(np.array_equal(saved["weights"], saved["weights_holdout"]), "two fitted probes")
         wrong = mistakes(saved["weights"], rows[test], labels[test])
         found["holdout"] = clopper_pearson(wrong, len(test), delta)
@@ -172,7 +179,7 @@ def recheck(weights_file: str, features_file: str) -> None:
         doubt = ", but it is IN DOUBT" if claims[kind]["in_doubt"] else ""
         print(f"{kind}: {bound:.4f} at delta {delta:g}; the file has {claimed:.4f}{doubt}")
         require(bound <= claimed + ROUNDING, f"the file's {kind} bound is too low")
-    print("The bounds are confirmed.")
+    print("These bounds are confirmed. The file's other certificates were not checked.")
 
 
 if __name__ == "__main__":

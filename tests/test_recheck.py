@@ -63,6 +63,8 @@ def test_it_runs_on_numpy_alone_and_confirms_the_demo(tmp_path):
         {"center": True, "ablate": ["top-r", "no-water-filling"], "top_r": 6},
         {"groups": np.arange(900) // 3},
         {"head": np.eye(4, 16)},
+        {"ablate": ["top-r"], "top_r": 1},
+        {"all_labels": True, "center": True},
         {"max_train": 40, "prior_share": 0.01},
     ],
 )
@@ -93,6 +95,11 @@ def with_a_far_member(saved):
     return {"naming_clusters": clusters}
 
 
+def with_infinite_weights(saved):
+    weights = np.full_like(saved["weights"], np.inf)
+    return {"weights": weights, "weights_holdout": weights}
+
+
 TAMPERED = [
     *((lowered(kind), f"{kind} bound is too low") for kind in ("clusters", "drawn", "holdout")),
     (lambda saved: {"weights_clusters": saved["weights"]}, "not the one that its rows name"),
@@ -104,14 +111,30 @@ TAMPERED = [
     (lambda saved: {"naming_rows": saved["rows_train"][: len(saved["naming_rows"])]}, "cluster"),
     (without_wrong_test_rows, "left out for no reason"),
     (with_a_far_member, "not the rows nearest"),
+    (with_infinite_weights, "not all numbers"),
 ]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize(("change", "reason"), TAMPERED)
 def test_it_rejects_a_tampered_file(change, reason, tmp_path):
     saved = exported(centred())
     with pytest.raises(SystemExit, match=f"REJECTED: .*{reason}"):
         recheck(*files(tmp_path, saved | change(saved)))
+
+
+@pytest.mark.parametrize("kind", ["clusters", "drawn", "holdout"])
+def test_it_rejects_a_claim_whose_weights_were_taken_out(kind, tmp_path):
+    saved = exported(centred())
+    del saved[f"weights_{kind}"]
+    with pytest.raises(SystemExit, match=f"REJECTED: the {kind} bound has no weights"):
+        recheck(*files(tmp_path, saved))
+
+
+def test_it_says_that_the_train_file_alone_is_not_enough(tmp_path):
+    analysis = specviz.analyze(ROWS[:600], LABELS[:600], test=(ROWS[600:], LABELS[600:]))
+    with pytest.raises(SystemExit, match="all roles in one file"):
+        recheck(*files(tmp_path, exported(analysis), ROWS[:600], LABELS[:600]))
 
 
 def test_it_rejects_other_labels(tmp_path):
