@@ -14,7 +14,7 @@ from specviz.figures import lesson as pictures
 from specviz.figures.bound_bars import PAPER, some_bounds
 from specviz.quote import rounded_up
 from specviz.studies import lesson
-from specviz.ui import catalog, row_images, show
+from specviz.ui import catalog, navigation, row_images, show
 from specviz.ui.links import linked
 from specviz.ui.waiting import wait_for
 from specviz.words import counted
@@ -187,6 +187,11 @@ def pointing() -> None:
     show.caption(
         f"On held-out rows, the probe that points errs on {found.test_error:.3f}, and the fitted "
         f"probe on {analysis.test_error:.3f}."
+    )
+    st.page_link(
+        navigation.page("clusters"),
+        label="See each class's clusters, also for your own features",
+        icon=":material/bubble_chart:",
     )
 
 

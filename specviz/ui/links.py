@@ -10,6 +10,7 @@ from specviz.ui import wording
 
 Link = dict[str, list[str]]
 _OPENING = "_opening_link"
+_RESPELLED = "_respelled_link"
 
 
 def linked(key: str) -> dict[str, Any]:
@@ -27,8 +28,12 @@ def titled(
     asked = st.query_params.get(key, "")
     option = (former or {}).get(asked, asked)
     if key not in st.session_state and option in options:
+        # A control keeps only its titles in the address, and reads that when a run starts.
         st.session_state[key] = option
-        st.session_state.get(_OPENING, {}).pop(key, None)  # granted, under another spelling
+        st.query_params[key] = title_of(option)
+        link = st.session_state.get(_OPENING, {})
+        st.session_state[_RESPELLED] = {name: link[name] for name in link if name != key}
+        st.rerun()
     return linked(key) | {"format_func": title_of}
 
 
@@ -50,8 +55,8 @@ def choice_or(suggested: str, place: Any, label: str, options: Sequence[str], ke
 
 
 def opening_link() -> Link:
-    """Empty after the visitor's first run, from when the address follows the controls."""
-    link: Link = {}
+    """Empty once the visitor's first page is drawn, from when the address follows the controls."""
+    link: Link = st.session_state.pop(_RESPELLED, {})
     if _OPENING not in st.session_state:
         link = {key: st.query_params.get_all(key) for key in st.query_params}
     st.session_state[_OPENING] = link

@@ -67,6 +67,16 @@ def test_a_toggle_refits_and_its_link_gives_the_same_page(server, visitor):
     expect(answer(visitor(page.url))).to_have_text(answer(page).inner_text())
 
 
+def test_a_link_by_a_steps_key_survives_a_reload_and_leads_to_the_clusters(server, visitor):
+    page = visitor(f"{server.url}/learn?step=pointing&pointed=Bag")
+    link = page.get_by_role("link", name="See each class's clusters")
+    expect(link).to_be_visible()
+    page.wait_for_selector(IDLE)
+    page.reload()
+    link.click()
+    expect(answer(page)).to_contain_text("names the 10 classes")
+
+
 def test_settings_survive_page_switches_and_reloads(server, visitor):
     page = visitor(f"{server.url}/overview?set=ResNet-18")
     expect(answer(page)).to_contain_text("ResNet-18")

@@ -167,3 +167,10 @@ def test_a_word_is_explained_once_and_never_inside_a_name():
 def test_a_released_link_opens_its_step(released, key):
     app = visit("learn", step=released, draws="20")
     assert app.selectbox(key="step").value == key and not app.warning
+
+
+def test_a_link_under_another_spelling_still_has_its_refusals_told():
+    app = visit("learn", step="2 d_eff", decay="99", delta="7")
+    assert app.selectbox(key="step").value == "few-directions"
+    assert "decay = 99" in app.warning[0].value and "delta = 7" in app.warning[0].value
+    assert not checked(app.run()).warning
