@@ -243,6 +243,14 @@ def test_the_budget_does_not_trust_one_lucky_figure():
     assert budget.answer().endswith("It is not vacuous from 200 labelled rows on.")
 
 
+def test_the_fewest_rows_that_were_tried_are_not_called_a_turning_point():
+    quotes = [Quote(bound, vacuous_at=0.5) for bound in (0.45, 0.42, 0.4, 0.3)]
+    counts, errors = np.array([50, 100, 200, 400]), np.zeros(4)
+    budget = Budget(counts, errors, {"drawn": quotes}, errors, 0.5, 0.1)
+    assert budget.answer().endswith("It is not vacuous even with 50, the fewest that were tried.")
+    assert figures.label_budget(budget).data[-1].name == "not vacuous even at 50"
+
+
 def test_a_comparison_names_no_code_of_a_check_and_no_probe_that_it_lacks():
     near_copies = np.vstack([X[:150], X[:150] + 1e-5]), np.tile(Y[:150], 2)
     doubted = specviz.compare({"a": near_copies, "b": near_copies}, quick=True)

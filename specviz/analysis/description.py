@@ -136,7 +136,7 @@ def bounds_chart(analysis: Analysis, without: Collection[str] = ()) -> Chart:
     )
     picks = analysis.best_without_test_labels, analysis.best_from_train_rows
     if picked := [best for best in picks if best and best.among > 1]:
-        which = listed([f"the {BOUNDS[best.kind].title} of {best.among}" for best in picked])
+        which = listed([f"the {BOUNDS[best.kind].title} out of {best.among}" for best in picked])
         caption += (
             f" The sentences at the top pick the lowest of several ({which}). They pay for that by "
             "dividing δ, so they can be a little above their bars."

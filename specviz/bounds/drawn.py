@@ -39,7 +39,7 @@ class Drawn(Certificate):
 
     key = "drawn"
     title = "drawn-probe bound"
-    covers = "One probe drawn near it and kept, from train rows alone."
+    covers = "One probe drawn near the fitted one and kept, from train rows alone."
     quote_when = (
         "You have no rows to spare, and a few broad classes. With many classes or few labels the "
         "cluster bound is usually lower."

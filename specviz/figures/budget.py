@@ -73,7 +73,8 @@ def _turning_point(budget: Budget, kind: str) -> list[Spec]:
     else:
         level = budget.bounds[kind][budget.counts == count][0]
         symbol, place = "diamond", "middle right"
-        words = f"not vacuous from {count:,.0f}"
+        since = "even at" if count == budget.counts[0] else "from"  # fewer rows were not tried
+        words = f"not vacuous {since} {count:,.0f}"
     point = style.points([count], [level], words, TERMS[kind], symbol, 14, showlegend=False)
     label = {"mode": "markers+text", "text": [words], "textposition": place}
     return [point | label | {"cliponaxis": False}]

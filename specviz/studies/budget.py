@@ -180,6 +180,10 @@ class Budget(Result):
         if quote.is_vacuous:
             return answer + " Had you chosen it beforehand, it would just not be vacuous."
         first = self.says_something_from(kind)
+        if first == self.counts[0]:
+            return (
+                answer + f" It is not vacuous even with {first:,.0f}, the fewest that were tried."
+            )
         return answer + f" It is not vacuous from {first:,.0f} labelled rows on."
 
     def to_dict(self, target: float | None = None) -> dict[str, Any]:

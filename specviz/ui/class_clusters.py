@@ -76,7 +76,7 @@ def _strip(feature_set: FeatureSet, rows: Ints, images: Mapping[int, str]) -> st
     if not names.keys() & images.keys():
         first, *others = names.values()
         some = listed(others[:_NAMED_OF_A_CLUSTER])
-        return f"<p>Named by <b>{first}</b>, whose cluster holds {some}.</p>"
+        return f"<p>Named by <b>{first}</b>, whose cluster includes {some}.</p>"
     cells = [
         f'<img src="{images[row]}" alt="{name}" title="{name}">'
         if row in images
