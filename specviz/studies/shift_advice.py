@@ -151,7 +151,7 @@ def _largest_change(study: ShiftStudy, targets: list[Target]) -> Text:
     assert usual is not None
     changes = np.abs(mixes - usual)
     at, code = np.unravel_index(changes.argmax(), changes.shape)
-    text = "The predicted mix of classes differs most in " + named(study.classes[code])
+    text = "The predicted mix differs most in the class " + named(study.classes[code])
     text += f": {percent(mixes[at, code])} of " + named(targets[at].name)
     return text + f", and {percent(usual[code])} of the source."
 

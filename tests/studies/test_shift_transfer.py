@@ -199,5 +199,5 @@ def test_the_mix_of_a_hundred_classes_shows_the_largest_changes():
     assert len(shown.rows) == 13 and shown.rows[-1]["class"] == "(the other 88)"
     assert shown.rows[0]["share in new"] == pytest.approx(0.75, abs=0.08)
     assert sum(row["share in source (source)"] for row in shown.rows) == pytest.approx(1)
-    assert "differs most in 7" in study.answer()
+    assert "differs most in the class 7" in study.answer()
     assert predicted_mix(study, study.targets).layout.yaxis.ticktext[:2] == ("7", "42")
