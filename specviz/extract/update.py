@@ -21,8 +21,8 @@ from specviz.extract.staleness import obstacle_to_update
 from specviz.words import counted
 
 NEW_BOUND = (
-    "A change of the rows draws their roles afresh, so analyse the updated set again. A bound from "
-    "before is a bound of the earlier probe only."
+    "The rows may now have other roles, so analyse the updated set again. A bound from before is "
+    "a bound of the earlier probe only."
 )
 _SPEED = ("images_per_second", "device")
 

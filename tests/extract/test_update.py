@@ -176,7 +176,7 @@ def test_the_refusal_names_the_flag_for_several_models(edit, capsys):
     assert "(--update)" in capsys.readouterr().err
     assert main([*command, "--update"]) == 0
     said = "".join(capsys.readouterr())
-    assert said.count("images kept") == 2 and "roles afresh" in said
+    assert said.count("images kept") == 2 and "other roles" in said
     assert main([*command[:-1], "fresh"]) == 0
     assert sorted(path.name for path in Path("sets").iterdir()) == ["pixels-1", "pixels-2"]
     for name in ("pixels-1", "pixels-2"):

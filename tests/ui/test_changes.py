@@ -19,6 +19,22 @@ def paint(folder, seed):
             Image.fromarray(pixels).save(folder / name / f"{index}.bmp")
 
 
+def extracted(server, visitor, folder):
+    """The page on which new images in `folder` were extracted, and its button."""
+    paint(folder, 0)
+    page = visitor(f"{server.url}/features?tab=Extract+from+images", size=SIZE)
+    page.get_by_role("textbox", name="Images").fill(str(folder))
+    page.keyboard.press("Enter")
+    expect(page.locator(".cards img")).to_have_count(6)
+    page.get_by_role("combobox", name="Encoders").fill("pixels")
+    page.get_by_role("option", name="pixels", exact=True).click()
+    page.keyboard.press("Escape")
+    extract = page.get_by_role("button", name="Extract", exact=True)
+    extract.click()
+    expect(page.get_by_text(f"{folder.name} pixels: done")).to_be_visible()
+    return page, extract
+
+
 def add_upload(page, path):
     page.locator("input[type=file]").set_input_files(path)
     expect(page.get_by_role("textbox", name="Name")).to_have_value(path.stem)
@@ -29,17 +45,7 @@ def add_upload(page, path):
 
 
 def test_edited_images_are_extracted_anew_and_not_shown_for_the_old_set(server, visitor, tmp_path):
-    paint(tmp_path / "pets", 0)
-    page = visitor(f"{server.url}/features?tab=Extract+from+images", size=SIZE)
-    page.get_by_role("textbox", name="Images").fill(str(tmp_path / "pets"))
-    page.keyboard.press("Enter")
-    expect(page.locator(".cards img")).to_have_count(6)
-    page.get_by_role("combobox", name="Encoders").fill("pixels")
-    page.get_by_role("option", name="pixels", exact=True).click()
-    page.keyboard.press("Escape")
-    extract = page.get_by_role("button", name="Extract", exact=True)
-    extract.click()
-    expect(page.get_by_text("pets pixels: done")).to_be_visible()
+    page, extract = extracted(server, visitor, tmp_path / "pets")
     extract.click()
     expect(page.get_by_text("is already listed below")).to_be_visible()
 
@@ -58,17 +64,7 @@ def test_edited_images_are_extracted_anew_and_not_shown_for_the_old_set(server, 
 
 
 def test_an_updated_set_shows_nothing_of_the_old_one(server, visitor, tmp_path):
-    paint(tmp_path / "zoo", 0)
-    page = visitor(f"{server.url}/features?tab=Extract+from+images", size=(1024, 1400))
-    page.get_by_role("textbox", name="Images").fill(str(tmp_path / "zoo"))
-    page.keyboard.press("Enter")
-    expect(page.locator(".cards img")).to_have_count(6)
-    page.get_by_role("combobox", name="Encoders").fill("pixels")
-    page.get_by_role("option", name="pixels", exact=True).click()
-    page.keyboard.press("Escape")
-    extract = page.get_by_role("button", name="Extract", exact=True)
-    extract.click()
-    expect(page.get_by_text("zoo pixels: done")).to_be_visible()
+    page, extract = extracted(server, visitor, tmp_path / "zoo")
     overview = visitor(f"{server.url}/?set=zoo+pixels", size=SIZE)
     expect(answer(overview)).to_contain_text("zoo pixels")
     overview.wait_for_selector(IDLE)
@@ -86,8 +82,8 @@ def test_an_updated_set_shows_nothing_of_the_old_one(server, visitor, tmp_path):
     expect(answer(overview)).to_contain_text("zoo pixels")
     overview.wait_for_selector(IDLE)
     assert answer(overview).inner_text() != before
-    card = page.get_by_test_id("stVerticalBlock").filter(has_text="zoo pixels: done").last
-    card.get_by_role("button", name="Use it").click()  # the next test wants no card of this one
+    expect(overview.get_by_text("With 160 rows in 784 dimensions")).to_be_visible()
+    page.get_by_role("button", name="Use it").click()
     expect(answer(page)).to_contain_text("zoo pixels")
 
 
