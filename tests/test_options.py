@@ -48,7 +48,8 @@ def test_the_dashboard_has_a_control_for_each_option_of_reading_and_extraction()
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "option"
     }
     # Its jobs never store float16.
-    assert {name for name in names if "“" not in wording.control_for(Option(name))} == {"half"}
+    without = {name for name in names if "“" not in wording.control_for(Option(name))}
+    assert without == {"half", "ray", "shard"}
 
 
 @pytest.mark.parametrize(
