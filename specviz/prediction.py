@@ -31,13 +31,11 @@ from specviz.extract.recorded import encode_as_recorded
 from specviz.keywords import checks_keywords
 from specviz.progress import Progress, silent
 from specviz.progress_bar import reporting
+from specviz.text import option
 
 COLUMNS = ("id", "class", "probability")
 _ROWS_SHOWN = 10
-_SCOPE = (
-    "That is about the share of mistakes among rows drawn like the labelled ones. It says nothing "
-    "about any one row, or about rows from another source."
-)
+_SCOPE = "The bound is for data drawn like the labelled rows, and says nothing about any one row."
 _OWN_PROBABILITY = "The probability is the probe's own estimate, and no certificate covers it."
 
 
@@ -129,6 +127,11 @@ def predictions(
     if rows is None:
         if probe.encoder is None or "model" not in probe.encoder:
             raise _no_encoder(path.name, probe)
+        if chosen := [name for name, value in choices.items() if value is not None]:
+            raise InputError(
+                "Images go through the encoder as the weights record it, so they take no choice "
+                "about reading features (" + option(chosen[0]) + ")."
+            )
         images = unlabelled_images(Path(source).expanduser())
         own = None if checkpoint is None else Path(checkpoint).expanduser()
         rows = encode_as_recorded(images, probe.encoder, own, str(device), workers, progress)
@@ -167,6 +170,8 @@ def _features(source: Any, choices: dict[str, Any]) -> Any:
     except NoArrays:
         if holds_images(path):
             return None
+        if path.is_dir():
+            raise InputError(f"{path} holds no images and no feature file.") from None
         raise
 
 

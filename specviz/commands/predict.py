@@ -1,13 +1,12 @@
 """`specviz predict`: saved weights applied to new images or features, as CSV."""
 
 import argparse
-import csv
 import sys
 
 from specviz.bounds import CERTIFICATES
 from specviz.commands import shared
 from specviz.data.arguments import take_choices
-from specviz.display.frames import inert
+from specviz.display.frames import csv_line
 from specviz.prediction import COLUMNS, predictions
 from specviz.progress_bar import progress_bar
 from specviz.text import printable
@@ -40,11 +39,10 @@ def run(arguments: argparse.Namespace) -> None:
     shared.print_notes(found.remarks())
     shared.print_notes(found.warnings, "Warning: ")
     is_terminal = sys.stdout.isatty()
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    print(csv_line(COLUMNS))
     for name, predicted, probability in found.rows():
-        texts = [inert(str(name)), inert(predicted)]
+        texts = [str(name), predicted]
         if is_terminal:
             texts = [printable(text) for text in texts]
-        writer.writerow([*texts, "" if probability is None else f"{probability:.6g}"])
+        print(csv_line([*texts, probability]))
     sys.stdout.flush()

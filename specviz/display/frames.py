@@ -1,6 +1,8 @@
 """A table as a DataFrame or as CSV, with every digit."""
 
-from collections.abc import Callable, Mapping
+import csv
+import io
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from specviz.display.sections import Rate, Table
@@ -30,15 +32,22 @@ def frame(
     return pd.DataFrame(columns | caveats)
 
 
-def inert(cell: Any) -> Any:
+def _inert(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula is made plain by a leading apostrophe."""
     runs = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
     return f"'{cell}" if runs else cell
 
 
 def to_csv(table: Table) -> bytes:
-    shown = frame(table, table.columns).map(inert).rename(columns=inert)
+    shown = frame(table, table.columns).map(_inert).rename(columns=_inert)
     return shown.to_csv(index=False).encode("utf-8-sig")
+
+
+def csv_line(cells: Iterable[Any]) -> str:
+    """Without its ending. The writer keeps its own, or it would leave a lone CR unquoted."""
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_inert, cells))
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _plain(cell: Any, number: Callable[[float], float]) -> Any:

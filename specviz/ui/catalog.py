@@ -20,6 +20,7 @@ from specviz.data.synthetic import Synthetic
 from specviz.figures.style import PALETTE
 from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
+from specviz.ui.access import is_read_only
 
 SYNTHETIC = "Synthetic"
 _OPEN_BYTES = 1 << 30
@@ -76,6 +77,9 @@ def _weight(feature_set: FeatureSet) -> float:
 )
 def _open(source: Source) -> FeatureSet:
     opened = replace(load(library.resolved(source.address)), name=source.title)
+    if is_read_only():  # or the weights that visitors download would name a path on the server
+        provenance = {k: v for k, v in opened.provenance.items() if k != "weights_path"}
+        opened = replace(opened, provenance=provenance)
     return _grouped(opened, source.groups)
 
 
