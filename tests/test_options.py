@@ -47,9 +47,9 @@ def test_the_dashboard_has_a_control_for_each_option_of_reading_and_extraction()
         for node in nodes_of(path)
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "option"
     }
-    # Its jobs never store float16.
+    # Its jobs are whole, local and never float16. Predicting and taking layers apart are commands.
     without = {name for name in names if "“" not in wording.control_for(Option(name))}
-    assert without == {"half", "ray", "shard"}
+    assert without == {"half", "ray", "shard", "checkpoint", "by_layer"}
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def how_to_pool(
         raise InputError(
             f"{name} has shape {shape}, read as {tokens if len(shape) == 3 else maps} ("
             + option("pooling")
-            + "). If its second axis holds layers, compare those ("
+            + "). If its second axis holds layers, the compare command can take those apart ("
             + option("by_layer", True)
             + ")."
         )

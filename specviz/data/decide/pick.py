@@ -117,7 +117,8 @@ def pick_features(
                 shown += ", ..."
             as_layers = Text()
             if all(map(NUMBERED_LAYER.search, rivals)):
-                as_layers += " If they are layers, compare them (" + option("by_layer", True) + ")."
+                as_layers += " If they are layers, the compare command can take them apart ("
+                as_layers += option("by_layer", True) + ")."
             raise InputError(
                 f"Several arrays in {source} could be the features: {shown}. Choose one ("
                 + option("features_key")
