@@ -22,6 +22,7 @@ from specviz.data.images.unlabelled import unlabelled_images
 from specviz.data.keywords import CHOICES, ChoiceKeywords
 from specviz.data.listing import Location, is_location, sets_in
 from specviz.data.memory import is_frame
+from specviz.data.names import NUMBERED_LAYER
 from specviz.data.readers.formats import NoArrays
 from specviz.display.documents import strict
 from specviz.display.result import Result
@@ -122,7 +123,12 @@ def predictions(
 ) -> Predictions:
     path = Path(weights).expanduser()
     probe = read_probe(path, certificate)
-    rows = _features(source, choices)
+    try:
+        rows = _features(source, choices)
+    except InputError as error:
+        if layer := _own_layer(probe, path.name):
+            raise InputError(f"{layer} " + error.message) from None
+        raise
     skipped = {}
     if rows is None:
         if probe.encoder is None or "model" not in probe.encoder:
@@ -175,6 +181,16 @@ def _features(source: Any, choices: dict[str, Any]) -> Any:
         raise
 
 
+def _own_layer(probe: SavedProbe, name: str) -> str:
+    """A sentence, if only the name of its features says which layer the probe takes."""
+    if probe.encoder is not None or not NUMBERED_LAYER.search(probe.fitted_on):
+        return ""
+    return (
+        f"{name} was fitted on {probe.fitted_on}, so give it the rows of that layer alone, and "
+        "never pool over the layers."
+    )
+
+
 def _no_encoder(name: str, probe: SavedProbe) -> InputError:
     if probe.encoder is None:
         cause = f"{name} does not record its encoder"
@@ -198,6 +214,10 @@ def _about_features(rows: Any, probe: SavedProbe, name: str) -> list[str]:
             f"{name} does not record its encoder, {checked} The features must come from the "
             "encoder that it was fitted on."
         )
+        if layer := _own_layer(probe, name):
+            notes.append(layer)
+        elif probe.fitted_on:
+            notes.append(f"It was fitted on the set {probe.fitted_on}.")
     elif theirs is None:
         notes.append(
             f"These features do not record their encoder, {checked} They must come from "
@@ -219,6 +239,10 @@ def _ids(rows: Any, count: int) -> Array:
 
 def _statement(probe: SavedProbe, certificate: str | None) -> str:
     """One that is named in advance, since the lowest of several would need a smaller delta."""
-    if certificate is not None:
-        return probe.statements.get(certificate, "")
-    return probe.statements.get(Holdout.key) or next(iter(probe.statements.values()), "")
+    if certificate is None:
+        has_holdout = Holdout.key in probe.statements
+        certificate = Holdout.key if has_holdout else next(iter(probe.statements), "")
+    statement = probe.statements.get(certificate, "")
+    if certificate in probe.vacuous:
+        statement += " That is vacuous: no better than a guess."
+    return statement

@@ -145,7 +145,7 @@ def test_the_pick_of_compare_records_its_own_encoder_and_bound(photos, capsys):
     assert specviz.load_probe("probe.npz").encoder["size"] == int(found.recommendation.best)
     rows, notes = command(capsys, "probe.npz", "new")
     assert len(rows) == 3
-    assert "picked among 2" in notes
+    assert "picking the encoder among 2" in notes
     assert notes.count("With probability") == 1
 
 

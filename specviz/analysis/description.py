@@ -115,8 +115,9 @@ def next_step(analysis: Analysis) -> str:
 def on_few_labels(analysis: Analysis) -> Text:
     if analysis.failed_checks:
         return Text()
-    settings = analysis.settings
-    return analysis.label_use.advice(settings, analysis.test_error, settings.delta, analysis.unit)
+    settings, guess = analysis.settings, analysis.randomized.vacuous_at
+    use = analysis.label_use
+    return use.advice(settings, analysis.test_error, settings.delta, guess, analysis.unit)
 
 
 def seldom_quoted(analysis: Analysis) -> list[str]:

@@ -37,22 +37,17 @@ _RECIPE = (
 
 def certified_weights(analysis: Analysis, picked_among: int = 1) -> bytes:
     """The content of an .npz file. Its delta must already be divided by `picked_among`."""
-    picked = ""
-    if picked_among > 1:
-        picked = (
-            f" This encoder was picked among {picked_among}, and δ is divided to allow for that, "
-            f"so quote the probability as {1 - picked_among * analysis.settings.delta:.10g}."
-        )
     choice = analysis.randomized.choice
     about = {
         "recipe": _RECIPE,
-        "statements": {kind: analysis.statement(kind) + picked for kind in analysis.certificates},
+        "statements": {k: analysis.statement(k, picked_among) for k in analysis.certificates},
         "picked_among": picked_among,
         "in_doubt": {kind: each.in_doubt for kind, each in analysis.certificates.items()},
         "doubts": {cause: doubt(analysis, c) for cause, c in analysis.failed_checks.items()},
         "checks": {check.cause: check.passed for check in analysis.checks},
         "caveats": [caveat.message for caveat in analysis.caveats],
         "encoder": analysis.encoder,
+        "fitted_on": analysis.name,
         "settings": analysis.settings.to_dict(),
         "digest": analysis.digest,
         "reordered": analysis.reordered,
@@ -130,6 +125,7 @@ def read_probe(path: Path, certificate: str | None) -> SavedProbe:
     classes = tuple(map(str, entries["classes"].read()))
     columns = tuple(map(str, entries["columns"].read())) if "columns" in entries else None
     statements = {kind: about["statements"][kind] for kind in covering}
+    figures = about.get("certificates", {})  # earlier releases saved none
     return SavedProbe(
         weights,
         classes,
@@ -138,6 +134,8 @@ def read_probe(path: Path, certificate: str | None) -> SavedProbe:
         columns,
         about.get("reordered", False),
         encoder=about.get("encoder"),
+        fitted_on=about.get("fitted_on", ""),
+        vacuous=tuple(kind for kind, each in figures.items() if each["vacuous"]),
         no_probability=no_probability,
         doubts=_doubts(about, [certificate] if certificate else covering),
         caveats=tuple(from_flags(each, _FLAGS) for each in about.get("caveats", ())),

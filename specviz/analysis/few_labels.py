@@ -34,8 +34,10 @@ class LabelUse:
             len(feature_set.classes),
         )
 
-    def advice(self, settings: Settings, error: float | None, delta: float, unit: str) -> Text:
-        """Empty unless labels are few. `error` and `delta` are those of the held-out bound."""
+    def advice(
+        self, settings: Settings, error: float | None, delta: float, vacuous_at: float, unit: str
+    ) -> Text:
+        """Empty unless labels are few. The three figures are those of the held-out bound."""
         if settings.head or self.fitted >= max(_FEW_IN_ALL, _FEW_A_CLASS * self.classes):
             return Text()
         sentences = []
@@ -47,7 +49,8 @@ class LabelUse:
         if error is not None and self.held_out and settings.test_share < _LARGER_SHARE:
             more = round(self.held_out * _LARGER_SHARE / settings.test_share)
             now, then = (_allowance(error, count, delta) for count in (self.held_out, more))
-            if more - self.held_out < self.fitted / 2 and then < now - 0.005:
+            would_help = then < now - 0.005 and error + then < vacuous_at
+            if would_help and more - self.held_out < self.fitted / 2:
                 sentences.append(
                     f"Holding out {more - self.held_out:,} more ("
                     + option("test_share", _LARGER_SHARE)

@@ -52,6 +52,8 @@ class SavedProbe(Brief):
     no_probability: str = ""  # why the softmax of these weights means nothing, if so
     doubts: tuple[str, ...] = ()  # about its certificates
     caveats: tuple[str, ...] = ()  # what was assumed in reading its training rows
+    fitted_on: str = ""  # the name of the feature set
+    vacuous: tuple[str, ...] = ()  # the certificates that are no better than a guess
 
     def __str__(self) -> str:
         probe = f"A probe from {self.width:,} features to {len(self.classes):,} classes."

@@ -359,10 +359,16 @@ class Analysis(Result, CertificatesByKey):
             return self.test_error
         return certificate.own_error
 
-    def statement(self, kind: str) -> str:
-        """The exact claim of a certificate, and what it is a claim about."""
+    def statement(self, kind: str, picked_among: int = 1) -> str:
+        """The exact claim of a certificate, and what it is a claim about.
+
+        If the encoder was picked among several, the settings' delta must be divided already.
+        """
         certificate, counted = self.certificate(kind), self.counted
-        parts = [certificate.statement(counted.train, counted.test, self.unit, self.subject)]
+        sizes = counted.train, counted.test
+        parts = [certificate.statement(*sizes, self.unit, self.subject, picked_among)]
+        if picked_among > 1:
+            parts.append(f"That allows for picking the encoder among {picked_among}.")
         if self.n_groups:
             parts.append(f"The error is that on a random row of a new group. {EACH_GROUP_ONCE}")
         if self.spectrum.repeats.summary:

@@ -31,7 +31,8 @@ _ASSUMPTIONS = (
     "own has never seen it.",
     "Each certificate holds by itself. To quote the lowest of m, divide δ by m first.",
     f"Keeping the best of several C or β is covered for these alone: {_FOR_ALL_WEIGHTS}. Trying "
-    "several seeds, prior shares or transforms (centring, truncation) and keeping the best is not.",
+    "several seeds, prior or held-out shares, or transforms (centring, truncation) and keeping the "
+    "best is not.",
     "Tuning anything while watching the test error voids the certificates that rest on untouched "
     f"test rows: {_ON_TEST_ROWS}.",
 )
@@ -130,7 +131,7 @@ def warnings(analysis: Analysis) -> tuple[str, ...]:
     if settings.test_share != TEST_SHARE and not use.held_out:
         found.append("You brought your own test rows, so the held-out share was not used.")
     if settings.all_labels and use.fitted == analysis.counted.train:
-        found.append("The prior rows have no labels to use, since they are your own.")
+        found.append("Your own prior rows are read without labels, so there are no more to use.")
     if not analysis.n_test:
         found.append(
             "Your head may have been fitted on any of these rows, so there is no held-out error "

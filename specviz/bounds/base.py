@@ -121,8 +121,13 @@ class Certificate(Bound):
             self.only_like,
         )
 
-    def statement(self, n_train: int, n_test: int, unit: str = "rows", probe: str = "probe") -> str:
-        """The exact claim. The counts are of `unit`, the things that are independent."""
+    def statement(
+        self, n_train: int, n_test: int, unit: str = "rows", probe: str = "probe", among: int = 1
+    ) -> str:
+        """The exact claim. The counts are of `unit`, the things that are independent.
+
+        With `among`, it is that of a pick from so many, each proved at this certificate's delta.
+        """
         rows = " and ".join(f"{n_train if r == TRAIN else n_test:,} {r}" for r in self.reads)
         rows = rows.replace("rows", unit)
         probe = f"the {probe} trained on the bound" if self.trained_on_bound else f"the {probe}"
@@ -130,10 +135,11 @@ class Certificate(Bound):
         opening = doubted if self.in_doubt else "With"
         error = self.own_error
         own = "" if error is None else f" On the test {unit}, that error is {error:.3f}."
+        digits = 4 if among == 1 else 3  # as a comparison prints it
         return (
-            f"{opening} probability at least {1 - self.delta:.10g} over "
+            f"{opening} probability at least {1 - among * self.delta:.10g} over "
             f"{self.chance.format(rows=rows)}, {self.subject.format(probe=probe)} is at most "
-            f"{rounded_up(self.bound, 4)}.{own} Method: {self.method()}."
+            f"{rounded_up(self.bound, digits)}.{own} Method: {self.method()}."
         )
 
 

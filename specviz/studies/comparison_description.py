@@ -65,7 +65,7 @@ def on_few_labels(comparison: Comparison) -> str:
         return ""
     error, delta = contest.probe(found.best).test_error, contest.delta / len(contest.names)
     use = comparison.analyses[found.best].label_use
-    return use.advice(comparison.settings, error, delta, contest.unit)
+    return use.advice(comparison.settings, error, delta, found.quote.vacuous_at, contest.unit)
 
 
 def cost_chart(contest: Contest, cost: str) -> Chart:
@@ -101,7 +101,8 @@ def tuned(contest: Contest, encoders: Sequence[Encoder] = ()) -> Table:
         }
         if found:
             standing = "cannot tell" if row["tied_with_best"] else "worse"
-            row["standing"] = "the pick" if row["best"] else standing
+            leader = "fewest mistakes" if found.in_doubt else "the pick"
+            row["standing"] = leader if row["best"] else standing
         rows.append(row)
     for row, encoder in zip(rows, encoders, strict=False):
         row["test_error"] = encoder.test_error

@@ -67,11 +67,17 @@ def test_a_comparison_and_groups_get_the_advice_too():
     assert "from 120 labelled groups, and could use 160" in " ".join(text.split())
 
 
+def test_more_test_rows_are_not_advised_for_a_bound_that_would_stay_vacuous():
+    sets = {"wide": (ROWS, LABELS[::-1]), "narrow": (ROWS[:, :5], LABELS[::-1])}
+    for found in (specviz.analyze(*sets["wide"]), specviz.compare(sets, quick=True)):
+        assert "all_labels" in str(found) and "test_share" not in str(found)
+
+
 def test_a_share_that_cannot_be_used_is_told():
     own = {"test": (ROWS[:50], LABELS[:50]), "prior": ROWS[50:99]}
     found = specviz.analyze(ROWS[99:], LABELS[99:], test_share=0.3, all_labels=True, **own)
     assert all(
-        words in " ".join(found.warnings) for words in ("share was not used", "no labels to")
+        words in " ".join(found.warnings) for words in ("share was not used", "no more to use")
     )
     assert not on_few_labels(found)
     with pytest.raises(specviz.InputError, match="leave no train rows"):

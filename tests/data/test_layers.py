@@ -140,3 +140,15 @@ def test_the_recipe_of_the_docs_runs_on_a_language_model(activations, capsys):
     exec(recipe, {"texts": texts, "labels": labels, "model": model, "tokenizer": tokenizer})
     assert np.load("activations.npz")["features"].shape == (150, 3, 32)
     assert "Use layer" in capsys.readouterr().out
+
+
+def test_a_saved_probe_names_its_layer_to_whoever_predicts(activations):
+    stack, labels = activations
+    stack = stack[:, TELLING - 1 : TELLING + 1]
+    specviz.compare(stack, labels=labels, by_layer=True, quick=True, save_weights="probe.npz")
+    np.save("new.npy", stack)
+    with pytest.raises(InputError, match="fitted on layer 1, so give it the rows of that layer"):
+        specviz.predict("probe.npz", "new.npy")
+    found = specviz.predict("probe.npz", stack[:, 1])
+    assert "fitted on layer 1," in " ".join(found.notes)
+    assert np.mean(found.classes == labels.astype(str)) > 0.9

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -94,7 +95,9 @@ def test_the_saved_pick_has_the_very_bound_that_was_printed(tmp_path, capsys):
     chosen = run_json(capsys, "compare", *files, "--quick", "--all-labels", "--save-weights", saved)
     about = json.loads(str(np.load(saved)["about"]))
     assert about["certificates"]["holdout"]["bound"] == chosen["recommendation"]["bound"]
-    assert "quote the probability as 0.95." in about["statements"]["holdout"]
+    said = specviz.predict(saved, GOOD[:1]).statement
+    assert re.findall(r"0\.\d+", said) == ["0.95", rounded_up(chosen["recommendation"]["bound"])]
+    assert "picking the encoder among 3" in said and "vacuous" not in said
     tested = np.load(saved)["rows_test"]
     error = 1 - specviz.load_probe(saved).score(GOOD[tested], LABELS[tested])
     assert error == pytest.approx(chosen["models"][0]["tuned"]["test_error"])
@@ -103,6 +106,15 @@ def test_the_saved_pick_has_the_very_bound_that_was_printed(tmp_path, capsys):
     with pytest.raises(specviz.InputError, match="no encoder is recommended"):
         quick([files[0], (GOOD[1:], LABELS[1:])], save_weights=tmp_path / "none.npz")
     assert not (tmp_path / "none.npz").exists()
+
+
+def test_a_saved_pick_that_beats_no_guess_says_so_when_it_predicts(tmp_path):
+    labels, saved = LABELS[::-1], tmp_path / "probe.npz"
+    found = quick({"wide": (GOOD, labels), "narrow": (GOOD[:, :5], labels)}, save_weights=saved)
+    width = 5 if found.recommendation.best == "narrow" else None
+    predicted = specviz.predict(saved, GOOD[:1, :width])
+    assert found.recommendation.vacuous and "vacuous" in predicted.statement
+    assert f"It was fitted on the set {found.recommendation.best}." in predicted.notes
 
 
 def test_a_lead_of_one_row_is_a_tie():
