@@ -209,16 +209,17 @@ def test_tuning_stops_early_but_not_on_the_level_start_of_a_rare_class():
 
 @pytest.mark.slow
 def test_the_winners_bound_holds_although_the_test_rows_picked_it():
-    """Twenty equally poor encoders. The control quotes the winner's own hold-out certificate."""
-    failures = np.zeros(2)
+    """Twenty equally poor encoders. The control does not divide delta for the lowest error."""
+    failures = np.zeros(3)
     for seed in range(12):
         generator = np.random.default_rng(seed)
         labels = generator.integers(2, size=200)
         sets = [from_arrays(generator.standard_normal((200, 2)), labels) for _ in range(20)]
         contest = hold_contest([Workbench(each) for each in sets], specviz.Settings(delta=0.2))
-        unpaid = clopper_pearson(round(contest.errors[contest.order[0]] * 40), 40, 0.2)
-        failures += np.array([contest.recommendation().bound, unpaid]) < 0.5
-    assert failures[0] <= 5 and failures[1] >= 7
+        unpaid = clopper_pearson(round(contest.errors.min() * 40), 40, 0.2)
+        lowest = min(contest.quote(name).bound for name in contest.names)
+        failures += np.array([contest.recommendation().bound, lowest, unpaid]) < 0.5
+    assert failures[0] <= failures[1] <= 5 and failures[2] >= 9
 
 
 @pytest.mark.slow
@@ -226,7 +227,6 @@ def test_on_the_demo_mae_is_level_with_the_best_and_pixels_are_not():
     found = quick(list(demo.ENCODERS))
     chosen = found.recommendation
     assert {chosen.best, *chosen.tied_with} == {"dinov2-small", "vit-base", "mae-base"}
-    assert (chosen.best, chosen.cheapest) == ("dinov2-small", None) and found.to_frame()[
-        "parameters"
-    ].notna().all()
+    assert (chosen.best, chosen.cheapest) == ("dinov2-small", None)
+    assert found.to_frame()["parameters"].notna().all()
     assert "puts mae-base below pixels" in on_s(found)
