@@ -123,10 +123,13 @@ def predictions(
 ) -> Predictions:
     path = Path(weights).expanduser()
     probe = read_probe(path, certificate)
+    layer = _own_layer(probe, path.name)
+    if layer and choices.get("pooling"):  # a stack of layers looks just like one layer's tokens
+        raise InputError(f"{layer} If that layer has tokens, pool them beforehand.")
     try:
         rows = _features(source, choices)
     except InputError as error:
-        if layer := _own_layer(probe, path.name):
+        if layer:
             raise InputError(f"{layer} " + error.message) from None
         raise
     skipped = {}

@@ -135,7 +135,7 @@ def read_probe(path: Path, certificate: str | None) -> SavedProbe:
         about.get("reordered", False),
         encoder=about.get("encoder"),
         fitted_on=about.get("fitted_on", ""),
-        vacuous=tuple(kind for kind, each in figures.items() if each["vacuous"]),
+        vacuous=tuple(kind for kind, each in figures.items() if each.get("vacuous")),
         no_probability=no_probability,
         doubts=_doubts(about, [certificate] if certificate else covering),
         caveats=tuple(from_flags(each, _FLAGS) for each in about.get("caveats", ())),

@@ -12,6 +12,7 @@ from specviz.theory.confidence import clopper_pearson
 
 _FEW_IN_ALL, _FEW_A_CLASS = 600, 30  # train rows
 _LARGER_SHARE = 0.4
+_LEAST_GAIN = 0.01  # less would not show in the two digits that are printed
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class LabelUse:
         if error is not None and self.held_out and settings.test_share < _LARGER_SHARE:
             more = round(self.held_out * _LARGER_SHARE / settings.test_share)
             now, then = (_allowance(error, count, delta) for count in (self.held_out, more))
-            would_help = then < now - 0.005 and error + then < vacuous_at
+            would_help = then < now - _LEAST_GAIN and error + then < vacuous_at
             if would_help and more - self.held_out < self.fitted / 2:
                 sentences.append(
                     f"Holding out {more - self.held_out:,} more ("

@@ -10,12 +10,18 @@ from specviz.progress import Progress, silent, within
 from specviz.studies.alignment import align
 from specviz.studies.comparison import compare
 from specviz.studies.workbench import Workbench
+from specviz.text import option
 
 
 def weights_of_the_pick(
     benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
 ) -> bytes:
     """Its held-out bound is the very one of the recommendation, since delta is divided alike."""
+    if len(benches) == 1:
+        raise InputError(
+            "No weights were saved, since there is only one set to pick from. To save its probe, "
+            "analyze it instead (" + option("tune", True) + ")."
+        )
     comparison = compare(benches, settings, None, 0, within(progress, 0, 0.5))
     found = comparison.recommendation
     if found is None or found.in_doubt:

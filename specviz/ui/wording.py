@@ -23,6 +23,7 @@ _PLACES = {
     "groups": "“Groups” on the Features page",
     "pixel_range": "“Black level” and “White level”",
     "prior": "a prior file on the Features page",
+    "by_layer": "in a terminal",
     "ablate": "a switch on the Ablations page",
     "remedies": "“Remedies” in the Debugger",
     "budget": "“Label budget” in the Debugger",

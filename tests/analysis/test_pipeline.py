@@ -42,8 +42,11 @@ def test_rotating_the_features_changes_nothing(seed, center):
 @seeded
 @given(st.permutations(["zebra", "10", "9"]))
 @pytest.mark.slow
-def test_renaming_the_classes_changes_nothing(names):
-    assert_unchanged(ROWS, np.array(names)[LABELS])
+def test_renaming_the_classes_changes_nothing_but_the_order_of_the_cluster_search(names):
+    expected = figures(specviz.analyze(ROWS, LABELS))
+    found = figures(specviz.analyze(ROWS, np.array(names)[LABELS]))
+    assert found.pop("clusters") == pytest.approx(expected.pop("clusters"), abs=0.03)
+    assert found == pytest.approx(expected, rel=1e-3)
 
 
 @seeded

@@ -27,8 +27,8 @@ def test_it_reads_no_test_label():
 
 
 def test_the_headline_calls_a_vacuous_bound_vacuous_and_no_other(analysis):
-    assert specviz.analyze(*blobs(600, separation=0)).answer().count("vacuous") == 2
-    assert specviz.analyze(*blobs(14, 2, 2)).answer().count("vacuous") == 2
+    assert specviz.analyze(*blobs(600, separation=0)).answer().count("vacuous") == 3
+    assert specviz.analyze(*blobs(14, 2, 2)).answer().count("vacuous") == 3
     assert "vacuous" not in analysis.answer()
     tie = replace(analysis.best_without_test_labels, bound=analysis.vacuous_at)
     assert replace(analysis, best_without_test_labels=tie).answer().count("vacuous") == 1

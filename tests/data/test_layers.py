@@ -103,6 +103,8 @@ def test_the_command_and_python_pick_the_layer_that_tells(activations, capsys):
     assert found.recommendation.best == f"layer {TELLING}" and found.is_ordered
     predicted = specviz.load_probe("w.npz").predict(stack[:, TELLING])
     assert np.mean(predicted.astype(int) == labels) > 0.9
+    with pytest.raises(InputError, match=f"fitted on layer {TELLING}.*pool them beforehand"):
+        specviz.predict("w.npz", stack, pooling="mean")
 
 
 @pytest.mark.parametrize("saved", [as_named_arrays, as_hdf5])

@@ -54,7 +54,7 @@ def test_twenty_askers_compute_once():
 
     with ThreadPoolExecutor(20) as pool:
         assert len({id(result) for result in pool.map(ask, range(20))}) == 1
-    assert cache.computed == 1
+    assert cache.computed == 2  # the analysis, and its search for clusters
 
 
 def test_memory_and_disk_are_bounded(tmp_path):

@@ -58,14 +58,15 @@ def with_size(rows, parameters, labels=LABELS):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("count", "is_offered"), [(200, False), (8000, True)])
-def test_a_cheaper_encoder_is_offered_only_once_it_is_shown_nearly_as_good(count, is_offered):
+@pytest.mark.parametrize(("count", "blur", "is_offered"), [(200, 0.3, False), (8000, 0.04, True)])
+def test_a_cheaper_encoder_is_offered_only_if_it_is_shown_nearly_as_good(count, blur, is_offered):
     rows, labels = blobs(count, 12, 3, 0.5)
-    blurred = rows + 0.04 * np.random.default_rng(0).standard_normal(rows.shape)
+    blurred = rows + blur * np.random.default_rng(0).standard_normal(rows.shape)
     found = quick({"big": with_size(rows, 9e6, labels), "small": with_size(blurred, 2e6, labels)})
     first, _, rest = found.answer().partition(". ")
     assert first == "Use big" and (found.recommendation.cheapest == "small") == is_offered
     assert ("cheaper" in rest) == is_offered
+    assert is_offered or found.recommendation.tied_with == ["small"]
     errors = dict(zip(found.contest.names, found.tuned_errors, strict=True))
     assert rest.startswith(f"Its tuned probe errs on {errors['big']:.3f}")
     if is_offered:
@@ -105,6 +106,8 @@ def test_the_saved_pick_has_the_very_bound_that_was_printed(tmp_path, capsys):
         quick(files, save_weights=files[0])
     with pytest.raises(specviz.InputError, match="no encoder is recommended"):
         quick([files[0], (GOOD[1:], LABELS[1:])], save_weights=tmp_path / "none.npz")
+    with pytest.raises(specviz.InputError, match="analyze it instead"):
+        quick(files[:1], save_weights=tmp_path / "none.npz")
     assert not (tmp_path / "none.npz").exists()
 
 

@@ -214,9 +214,8 @@ def test_a_built_wheel_opens_the_demo_with_no_checkout_and_no_torch(visitor, tmp
     assert refused.returncode == 2 and "extract extra" in refused.stderr
     with serving(tmp_path, environment=environment) as installed:
         page = visitor(installed.url)
-        expect(page.locator(".js-plotly-plot").first.locator(".bars .point")).to_have_count(
-            len(BOUNDS)
-        )
+        bars = page.locator(".js-plotly-plot").first.locator(".bars .point")
+        expect(bars).to_have_count(len(BOUNDS) - 2)  # the margin and runner-up bounds are folded
         expect(answer(page)).to_contain_text("DINOv2-S")
 
 

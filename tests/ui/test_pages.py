@@ -44,7 +44,10 @@ def test_every_view_works_on_synthetic_data(stem, tab):
     library.add_copy(from_arrays(*blobs(500, 16, 3, separation=1)), "other")
     app = visit(stem, tab=tab, with_own="other", targets_own="other", **SYNTHETIC)
     assert not app.error and app.title
-    assert stem == "features" or app.get("plotly_chart") or app.get("download_button")
+    if tab == "Remedies":  # the drawn probe is as good here as these settings can make it
+        assert any(each.value.startswith("Nothing helps") for each in app.markdown)
+    else:
+        assert stem == "features" or app.get("plotly_chart") or app.get("download_button")
     assert set(re.findall(r"\b[a-z]+_[a-z_]+\b", labels_of(app))) <= {"d_eff"}
 
 
