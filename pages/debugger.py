@@ -7,7 +7,6 @@ from specviz.analysis import breakdown
 from specviz.analysis.diagnosis import fair_quote, why_vacuous
 from specviz.bounds import BOUNDS, by_need
 from specviz.bounds.clusters import Clusters
-from specviz.bounds.drawn import Drawn
 from specviz.display.sections import Answer, Paragraph
 from specviz.figures import drilldown
 from specviz.quote import rounded_up
@@ -24,7 +23,7 @@ answer = st.container()
 kinds = by_need(analysis.certificates)
 titles = titled("certificate", kinds, lambda kind: capital(BOUNDS[kind].title))
 best = analysis.best_from_train_rows
-lead = best.kind if best else Drawn.key
+lead = analysis.kind_to_debug
 # As the control's default, the lead would go stale when the settings change.
 suggested = capital(BOUNDS[lead].title)
 kind = st.selectbox("Certificate", kinds, None, placeholder=suggested, width=320, **titles) or lead

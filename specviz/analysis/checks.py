@@ -32,6 +32,7 @@ LEVEL = 0.001
 MANY_REPEATS = 0.01
 MANY_NEAR_COPIES = 0.05
 DUPLICATES, SHIFTED_TEST, UNGROUPED = "duplicates", "shifted-test", "ungrouped"
+NEAR_COPIES = "near-copies"
 REPEATS_ADVICE = (
     "Say whether they are copies of one measurement (" + option("repeats", "drop") + "), or "
     "separate draws that happen to be equal, such as blank frames ("
@@ -307,7 +308,7 @@ def _contradicted(case: _Case) -> _Outcome:
 
 CHECKS: dict[str, tuple[str, Callable[[_Case], _Outcome]]] = {
     DUPLICATES: ("Exact repeats", _duplicates),
-    "near-copies": ("Near-copies", _near_copies),
+    NEAR_COPIES: ("Near-copies", _near_copies),
     SHIFTED_TEST: ("Test rows from elsewhere", _shifted_test),
     "contradicted": ("Contradiction by the test rows", _contradicted),
     UNGROUPED: ("Groups that were not named", _ungrouped),

@@ -348,6 +348,12 @@ class Analysis(Result, CertificatesByKey):
         certificate = self.certificates.get(kind)
         return (certificate and certificate.own_probe) or self.fitted
 
+    @property
+    def kind_to_debug(self) -> str:
+        """The certificate that advice starts from: the tightest from train rows alone."""
+        best = self.best_from_train_rows
+        return best.kind if best else Drawn.key
+
     def quote_of(self, best: Best) -> Quote:
         """With its choice paid for."""
         return replace(self.certificates[best.kind].quote, bound=best.bound)

@@ -248,7 +248,7 @@ def label_budget(bench: Workbench, settings: Settings, progress: Progress = sile
                 for kind in full.certificates
             },
             own_test_rows,
-            best.kind if best else Drawn.key,
+            full.kind_to_debug,
             full.quote_of(best) if best and best.among > 1 else None,
             tuple(full.failed_checks.values()),
         )

@@ -187,11 +187,10 @@ def remedies(bench: Workbench, settings: Settings, progress: Progress = silent) 
             if "prior_share" in change and result.n_prior == current.n_prior:
                 continue  # the user's own prior rows leave no share to change
             tried.append(Remedy.of(title, result, settings))
-        best = current.best_from_train_rows
         return Remedies(
             Remedy.of("As it is", current, settings),
             tried,
-            best.kind if best else Drawn.key,
+            current.kind_to_debug,
             tuple(current.failed_checks.values()),
         )
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from specviz.analysis.checks import DUPLICATES, REPEATS_ADVICE, UNGROUPED
+from specviz.analysis.checks import DUPLICATES, NEAR_COPIES, REPEATS_ADVICE, UNGROUPED
 from specviz.quote import percent
-from specviz.studies.shift_transfer import ALTERED_COPIES, NEAR_COPIES, HeldOut, Transfer
+from specviz.studies.shift_transfer import ALTERED_COPIES, HeldOut, Transfer
 from specviz.text import Text, bold, joined, listed, named, option
 from specviz.theory.shift import MARGIN
 from specviz.words import counted

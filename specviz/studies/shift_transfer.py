@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from specviz.analysis.checks import DUPLICATES, LEVEL, MANY_REPEATS, UNGROUPED
+from specviz.analysis.checks import DUPLICATES, LEVEL, MANY_REPEATS, NEAR_COPIES, UNGROUPED
 from specviz.analysis.layout import Layout
 from specviz.analysis.results import Analysis
 from specviz.analysis.settings import Settings
@@ -18,7 +18,7 @@ from specviz.studies import shift_overlap as overlap
 from specviz.studies.workbench import Workbench
 from specviz.theory.confidence import chance_of_at_least, clopper_pearson
 
-NEAR_COPIES, ALTERED_COPIES, RENUMBERED = "near-copies", "altered-copies", "renumbered"
+ALTERED_COPIES, RENUMBERED = "altered-copies", "renumbered"
 
 
 @dataclass(frozen=True)
