@@ -10,7 +10,8 @@ from specviz.analysis.reader import Reader
 from specviz.analysis.results import Spectrum
 from specviz.arrays import Array, Floats, Ints
 from specviz.data.featureset import FeatureSet
-from specviz.data.repeats import Repeats
+from specviz.data.plausibility import check_plausible
+from specviz.data.repeats import Repeats, check_not_all_copies
 from specviz.data.scratch import ScratchFile
 from specviz.data.split import check_enough_rows
 from specviz.data.synthetic import Synthetic
@@ -45,6 +46,7 @@ class Prepared(ReadRows):
 def read_rows(layout: Layout, progress: Progress) -> ReadRows:
     split, reader, backend = layout.split, layout.reader, layout.backend
     check_labels(reader.feature_set)
+    check_not_all_copies(reader.feature_set, layout.twins, layout.repeats.dropped)
     check_enough_rows(split, len(layout.repeats.dropped))
     fits = backend.has_room_for(4 * reader.width * (len(split.fit) + len(split.test)))
 
@@ -108,3 +110,4 @@ def check_labels(feature_set: FeatureSet) -> None:
             f"There is only one class ({feature_set.classes[present[0]]}) in {feature_set.name}; "
             "a probe needs at least two."
         )
+    check_plausible(feature_set)  # a stored set opens unchecked

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specviz.arrays import Array, Ints, Matrix
-from specviz.data.caveats import caveats_of, unknown_split
+from specviz.data.caveats import caveats_of
 from specviz.data.column_matching import sorted_on_reading
 from specviz.data.decision import Choices, Decision, Join, Part
 from specviz.data.featureset import NO_FINGERPRINT, Caveat, FeatureSet, Role
@@ -29,6 +29,7 @@ from specviz.data.names import (
     title_of,
     without_split,
 )
+from specviz.data.plausibility import check_plausible, check_split_values
 from specviz.data.readers.entry import Entries
 from specviz.data.views import Stacked, pool, reversed_axes
 from specviz.errors import InputError
@@ -71,12 +72,7 @@ def build(
     for join in decision.joins:
         listing = listings[join.given_as]
         values = labels[join] if join in labels else values_of(join, listing.entries)
-        caveat = None
-        if join.what == "split":
-            caveat = unknown_split(join, listing, choices)
-        elif "spellings" in listing.said:
-            caveat = _doubtful_spelling(join, values)
-        if caveat:
+        if "spellings" in listing.said and (caveat := _doubtful_spelling(join, values)):
             notes.append(caveat.message)
             caveats.append(caveat)
         if join.what == "groups":
@@ -252,6 +248,7 @@ def values_of(join: Join, entries: Entries) -> Array:
         values = group_names(raw)
     elif join.what == "split":
         distinct, inverse = np.unique(as_ids(raw), return_inverse=True)
+        check_split_values(distinct.tolist(), join.key, join.source)
         values = np.array([split_in(value) for value in distinct])[inverse]
     else:
         values = raw  # the labels of a stored set
@@ -275,7 +272,6 @@ def combine(
     blocks: Sequence[Block],
     minus_one: str | None = None,
     known: Sequence[str] = (),
-    splits_may_differ: bool = False,
 ) -> FeatureSet:
     """`known` classes are kept even if no row has them."""
     first = blocks[0]
@@ -292,12 +288,6 @@ def combine(
     names[roles == Role.PRIOR] = ""
     known = [*known, "-1"] if minus_one == "class" and "-1" in names else known
     labels, classes = encode_labels(names, known)
-    free, test = (np.unique(labels[(roles == role) & (labels >= 0)]) for role in (0, Role.TEST))
-    if len(free) and len(test) and not (splits_may_differ or np.isin(test, free).any()):
-        raise InputError(
-            f"The test rows share no class with the train rows: they have {classes[test[0]]!r} "
-            f"where the train rows have {classes[free[0]]!r}. Classes are matched by name."
-        )
     ids = None
     if first.ids is not None:
         ids = np.concatenate(
@@ -313,9 +303,11 @@ def combine(
         caveats.append(Caveat("minus_one", notes[-1]))
     elif classes and (count := np.sum((labels < 0) & (roles != Role.PRIOR))):
         notes.append(f"{count:,} rows are unlabelled, since their label is missing, NaN or −1.")
-    return FeatureSet(
+    rows = FeatureSet(
         name, features, labels, classes, roles, ids, {}, tuple(notes), caveats=tuple(caveats)
     )
+    check_plausible(rows)
+    return rows
 
 
 def _without_hidden_labels(block: Block, minus_one: str | None) -> Array:

@@ -7,10 +7,8 @@ import numpy as np
 from specviz.data.decision import NONE, Choices, Decision, Join
 from specviz.data.featureset import Caveat
 from specviz.data.groups import WIDER_GROUPS
-from specviz.data.id_matching import as_ids
 from specviz.data.listing import Listing
-from specviz.data.names import Kind, kind_of, split_in
-from specviz.errors import InputError
+from specviz.data.names import Kind, kind_of
 from specviz.text import option
 
 _ABOUT_LABELS = ("minus_one", "spellings", "unmatched_rows")
@@ -34,20 +32,6 @@ def caveats_of(
     for join in decision.joins:
         if join.what != "groups" and join.places is not None and np.any(join.places < 0):
             yield unmatched(join, int(np.sum(join.places < 0)))
-
-
-def unknown_split(join: Join, listing: Listing, choices: Choices) -> Caveat | None:
-    given = sorted(set(as_ids(listing.entries[join.key].values)) - {""})
-    unknown = [value for value in given if not split_in(value)]
-    if not unknown:
-        return None
-    fault = (
-        f"In {join.source}, {join.key!r} has {unknown[0]!r}, which names no split that is known "
-        "(train, val, test or prior)"
-    )
-    if choices.split_key is not None:
-        raise InputError(f"{fault}.")
-    return Caveat("unknown_split", f"{fault}, so such rows count as train rows.")
 
 
 def _unused_splits(listing: Listing) -> Iterator[Caveat]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from specviz.data.names import SPLIT_OF, split_in
+from specviz.data.plausibility import check_class_folders
 from specviz.errors import InputError
 from specviz.text import option
 
@@ -37,6 +38,8 @@ def classes_of_folders(
             else:  # a split's single folder is a class if other splits have it too
                 telling[folder] = tuple(name for name in split_of[folder][1] if name in known)
     name_of = _class_names(set(telling.values()), level, is_strict)
+    if is_strict and level is None:
+        check_class_folders(name_of.values())
     names = [name_of[telling[folder]] for folder in own]
     names = ["" if SPLIT_OF.get(name.casefold()) == "prior" else name for name in names]
     return [split_of[folder][0] for folder in own], names

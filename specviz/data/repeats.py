@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
 from specviz.arrays import Array, Floats, Ints
 from specviz.data.featureset import FeatureSet, Role
+from specviz.errors import InputError
 
 READINGS = ("drop", "keep")
+_ROLE_NAMES = {Role.FREE: "train", Role.PRIOR: "prior", Role.TEST: "test"}
 _TOLERATED = 0.1  # the share of rows that may go unasked, as a part of the bound that is about them
 
 
@@ -63,6 +66,24 @@ def find_repeats(feature_set: FeatureSet, twins: Ints, reading: str | None) -> R
     if reading == "keep":
         return Repeats(copies[:0], conflicting, across_roles, kept=len(copies))
     return Repeats(copies, conflicting, across_roles)
+
+
+def check_not_all_copies(feature_set: FeatureSet, twins: Ints, dropped: Ints) -> None:
+    """A role that is emptied by leaving out copies of another has leaked, and is not just small."""
+    stays = np.ones(feature_set.n, dtype=bool)
+    stays[dropped] = False
+    for role, other in permutations(Role, 2):
+        own = feature_set.roles == role
+        if not own.any() or np.sum(own & stays) >= 2:
+            continue
+        copies = np.isin(twins[own], twins[stays & (feature_set.roles == other)])
+        if copies.mean() > 0.5:
+            ours, theirs = _ROLE_NAMES[role], _ROLE_NAMES[other]
+            raise InputError(
+                f"Of the {len(copies):,} {ours} rows, {copies.sum():,} are copies of {theirs} "
+                f"rows. A certificate needs the two to be separate draws, so give {ours} rows "
+                f"that are not among the {theirs} rows, or give all the rows once, without a split."
+            )
 
 
 @dataclass(frozen=True)

@@ -92,18 +92,19 @@ def extract(
     if out is not None:
         return _in_memory(run.extract(replace(request, out=os.fspath(out))), request.model)
     if is_named:
-        return _run(request, images, run.load_runner(request))
+        return _run(request, images)
     from specviz.extract.users_module import lent
 
     with lent(model, transform, request) as runner:
         return _run(request, images, runner)
 
 
-def _run(request: Request, images: Any, runner: Any) -> FeatureSet:
+def _run(request: Request, images: Any, runner: Any = None) -> FeatureSet:
+    """A named model is loaded only once the images have passed their checks."""
     if not request.images:
         from specviz.extract.users_module import of_dataset
 
-        return of_dataset(images, runner, request)
+        return of_dataset(images, runner or run.load_runner(request), request)
     with tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True) as folder:
         outcome = run.extract(replace(request, out=f"{folder}/set"), runner=runner)
         return replace(_in_memory(outcome, request.model), folder=Path.cwd())

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
 from specviz.arrays import Array
 from specviz.data.images import ImageSet
+from specviz.data.images.containers import why_unreadable
 from specviz.errors import InputError
 from specviz.extract.encoder import Runner
 from specviz.extract.parts import EncodedPart
@@ -39,7 +40,7 @@ class _Batches(Dataset[_Batch]):
             try:
                 image = self._images.open(position)
             except Exception as error:  # decoders raise many kinds, and any means "unreadable"
-                skipped[position] = _reason(error)
+                skipped[position] = why_unreadable(error)
             else:
                 tensors.append(self._preprocess(image))
         if not tensors:
@@ -123,11 +124,3 @@ def _stored(batches: list[Array], half: bool) -> Array:
             + ")."
         )
     return features.astype(np.float16) if half else features
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, UnidentifiedImageError):
-        return "not an image that Pillow can read"
-    if isinstance(error, FileNotFoundError | KeyError):
-        return "no such file"
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -86,6 +86,7 @@ class Request:
         path = Path(self.images).expanduser().resolve()
         images = find_images(path, labels, names, self.class_level, choices)
         images = images if self.limit is None else images.sample(self.limit)
+        images.check_readable()
         scale = self.pixel_range
         return images.scaled((scale[0], scale[1]) if scale else None)
 

@@ -150,10 +150,9 @@ def test_what_bears_on_a_guarantee_is_a_caveat_and_is_stored(tmp_path):
         assert load(tmp_path / "set.npz").caveats == found.caveats
         return [caveat.cause for caveat in found.caveats]
 
-    path, splits = tmp_path / "t.csv", np.array(["train", "test", "extra"])
+    path, splits = tmp_path / "t.csv", np.array(["train", "test"])
     assert causes(saved(TABLE.assign(label=GROUPS % 3 - 1), path)) == ["minus_one"]
     assert causes(path, minus_one="unlabelled") == []
-    assert causes(saved(TABLE.assign(split=splits[GROUPS % 3]), path)) == ["unknown_split"]
     saved(TABLE.drop(columns="label").assign(file=FILES), path)
     about = pd.DataFrame({"file": FILES, "label": LABELS, "split": splits[GROUPS % 2]})
     labels = saved(about[5:], tmp_path / "labels.csv")

@@ -39,7 +39,7 @@ def tables(draw):
     patient = np.arange(count) // 2
     others = {
         "patient": draw(st.sampled_from([patient, [f"P{each:02d}" for each in patient]])),
-        "split": np.where(patient % 3, "train", draw(st.sampled_from(["test", "val", "odd"]))),
+        "split": np.where(patient % 3, "train", draw(st.sampled_from(["test", "val"]))),
         "id": [f"scan{row}" for row in random.permutation(count)],
         "sex": random.choice(["f", "m"], count),
     }

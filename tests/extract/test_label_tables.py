@@ -47,7 +47,6 @@ TABLES = {
     "as a class": ({"label": np.arange(COUNT) % 3 - 1}, {"minus_one": "class"}, []),
     "as unlabelled": ({"label": np.arange(COUNT) % 2 * 2 - 1}, {"minus_one": "unlabelled"}, []),
     "lines are missing": ({"lines": 110}, {}, ["unmatched_rows"]),
-    "odd split": ({"split": np.where(SPLIT == "test", "holdout", "train")}, {}, ["unknown_split"]),
     "prior rows": ({"split": np.where(SPLIT == "test", "prior", "train")}, {}, []),
     "hidden test labels": (
         {"split": SPLIT, "label": np.where(SPLIT == "test", -1, np.arange(COUNT) % 2 * 2 - 1)},
@@ -63,11 +62,11 @@ def test_images_and_features_read_a_table_alike(tmp_path, photos, case):
     table = write_table(tmp_path, **columns)
     ours = specviz.extract(photos, "pixels", labels=table, size=8, **choices)
     np.savez(tmp_path / "rows.npz", features=ours.features, ids=FILES)
-    split = {"split_key": "split"} if "split" in columns and case != "odd split" else {}
+    split = {"split_key": "split"} if "split" in columns else {}
     theirs = load(tmp_path / "rows.npz", labels=table, **choices, **split)
 
     assert [caveat.cause for caveat in ours.caveats] == causes
-    assert case == "odd split" or ours.caveats == theirs.caveats
+    assert ours.caveats == theirs.caveats
     assert ours.classes == theirs.classes
     np.testing.assert_array_equal(ours.labels, theirs.labels)
     np.testing.assert_array_equal(ours.roles, theirs.roles)

@@ -1,8 +1,14 @@
 """Which axis of tokens or maps holds the features."""
 
+from typing import Any
+
+import numpy as np
+
 from specviz.data.limits import check_shape
 from specviz.errors import InputError
 from specviz.text import option
+
+_LEAST_SIDE = 8  # of a picture, in pixels
 
 
 def how_to_pool(
@@ -28,6 +34,19 @@ def how_to_pool(
     channels = channels or ("last" if len(shape) == 3 else _channels_of_maps(shape, name))
     check_shape(shape[0], shape[1 if channels == "first" else -1])
     return pooling, channels
+
+
+def check_not_pictures(shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
+    """Pooling, the advice for any other array of this shape, would leave only a mean colour."""
+    sides = shape[1:]
+    has_colours = len(sides) == 3 and min(sides) in (1, 3) and sorted(sides)[1] >= _LEAST_SIDE
+    is_grey = len(sides) == 2 and dtype == np.uint8 and min(sides) >= _LEAST_SIDE
+    if has_colours or is_grey:
+        raise InputError(
+            f"{name} has shape {shape}, so it seems to hold pictures and no features. Save them "
+            "as image files, in one folder for each class, and extract their features. If they are "
+            "features after all, choose a pooling (" + option("pooling") + ")."
+        )
 
 
 def _channels_of_maps(shape: tuple[int, ...], name: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from specviz.data.decide import pick
-from specviz.data.decide.axes import how_to_pool
+from specviz.data.decide.axes import check_not_pictures, how_to_pool
 from specviz.data.decide.columns import all_features, could_be_groups, doubtful_label, set_title
 from specviz.data.decide.joins import Ids, Pairing, id_columns, pair_up
 from specviz.data.decide.pieces import gather
@@ -385,6 +385,9 @@ class _Decider:
         for part in self.parts:
             shape = part.shape[::-1] if part.transposed else part.shape
             name = f"{part.title!r} in {part.source}"
+            if self.choices.pooling is None:
+                entry = self.listings[part.given_as].entries[part.features[0]]
+                check_not_pictures(shape, entry.dtype, name)
             pooling, channels = how_to_pool(
                 shape, self.choices.pooling, self.choices.channels, name
             )

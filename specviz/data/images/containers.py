@@ -18,7 +18,7 @@ from PIL import Image, UnidentifiedImageError
 
 from specviz.arrays import Array
 from specviz.data.featureset import NO_FINGERPRINT
-from specviz.data.images.decode import PixelRange, decode
+from specviz.data.images.decode import PixelRange, bands_of_tiff, decode
 from specviz.data.limits import check_unpacked
 from specviz.data.names import is_hidden
 from specviz.errors import InputError
@@ -64,7 +64,20 @@ def open_image(container: Container, name: str, pixel_range: PixelRange | None) 
                 raise ValueError(
                     "Pillow cannot read HEIC; convert it to JPEG with heif-convert"
                 ) from None
+            if (bands := bands_of_tiff(file)) > 1:
+                raise ValueError(
+                    f"Pillow cannot read a TIFF of {bands} bands of this kind; choose three bands "
+                    "and save them as 8-bit RGB"
+                ) from None
             raise
+
+
+def why_unreadable(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return "not an image that Pillow can read"
+    if isinstance(error, FileNotFoundError | KeyError):
+        return "no such file"
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
 def _fingerprint(read: Callable[[], bytes]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin
 
 from specviz.errors import InputError
 
@@ -28,6 +28,20 @@ def decode(file: IO[bytes], pixel_range: PixelRange | None = None) -> Image.Imag
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def bands_of_tiff(file: IO[bytes]) -> int:
+    """From the header, which Pillow can read even where it cannot read the pixels. 0 if no TIFF."""
+    file.seek(0)
+    header = file.read(16)
+    is_big = header[2:3] == b"+"
+    try:
+        tags = TiffImagePlugin.ImageFileDirectory_v2(header if is_big else header[:8])
+        file.seek(tags.next or 0)
+        tags.load(file)
+        return int(tags[TiffImagePlugin.SAMPLESPERPIXEL])
+    except Exception:  # another format, or damaged in whatever way
+        return 0
 
 
 def range_of(names: Iterable[str], open_file: Callable[[str], IO[bytes]]) -> PixelRange | None:

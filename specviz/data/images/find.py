@@ -75,10 +75,9 @@ def find_images(
         if class_names is not None:
             (found.names,) = name_classes([(label_names(found.names), class_names)], found.notes)
 
-    # The images are rows that have no features yet. Folders may keep the classes of their splits
-    # apart on purpose, as the sets for few-shot learning do.
+    # The images are rows that have no features yet.
     block = Block(path.name, np.empty((len(ids), 0)), None, found.names, found.splits)
-    rows = combine(path.name, [block], choices.minus_one, splits_may_differ=not has_table)
+    rows = combine(path.name, [block], choices.minus_one)
     notes = [*found.notes, *_about_other_files(set(held) - set(ids), labels)]
     if rows.classes and len(bare := np.flatnonzero(rows.labels < 0)):
         notes.append(f"{len(bare):,} images have no label, such as {ids[bare[0]]}.")

@@ -12,8 +12,9 @@ from PIL import Image
 from specviz.arrays import Array, Ints
 from specviz.data.featureset import Caveat
 from specviz.data.groups import with_hint
-from specviz.data.images.containers import Container, open_image
+from specviz.data.images.containers import Container, open_image, why_unreadable
 from specviz.data.images.decode import PixelRange, range_of
+from specviz.errors import InputError
 from specviz.text import option
 
 
@@ -35,6 +36,18 @@ class ImageSet:
 
     def open(self, index: int) -> Image.Image:
         return open_image(self.container, str(self.ids[index]), self.pixel_range)
+
+    def check_readable(self) -> None:
+        """Single unreadable images are skipped later, so one that can be read is enough."""
+        reasons = []
+        for index in range(len(self)):
+            try:
+                self.open(index)
+            except Exception as error:  # decoders raise many kinds, and any means "unreadable"
+                reasons.append(why_unreadable(error))
+            else:
+                return
+        raise InputError(f"None of the {len(self):,} images could be read: {reasons[0]}.")
 
     def scaled(self, pixel_range: PixelRange | None = None) -> "ImageSet":
         """With one scale for all images of more than 8 bits: this one, or else their own."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from specviz.arrays import Array
 from specviz.data.build import placed, values_of
-from specviz.data.caveats import unknown_split, unmatched
+from specviz.data.caveats import unmatched
 from specviz.data.decide import pick
 from specviz.data.decide.columns import could_be_groups
 from specviz.data.decide.joins import Ids, pair_up
@@ -18,7 +18,6 @@ from specviz.data.featureset import Caveat
 from specviz.data.groups import looks_like_groups
 from specviz.data.id_matching import as_ids, counts_rows, match
 from specviz.data.labels import common_spellings, label_names, name_classes
-from specviz.data.listing import Listing
 from specviz.data.names import Kind, as_titled, kind_of
 from specviz.data.readers import read_entries
 from specviz.data.readers.entry import Entries, describe
@@ -95,9 +94,6 @@ def labels_from_table(
         split = joined("split", split_key, entries[split_key].values)
         found.splits = np.where(places < 0, by_folder.splits, values_of(split, entries))
         notes.append(f"The split is {split_key!r} of {table.name}.")
-        if unknown := unknown_split(split, Listing(table.name, entries), choices):
-            notes.append(unknown.message)
-            found.caveats.append(unknown)
     if unused := [key for key in others if key not in (label_key, listed)]:
         notes.append(f"Not used in {table.name}: {describe(entries, unused)}.")
     for key in unused:

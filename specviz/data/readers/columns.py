@@ -1,6 +1,7 @@
 """The columns of a table as named arrays. Lists in a column's cells make a matrix."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,9 @@ from specviz.data.labels import text_of
 from specviz.data.names import Kind, kind_of
 from specviz.data.readers.entry import Entries, Entry
 from specviz.errors import InputError
+
+_BETWEEN_NUMBERS = re.compile(r"[\s,;|]+")
+_LONGER_THAN_A_BOX = 16  # so that coordinates under some other title stay text
 
 
 def table_entries(columns: Mapping[str, Array], name: str) -> Entries:
@@ -50,7 +54,7 @@ def _with_lists_joined(title: str, values: Array, name: str) -> Entry:
     if values.dtype != object or not len(values):
         return Entry.of(values)
     first = values[0]
-    is_text_list = isinstance(first, str) and first.startswith(("[", "(", "tensor(", "array("))
+    is_text_list = isinstance(first, str) and _is_text_list(first, title)
     if not is_text_list and not isinstance(first, np.ndarray | list):
         return Entry.of(values)
     try:
@@ -73,15 +77,27 @@ def _with_lists_joined(title: str, values: Array, name: str) -> Entry:
     return Entry.refused((len(values), max(lengths)), float, fault)
 
 
+def _is_text_list(cell: str, title: str) -> bool:
+    """Without brackets, two numbers may be one with a decimal comma."""
+    if cell.startswith(("[", "(", "tensor(", "array(")):
+        return True
+    is_numbers = re.fullmatch(r"\{?[-+.\deE\s,;|]+\}?", cell) is not None
+    is_one_number = re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3}){1,3}(\.\d+)?", cell) is not None
+    fewest = 3 if kind_of(title) is Kind.FEATURES else _LONGER_THAN_A_BOX
+    return is_numbers and not is_one_number and len(_BETWEEN_NUMBERS.split(cell)) >= fewest
+
+
 def _parse_list(cell: object) -> list[object]:
     text = str(cell).strip()
     if "..." in text:
         raise ValueError("was saved with '...' in place of its numbers; save it as Parquet")
     if "[" in text and "]" not in text:
         raise ValueError("has a list that is cut short")
-    inner = text[text.find("[") + 1 : text.rfind("]")] if "[" in text else text.strip("()")
+    inner = text[text.find("[") + 1 : text.rfind("]")] if "[" in text else text.strip("(){}")
+    if re.search(r"\d,\d+[\s;|]+-?\d", inner):
+        raise ValueError("has lists as text with decimal commas; write them with points")
     try:
-        return [float(item) for item in inner.replace(",", " ").split()]
+        return [float(item) for item in _BETWEEN_NUMBERS.split(inner) if item]
     except ValueError:
         try:
             return list(json.loads(text.replace("'", '"')))
