@@ -76,13 +76,14 @@ def test_labels_that_come_one_a_line_keep_their_semicolons(tmp_path, title, mark
 
 def test_two_marks_that_are_equally_likely_are_refused_until_there_is_a_header(tmp_path):
     np.save(tmp_path / "x.npy", X)
-    labels = [f"kind;{at // 2}" for at in range(60)]
+    labels = [f"kind;{at}" for at in range(60)]
     lines = [f"{name},{label}" for name, label in zip(IDS, labels, strict=True)]
     (tmp_path / "y.csv").write_text("\n".join(lines))
     with pytest.raises(InputError, match="separated by ';' or by ','"):
         load(tmp_path / "x.npy", labels=tmp_path / "y.csv")
     (tmp_path / "y.csv").write_text("\n".join(["file,label", *lines]))
-    assert_holds(load(tmp_path / "x.npy", labels=tmp_path / "y.csv"), X, labels)
+    with pytest.raises(InputError, match="class of their own, such as 'kind;0'"):
+        load(tmp_path / "x.npy", labels=tmp_path / "y.csv")
 
 
 def nullable(parent, title, kind, values, mask):
