@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="bring the sets at --out up to date, encoding only new and changed images",
     )
     add("--labels", metavar="FILE", help="a table of file names and labels, or IDX labels")
+    add("--test", metavar="LIST", help="a list or a table that names the test images")
     shared.add_choices(parser, TABLE_CHOICES)
     add_image_arguments(parser)
     add(
@@ -51,7 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--size", type=int, metavar="N", help="input size in pixels (default: the model's)")
     add("--pooling", choices=ENCODER_POOLINGS, help="default: the model's usual one")
-    add("--limit", type=int, metavar="N", help="take a seeded sample of N images")
     add("--half", action="store_true", help="store float16")
     add("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:1, mps")
     add("--full-precision", action="store_true", help="no mixed precision on a GPU")
@@ -67,20 +67,22 @@ def add_image_arguments(parser: argparse.ArgumentParser) -> None:
     add("--class-level", metavar="N|all", help="which of nested folders is the class, from 1")
     scale = "the values that are black and white in images of more than 8 bits"
     add("--pixel-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help=scale)
+    add("--limit", type=int, metavar="N", help="take a seeded sample of N images")
+
+
+def request_from(given: dict[str, Any]) -> Request:
+    """Of the flags that are its fields."""
+    return Request(
+        **{each.name: given[each.name] for each in fields(Request) if each.name in given}
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from specviz.extract.run import extract_all
     from specviz.extract.update import NEW_BOUND
 
-    given = {
-        each.name: getattr(arguments, each.name)
-        for each in fields(Request)
-        if each.name in arguments
-    }
     weights = arguments.weights or []
-    given |= {"model": "", "weights": weights[0] if weights else None}
-    first = Request(**given)
+    first = request_from(vars(arguments) | {"model": "", "weights": next(iter(weights), None)})
     requests = several(first, arguments.model, weights)
     bars: dict[int, tqdm[Any]] = {}
 

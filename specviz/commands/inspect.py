@@ -6,56 +6,84 @@ from pathlib import Path
 from typing import Any
 
 from specviz.commands import shared
-from specviz.commands.extract import add_image_arguments
-from specviz.data.images.find import holds_images
+from specviz.commands.extract import add_image_arguments, request_from
+from specviz.data.images.contents import contents_of
 from specviz.data.labels import decode_labels
-from specviz.data.listing import list_source
 from specviz.data.load import inspect, tally
-from specviz.data.readers.formats import NoArrays
-from specviz.data.sidecar import may_be_facts
 from specviz.display.documents import strict
 from specviz.display.terminal import paragraph
+from specviz.errors import InputError
 from specviz.extract.request import Request
-from specviz.text import with_flags
+from specviz.text import listed, option, with_flags
 
 _MOST_CLASSES = 30
+_OWN_ARGUMENTS = ("file", "json", "images")
+# Extraction has a flag of this name too, but it is about the encoder.
+_OF_THE_ENCODER = "pooling"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_file_arguments(parser)
     shared.add_reading_arguments(parser)
     add_image_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    add = parser.add_argument
+    add("--images", action="store_true", help="show its images, though it holds features too")
+    add("--json", action="store_true", help="print one JSON document")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    try:
-        _check_not_images_with_their_table(arguments)
-        document = inspect(arguments.file, **shared.reading_options(arguments)).to_dict()
-    except NoArrays as no_features:
-        document = _of_images(arguments, no_features)
+    given = _given_flags(arguments)
+    contents = contents_of(Path(arguments.file).expanduser())
+    if arguments.images or not contents.has_features:
+        document = _of_images(arguments.file, given)
+        if contents.fault:
+            document["notes"] += ("Its other files give no features: " + contents.fault,)
+    else:
+        document = _of_features(arguments, given)
+        if contents.has_images:
+            document["notes"] += (
+                "It also holds images. To see what an extraction would read, say so ("
+                + option("images", True)
+                + ").",
+            )
     if arguments.json:
         shared.print_json(strict(document))
     else:
         print(*(paragraph(with_flags(line), 2) for line in _lines(document)), sep="\n")
 
 
-def _check_not_images_with_their_table(arguments: argparse.Namespace) -> None:
-    """A table of labels among the images may have numeric columns, which are no features."""
-    folder = Path(arguments.file).expanduser().resolve()
-    is_inside = arguments.labels and folder in Path(arguments.labels).expanduser().resolve().parents
-    if is_inside and holds_images(folder) and may_be_facts(list_source(folder).entries):
-        raise NoArrays(f"{folder} holds no feature file.")
+def _given_flags(arguments: argparse.Namespace) -> dict[str, Any]:
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    defaults = vars(parser.parse_args(["FILE"]))
+    return {
+        name: getattr(arguments, name)
+        for name, default in defaults.items()
+        if name not in _OWN_ARGUMENTS and getattr(arguments, name) != default
+    }
 
 
-def _of_images(arguments: argparse.Namespace, no_features: NoArrays) -> dict[str, Any]:
-    given = {each.name: getattr(arguments, each.name, None) for each in fields(Request)}
-    given |= {"images": arguments.file, "model": "", "out": "", "pooling": None}
-    if not holds_images(Path(arguments.file).expanduser()):
-        raise no_features
-    images = Request(
-        **{key: value for key, value in given.items() if value is not None}
-    ).find_images()
+def _of_features(arguments: argparse.Namespace, given: dict[str, Any]) -> dict[str, Any]:
+    options = shared.reading_options(arguments)
+    document = inspect(arguments.file, **options).to_dict()  # first, as it may be neither kind
+    if foreign := [option(name) for name in given if name not in options]:
+        raise InputError(
+            f"{arguments.file} is read as features. Leave out what applies only to images ("
+            + listed(foreign)
+            + ")."
+        )
+    return document
+
+
+def _of_images(path: str, given: dict[str, Any]) -> dict[str, Any]:
+    known = {each.name for each in fields(Request)} - {_OF_THE_ENCODER}
+    if foreign := [option(name) for name in given if name not in known]:
+        raise InputError(
+            f"{path} holds images. Leave out what applies only to features ("
+            + listed(foreign)
+            + "), until you analyse those that you extract."
+        )
+    images = request_from(given | {"images": path, "model": "", "out": ""}).find_images()
     labels = decode_labels(images.labels[:5], images.classes)
     return {
         "name": images.path.name,

@@ -44,6 +44,11 @@ def match(ours: Sequence[str], theirs: Sequence[str]) -> Ints:
     return best
 
 
+def loosely(name: str) -> str:
+    """As a spreadsheet may have left it: without leading zeros or letter case."""
+    return _LEADING_ZEROS.sub("", plain_number(name)).casefold()
+
+
 def counts_rows(ids: Sequence[str]) -> bool:
     """Whether they are 0, 1, 2, ... or 1, 2, 3, ..., and so say no more than the order does."""
     first = ids[0] if ids else ""
@@ -63,7 +68,4 @@ def _spellings(*sides: Sequence[str]) -> Iterator[Sequence[Sequence[str]]]:
         ends = [["/".join(name.split("/")[-depth:]) for name in side] for side in paths]
         yield ends
         yield (ends := [[_EXTENSIONS.sub("", name) for name in side] for side in ends])
-        yield [
-            [_LEADING_ZEROS.sub("", plain_number(name)).casefold() for name in side]
-            for side in ends
-        ]
+        yield [list(map(loosely, side)) for side in ends]

@@ -25,6 +25,7 @@ class ExtractKeywords(TypedDict, total=False):
     """For editors and type checkers. A test holds them to the fields of `Request`."""
 
     labels: Location | None
+    test: Location | None
     class_names: Location | None
     weights: Location | None
     weights_key: str | None

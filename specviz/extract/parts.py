@@ -30,7 +30,7 @@ from specviz.extract.request import CHOOSE_ANOTHER, DELETE_OR_MOVE
 from specviz.extract.staleness import advice, check_images_unchanged
 from specviz.text import option
 
-OTHER_IMAGES = "images or labels"
+OTHER_IMAGES = "images or labels, or another split"
 _PLAN = "plan.json"
 _LOCK = "merge.lock"
 _PARTS = "part-*.npz"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from specviz.data.decision import Choices
 from specviz.data.images import ImageSet, find_images
+from specviz.data.readers.dialect import lines_of
 from specviz.errors import InputError
 from specviz.text import option
 
@@ -46,6 +47,7 @@ class Request:
     name: str | None = None  # as one of several inside `out`
     place: int = 0  # among those
     update: bool = False  # bring the set at `out` up to date, and encode only what it lacks
+    test: str | None = None  # a list or a table that names the test images
 
     def __post_init__(self) -> None:
         for name in ("size", "limit", "batch_size"):
@@ -67,7 +69,8 @@ class Request:
     @property
     def inputs(self) -> list[Path]:
         """The files and folders that it reads."""
-        given = self.images, self.labels, self.class_names, self.weights, self.model_folder
+        lists = self.labels, self.class_names, self.test
+        given = self.images, *lists, self.weights, self.model_folder
         return [Path(path).expanduser() for path in given if path]
 
     @property
@@ -79,12 +82,12 @@ class Request:
     def find_images(self) -> ImageSet:
         names = None
         if self.class_names is not None:
-            lines = Path(self.class_names).read_text("utf-8-sig", "replace").splitlines()
-            names = [line.strip() for line in lines if line.strip()]
+            names = lines_of(Path(self.class_names))
         labels = Path(self.labels).expanduser() if self.labels else None
+        test = Path(self.test).expanduser() if self.test else None
         choices = Choices(**{name: getattr(self, name) for name in TABLE_CHOICES})
         path = Path(self.images).expanduser().resolve()
-        images = find_images(path, labels, names, self.class_level, choices)
+        images = find_images(path, labels, names, self.class_level, choices, test)
         images = images if self.limit is None else images.sample(self.limit)
         images.check_readable()
         scale = self.pixel_range

@@ -27,7 +27,7 @@ def form() -> None:
     if images:
         with found, explained(stop=False):
             request = Request(images, "", "", **reading)
-            stamp = library.stamp_of(filter(None, (images, request.labels, request.class_names)))
+            stamp = library.stamp_of(map(str, request.inputs))
             review.of_images(
                 review.kept("images", (request, stamp), lambda _: request.find_images())
             )
@@ -119,8 +119,10 @@ def _reading_controls() -> dict[str, Any]:
     black = left.number_input("Black level", value=None, placeholder="work it out", help=deep)
     white = middle.number_input("White level", value=None, placeholder="work it out", help=deep)
     limit = right.number_input("At most this many images", 1, value=None, placeholder="all")
+    test = left.text_input("List of the test images", placeholder="split folders, or at random")
     return {
         "labels": _path(labels),
+        "test": _path(test),
         "class_names": _path(names),
         "class_level": level,
         "pixel_range": None if white is None else [black or 0, white],

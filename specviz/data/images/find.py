@@ -14,6 +14,7 @@ from specviz.data.groups import groups_in_paths, with_hint
 from specviz.data.images.containers import Container, Folder, Idx, Zip, is_image, read_idx
 from specviz.data.images.imageset import ImageSet
 from specviz.data.images.labeltable import Labelling, labels_from_table
+from specviz.data.images.own_split import with_test_list
 from specviz.data.labels import label_names, name_classes
 from specviz.data.names import split_in
 from specviz.errors import InputError
@@ -46,10 +47,12 @@ def find_images(
     class_names: Sequence[str] | None = None,
     class_level: str | None = None,
     choices: Choices | None = None,
+    test: Path | None = None,
 ) -> ImageSet:
     """List the images under `path`. `labels` is a table of file names and labels, or IDX labels.
 
-    `class_level` picks among nested folders, and `choices` among the table's columns.
+    `class_level` picks among nested folders, and `choices` among the table's columns. `test`
+    names the test images.
     """
     container = open_container(path)
     choices = choices or Choices()
@@ -74,11 +77,13 @@ def find_images(
             found.notes.append("Each class is a folder: {} has the class {!r}.".format(*example))
         if class_names is not None:
             (found.names,) = name_classes([(label_names(found.names), class_names)], found.notes)
+    if test is not None:
+        found = with_test_list(found, test, ids)
 
     # The images are rows that have no features yet.
     block = Block(path.name, np.empty((len(ids), 0)), None, found.names, found.splits)
     rows = combine(path.name, [block], choices.minus_one)
-    notes = [*found.notes, *_about_other_files(set(held) - set(ids), labels)]
+    notes = [*found.notes, *_about_other_files(set(held) - set(ids), labels, test)]
     if rows.classes and len(bare := np.flatnonzero(rows.labels < 0)):
         notes.append(f"{len(bare):,} images have no label, such as {ids[bare[0]]}.")
     notes += [caveat.message for caveat in rows.caveats]
@@ -97,10 +102,10 @@ def find_images(
     )
 
 
-def _about_other_files(others: set[str], labels: Path | None) -> list[str]:
+def _about_other_files(others: set[str], labels: Path | None, test: Path | None) -> list[str]:
     by_suffix = defaultdict(list)
     for name in sorted(others):
-        if labels is None or not labels.as_posix().endswith(name):
+        if not any(path and path.as_posix().endswith(name) for path in (labels, test)):
             by_suffix[PurePosixPath(name).suffix.lower() or "no ending"].append(name)
     kinds = [f"{len(own):,} with {suffix}, such as {own[0]}" for suffix, own in by_suffix.items()]
     if not kinds:

@@ -24,6 +24,7 @@ _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _QUOTED = re.compile(r'"[^"]*"')
 _LIST = re.compile(r"\w*[\[(][^;|\t]*[\])]")
+_COMMENT = re.compile(r'[\s\ufeff]*"?(#|%+\s|//\s)')
 _POINT_NUMBER = re.compile(r"[+-]?\d*\.\d+([eE][+-]?\d+)?")
 
 
@@ -56,15 +57,46 @@ def decode(path: Path) -> tuple[str, str]:
     return str(decoded), decoded.encoding
 
 
+def lines_of(path: Path) -> list[str]:
+    """Of a list with one name a line, without empty lines and the comments above it."""
+    _, text = _comments_apart(decode(path)[0])
+    lines = (clean(line) for line in io.StringIO(text, newline=None))
+    return [line[1:-1] if _QUOTED.fullmatch(line) else line for line in lines if line]
+
+
+def _comments_apart(text: str) -> tuple[list[str], str]:
+    """The lines of comment at the top, and the text with empty lines in their place.
+
+    Where names begin with the same mark, as hashtags do, it does not mark comments.
+    """
+    lines = io.StringIO(text, newline=None).readlines()
+    is_row = (bool(clean(line).strip(",;")) and not _COMMENT.match(line) for line in lines)
+    count = next((at for at, found in enumerate(is_row) if found), 0)
+    top = [clean(line) for line in lines[:count]]
+    below = [clean(line) for line in lines[count:] if _COMMENT.match(line)]
+    tags = [line for line in [*top, *below] if re.fullmatch(r"#\w+", line)]
+    if not any(map(_COMMENT.match, top)) or len(set(tags)) < len(tags):
+        return [], text
+    if 2 * len(below) >= len(lines) - count:
+        return [], text
+    return top, "\n" * count + "".join(lines[count:])
+
+
 def detect_dialect(path: Path) -> Dialect:
-    text, encoding = decode(path)
-    text = text[:_HEAD_LETTERS]
+    whole, encoding = decode(path)
+    head = whole[:_HEAD_LETTERS]
+    if len(whole) > len(head):
+        head = head.rpartition("\n")[0] or head  # its last line is cut short
+    comments, text = _comments_apart(head)
     csv.field_size_limit(1 << 24)
     separator = _separator(text, path.name)
     rows = _rows(text, separator)
     if not rows:
         raise InputError(f"{path.name} holds no rows.")
     width = _usual_width(rows)
+    while comments and _is_row(last := _cells(comments[-1], separator), width):
+        comments.pop()
+        rows.insert(0, (len(comments), len(comments) + 1, last))
     start = _first_table_row(rows, width)
     first = rows[start][2]
     body = [cells for _, _, cells in rows[start + 1 :]]
@@ -81,9 +113,19 @@ def detect_dialect(path: Path) -> Dialect:
         first if has_header else None,
         width,
         rows[start][1] if has_header else rows[start][0],
-        [" ".join(filter(None, cells)) for _, _, cells in rows[:start]],
+        [*filter(None, comments), *(" ".join(filter(None, row[2])) for row in rows[:start])],
         numeric,
     )
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell for _, _, cells in _rows(line, separator) for cell in cells]
+
+
+def _is_row(cells: list[str], width: int) -> bool:
+    """Whether what begins like a comment is a row of numbers with an id such as #1."""
+    is_id = len(cells) == width and re.fullmatch(r"#\S+", cells[0]) is not None
+    return is_id and sum(map(is_number, cells)) > max(2, width / 2)
 
 
 _Row = tuple[int, int, list[str]]  # lines before it, lines up to its end, cells
@@ -99,8 +141,8 @@ def _rows(text: str, separator: str) -> list[_Row]:
             rows.append((before, reader.line_num, cells))
         before = reader.line_num
         if len(rows) == _HEAD_ROWS:
-            return rows
-    return rows[:-1] if len(text) == _HEAD_LETTERS and len(rows) > 1 else rows
+            break
+    return rows
 
 
 def _usual_width(rows: list[_Row]) -> int:
