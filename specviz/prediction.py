@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -14,10 +14,12 @@ from specviz.arrays import Array, Floats
 from specviz.bounds.holdout import Holdout
 from specviz.data import store
 from specviz.data.arguments import one_set
+from specviz.data.benchmarks import benchmark_named, check_root
 from specviz.data.encoder_record import encoder_record, encoder_title
 from specviz.data.featureset import FeatureSet
 from specviz.data.images.containers import is_image
 from specviz.data.images.find import holds_images
+from specviz.data.images.from_torchvision import find_benchmark
 from specviz.data.images.unlabelled import unlabelled_images
 from specviz.data.keywords import CHOICES, ChoiceKeywords
 from specviz.data.listing import Location, is_location, sets_in
@@ -91,6 +93,8 @@ def predict(
     *,
     certificate: str | None = None,
     checkpoint: Location | None = None,
+    root: Location | None = None,
+    download: bool = False,
     device: str = "auto",
     workers: int | None = 0,
     progress: Progress | bool | None = silent,
@@ -98,13 +102,23 @@ def predict(
 ) -> Predictions:
     """Apply saved weights to images, or to features: a file, a `FeatureSet`, a table or an array.
 
-    Images are one file, a folder, a zip or an IDX file, and go through the encoder that the weights
-    record. `certificate` takes the weights that this certificate covers. `checkpoint` says where an
-    encoder's own weights are now. The other keywords are the choices that `load` takes.
+    Images are one file, a folder, a zip, an IDX file or torchvision:NAME with its `root`, and go
+    through the encoder that the weights record. `certificate` takes the weights that this
+    certificate covers. `checkpoint` says where an encoder's own weights are now. The other keywords
+    are the choices that `load` takes.
     """
     with reporting(progress) as report:
         found = predictions(
-            weights, source, certificate, checkpoint, device, workers, report, dict(choices)
+            weights,
+            source,
+            certificate,
+            checkpoint,
+            device,
+            workers,
+            report,
+            dict(choices),
+            root,
+            download,
         )
     for warning in found.warnings:
         warnings.warn(warning, stacklevel=3)
@@ -120,14 +134,18 @@ def predictions(
     workers: int | None,
     progress: Progress,
     choices: dict[str, Any],
+    root: Location | None = None,
+    download: bool = False,
 ) -> Predictions:
+    benchmark = benchmark_named(source) if isinstance(source, str) else None
+    check_root(benchmark, root, download)
     path = Path(weights).expanduser()
     probe = read_probe(path, certificate)
     layer = _own_layer(probe, path.name)
     if layer and choices.get("pooling"):  # a stack of layers looks just like one layer's tokens
         raise InputError(f"{layer} If that layer has tokens, pool them beforehand.")
     try:
-        rows = _features(source, choices)
+        rows = None if benchmark else _features(source, choices)
     except InputError as error:
         if layer:
             raise InputError(f"{layer} " + error.message) from None
@@ -141,7 +159,10 @@ def predictions(
                 "Images go through the encoder as the weights record it, so they take no choice "
                 "about reading features (" + option(chosen[0]) + ")."
             )
-        images = unlabelled_images(Path(source).expanduser())
+        if benchmark:
+            images = replace(find_benchmark(benchmark, Path(root or ""), download), notes=())
+        else:
+            images = unlabelled_images(Path(source).expanduser())
         own = None if checkpoint is None else Path(checkpoint).expanduser()
         rows = encode_as_recorded(images, probe.encoder, own, str(device), workers, progress)
         notes = list(rows.notes)

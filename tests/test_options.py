@@ -46,6 +46,7 @@ def test_the_dashboard_has_a_control_for_each_option_of_reading_and_extraction()
         for path in [*PACKAGE.glob("data/**/*.py"), *PACKAGE.glob("extract/*.py")]
         for node in nodes_of(path)
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "option"
+        if isinstance(node.args[0], ast.Constant)
     }
     # Its jobs are whole, local and never float16. Predicting and taking layers apart are commands.
     without = {name for name in names if "“" not in wording.control_for(Option(name))}
@@ -53,7 +54,8 @@ def test_the_dashboard_has_a_control_for_each_option_of_reading_and_extraction()
 
 
 @pytest.mark.parametrize(
-    "name", ["labels", "class_level", "pixel_range", "weights", "weights_key", "out"]
+    "name",
+    ["labels", "class_level", "pixel_range", "weights", "weights_key", "out", "root", "download"],
 )
 def test_the_form_of_an_extraction_has_the_controls_that_messages_name(name):
     form = nodes_of(PACKAGE / "ui" / "extraction.py")

@@ -18,7 +18,7 @@ from specviz.text import printable
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("images", metavar="IMAGES", help="a folder, a zip or an IDX file")
+    add("images", metavar="IMAGES", help="a folder, a zip, an IDX file or torchvision:NAME")
     models = f"a timm name, hf:OWNER/MODEL, {PIXELS}, or a preset: {', '.join(PRESETS)}"
     add("--model", required=True, action="append", metavar="NAME", help=f"{models}; repeatable")
     add(
@@ -63,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_image_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    shared.add_benchmark_arguments(parser)
     add("--class-names", metavar="FILE", help="names for numbered classes, one a line")
     add("--class-level", metavar="N|all", help="which of nested folders is the class, from 1")
     scale = "the values that are black and white in images of more than 8 bits"

@@ -86,7 +86,7 @@ def _of_images(path: str, given: dict[str, Any]) -> dict[str, Any]:
     images = request_from(given | {"images": path, "model": "", "out": ""}).find_images()
     labels = decode_labels(images.labels[:5], images.classes)
     return {
-        "name": images.path.name,
+        "name": images.name,
         "d": None,
         **tally(images.labels, images.classes, images.roles),
         "notes": images.notes,

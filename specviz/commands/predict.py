@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--checkpoint", metavar="PATH", help="where the encoder's own weights are, if they moved")
     add("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:1, mps")
     add("--workers", type=int, metavar="N", help="decoding processes")
+    shared.add_benchmark_arguments(parser)
     shared.add_choices(parser)
 
 
@@ -35,6 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.workers,
             progress,
             take_choices(dict(vars(arguments))),
+            arguments.root,
+            arguments.download,
         )
     shared.print_notes(found.remarks())
     shared.print_notes(found.warnings, "Warning: ")

@@ -14,6 +14,7 @@ from specviz.analysis.declaration import FromFile, Kind, Name, Number, OneOf, Se
 from specviz.analysis.settings import DECLARED, Settings
 from specviz.data import library
 from specviz.data.atomic import atomic_file
+from specviz.data.benchmarks import BENCHMARKS
 from specviz.data.decision import Choices
 from specviz.data.featureset import FeatureSet
 from specviz.data.home import home_folder
@@ -53,6 +54,13 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     add("--test", metavar="FILE", help="your own test rows")
     add("--test-labels", metavar="FILE", help="their labels, if in a file of their own")
     add("--prior", metavar="FILE", help="your own prior rows; labels in it are not read")
+
+
+def add_benchmark_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    names = ", ".join(benchmark.name for benchmark in BENCHMARKS)
+    add("--root", metavar="DIR", help=f"torchvision's root, for torchvision:NAME: {names}")
+    add("--download", action="store_true", help="let torchvision fetch the benchmark to its root")
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from specviz.data import demo, store, synthetic
+from specviz.data.benchmarks import names_a_benchmark
 from specviz.data.featureset import FeatureSet
 from specviz.data.labels import decode_labels, natural_key
 from specviz.data.names import UNTITLED, Kind, is_hidden, kind_of, names_groups
@@ -51,6 +52,8 @@ def list_source(source: Any) -> Listing:
         return Listing(name_of(source, True), _of_files(paths, [Path(p.name) for p in paths]))
     if not isinstance(source, FeatureSet) and not is_location(source):
         raise InputError(f"Expected a file or a list of files, and got a {type(source).__name__}.")
+    if isinstance(source, str) and names_a_benchmark(source):
+        raise NoArrays(f"{source} names images, and no features. Extract their features first.")
     if stored := source if isinstance(source, FeatureSet) else _open_own(source):
         return _of_stored(stored)
     if (inside := sets_in(source)) != [source]:

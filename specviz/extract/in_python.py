@@ -45,6 +45,8 @@ class ExtractKeywords(TypedDict, total=False):
     minus_one: str | None
     spellings: str | None
     update: bool
+    root: Location | None
+    download: bool
 
 
 def extract(
@@ -56,7 +58,7 @@ def extract(
     out: Location | None = None,
     **options: Unpack[ExtractKeywords],
 ) -> FeatureSet:
-    """Run `model` over `images`: a folder, a zip, an IDX file or a torch `Dataset`.
+    """Run `model` over `images`: a folder, a zip, an IDX file, torchvision:NAME or a `Dataset`.
 
     `model` is a name as the command takes it, or an `nn.Module`, whose `transform` turns a PIL
     image into its input. A dataset's items are images or `(image, label)`, and tensors among them

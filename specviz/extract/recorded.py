@@ -57,7 +57,7 @@ def encode_as_recorded(
     skipped = [{"image": str(images.ids[at]), "reason": why} for at, why in part.skipped.items()]
     rows = images.subset(kept)
     return FeatureSet(
-        images.path.name,
+        images.name,
         part.features,
         rows.labels,
         rows.classes,

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from specviz.data.benchmarks import Benchmark, benchmark_named, check_root
 from specviz.data.decision import Choices
 from specviz.data.images import ImageSet, find_images
+from specviz.data.images.from_torchvision import find_benchmark
 from specviz.data.readers.dialect import lines_of
 from specviz.errors import InputError
 from specviz.text import option
@@ -15,6 +17,7 @@ from specviz.text import option
 ENCODER_POOLINGS = ("cls", "mean")
 ALL_LAYERS = "all"
 TABLE_CHOICES = ("labels_key", "ids_key", "split_key", "minus_one", "spellings")
+_ABOUT_LABELS = ("labels", "class_names", "class_level", *TABLE_CHOICES)
 CHOOSE_ANOTHER = "Choose another place for the features (" + option("out") + ")."
 DELETE_OR_MOVE = "Delete it, or choose another place for the features (" + option("out") + ")."
 
@@ -48,8 +51,11 @@ class Request:
     place: int = 0  # among those
     update: bool = False  # bring the set at `out` up to date, and encode only what it lacks
     test: str | None = None  # a list or a table that names the test images
+    root: str | None = None  # where a benchmark lies, as torchvision takes it
+    download: bool = False  # let torchvision fetch the benchmark
 
     def __post_init__(self) -> None:
+        self._check_benchmark()
         for name in ("size", "limit", "batch_size"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"The {name.replace('_', ' ')} must be at least 1, not {value}.")
@@ -66,11 +72,29 @@ class Request:
             if path is not None and not Path(path).exists():
                 raise InputError(f"There is no file {path}.")
 
+    def _check_benchmark(self) -> None:
+        check_root(self.benchmark, self.root, self.download)
+        if self.benchmark is None:
+            return
+        foreign = (*_ABOUT_LABELS, "test") if self.benchmark.test else _ABOUT_LABELS
+        for name in foreign:
+            if getattr(self, name) is not None:
+                raise InputError(
+                    f"torchvision's reader says how {self.benchmark.name} is read, so this does "
+                    "not apply (" + option(name) + "). Leave it out, or give the "
+                    "images as a folder."
+                )
+
+    @property
+    def benchmark(self) -> Benchmark | None:
+        return benchmark_named(self.images)
+
     @property
     def inputs(self) -> list[Path]:
         """The files and folders that it reads."""
+        images = Path(self.root or "", self.benchmark.folder) if self.benchmark else self.images
         lists = self.labels, self.class_names, self.test
-        given = self.images, *lists, self.weights, self.model_folder
+        given = images, *lists, self.weights, self.model_folder
         return [Path(path).expanduser() for path in given if path]
 
     @property
@@ -80,18 +104,23 @@ class Request:
         return folder if kind in ("hf", "local-dir") and os.path.isdir(folder) else None
 
     def find_images(self) -> ImageSet:
-        names = None
-        if self.class_names is not None:
-            names = lines_of(Path(self.class_names))
-        labels = Path(self.labels).expanduser() if self.labels else None
-        test = Path(self.test).expanduser() if self.test else None
-        choices = Choices(**{name: getattr(self, name) for name in TABLE_CHOICES})
-        path = Path(self.images).expanduser().resolve()
-        images = find_images(path, labels, names, self.class_level, choices, test)
+        images = self._all_images()
         images = images if self.limit is None else images.sample(self.limit)
         images.check_readable()
         scale = self.pixel_range
         return images.scaled((scale[0], scale[1]) if scale else None)
+
+    def _all_images(self) -> ImageSet:
+        test = Path(self.test).expanduser() if self.test else None
+        if self.benchmark:
+            return find_benchmark(self.benchmark, Path(self.root or ""), self.download, test)
+        names = None
+        if self.class_names is not None:
+            names = lines_of(Path(self.class_names))
+        labels = Path(self.labels).expanduser() if self.labels else None
+        choices = Choices(**{name: getattr(self, name) for name in TABLE_CHOICES})
+        path = Path(self.images).expanduser().resolve()
+        return find_images(path, labels, names, self.class_level, choices, test)
 
 
 def several(request: Request, models: Sequence[str], weights: Sequence[str]) -> list[Request]:

@@ -196,5 +196,6 @@ def _provenance(
             "path": images.path.name if beside else str(images.path),
             "count": len(images),
             "digest": images.digest,
+            **({"benchmark": images.benchmark} if images.benchmark else {}),
         },
     }

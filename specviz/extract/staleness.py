@@ -47,7 +47,7 @@ def _is_of(stored: FeatureSet, images: ImageSet) -> bool:
     """In their old place, one image in common will do. Elsewhere most of the set must be there."""
     assert stored.ids is not None and stored.folder is not None
     origin = stored.provenance["images"]
-    is_in_place = (stored.folder / str(origin.get("path"))).resolve() == images.path
+    is_in_place = (stored.folder / str(origin.get("path"))).resolve() == images.path.resolve()
     if is_in_place and np.isin(stored.ids, images.ids).any():
         return True
     if stored.fingerprints is None:

@@ -7,30 +7,25 @@ from typing import Any
 import streamlit as st
 
 from specviz.data import library
+from specviz.data.benchmarks import BENCHMARKS, PREFIX, names_a_benchmark
 from specviz.data.folders import ALL_LEVELS
 from specviz.errors import InputError
 from specviz.extract import jobs
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
-from specviz.text import named, option
+from specviz.text import listed, named, option
 from specviz.ui import add_features, catalog, navigation, review, sidebar, wording
 from specviz.ui.shell import explained
 
 
 def form() -> None:
-    images = _path(
-        st.text_input("Images", placeholder="a folder, a zip or an IDX file on this machine")
-    )
+    source = _source_controls()
     found = st.container()
     with st.expander("To read the images otherwise"):
         reading = _reading_controls()
-    if images:
+    if source["images"]:
         with found, explained(stop=False):
-            request = Request(images, "", "", **reading)
-            stamp = library.stamp_of(map(str, request.inputs))
-            review.of_images(
-                review.kept("images", (request, stamp), lambda _: request.find_images())
-            )
+            _preview(Request(model="", out="", **source, **reading))
     with st.form("extract", border=False):
         left, right = st.columns(2)
         models = left.multiselect(
@@ -69,18 +64,51 @@ def form() -> None:
         submitted = st.form_submit_button("Extract", type="primary")
     if submitted:
         with explained(stop=False):
-            if not images:
+            if not source["images"]:
                 raise InputError("Give the path of the images.")
             if not models:
                 raise InputError("Choose an encoder.")
             files = list(filter(None, map(_path, weights.splitlines())))
-            first = Request(images, "", "", weights=next(iter(files), None), **reading, **running)
+            first = Request(
+                model="", out="", weights=next(iter(files), None), **source, **reading, **running
+            )
             first = replace(first, update=update)
             with st.spinner("Listing the images"):
                 first.find_images()
+            stem = first.benchmark.name if first.benchmark else Path(first.images).stem
             for each in several(first, models, files):
                 own = each.name or ("" if name.strip() else each.model.rpartition("/")[2])
-                _start(each, f"{name.strip() or Path(images).stem} {own}".strip())
+                _start(each, f"{name.strip() or stem} {own}".strip())
+
+
+def _source_controls() -> dict[str, Any]:
+    names = listed([benchmark.name for benchmark in BENCHMARKS])
+    images = st.text_input(
+        "Images",
+        placeholder=f"a folder, a zip or an IDX file on this machine, or {PREFIX}NAME",
+        help=f"A benchmark opens by name, as in {PREFIX}Flowers102. The names are {names}.",
+    ).strip()
+    if not names_a_benchmark(images):
+        return {"images": _path(images)}
+    root = st.text_input(
+        "Root folder", placeholder="the folder that holds it, as torchvision takes it"
+    )
+    return {"images": images, "root": _path(root)}
+
+
+def _preview(request: Request) -> None:
+    if request.benchmark and not request.benchmark.by_hand:
+        _download_button(request)
+    stamp = library.stamp_of(request.inputs)
+    review.of_images(review.kept("images", (request, stamp), lambda _: request.find_images()))
+
+
+def _download_button(request: Request) -> None:
+    """A button and no tick, so that typing another root fetches nothing, and nor does any job."""
+    meaning = "Lets torchvision fetch the benchmark into the root folder, unless it is there."
+    if st.button("Download the benchmark", help=meaning):
+        with st.spinner("Downloading", show_time=True):
+            replace(request, download=True).find_images()
 
 
 def _start(request: Request, name: str) -> None:

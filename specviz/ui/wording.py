@@ -17,6 +17,9 @@ _CONTROLS |= {
     "weights": "Checkpoints, one path a line",
     "weights_key": "Backbone in a checkpoint",
     "out": "Name",
+    "root": "Root folder",
+    "download": "Download the benchmark",
+    "class_names": "File of class names",
     "update": "Update the set of this name",
 }
 # Options that are no single control.

@@ -1,4 +1,4 @@
-"""The three kinds of place that images are read from."""
+"""The kinds of place that images are read from."""
 
 import gzip
 import hashlib
@@ -8,7 +8,7 @@ import os
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Protocol
@@ -163,15 +163,12 @@ def _open_zip(
     return archive, {each.filename.replace("\\", "/"): each for each in archive.infolist()}
 
 
-class Idx:
-    """IDX files, as MNIST comes in. An image is named "file name/position"."""
+class Arrays:
+    """Images that lie in arrays. An image is named "array's name/position"."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = {path.name: path for path in paths}
-        self._images = {path.name: read_idx(path) for path in paths}
-        for name, images in self._images.items():
-            if images.ndim != 3 and not (images.ndim == 4 and images.shape[3] == 3):
-                raise InputError(f"{name} has shape {images.shape}, so it holds no images.")
+    def __init__(self, images: Mapping[str, Array], paths: Mapping[str, Path]) -> None:
+        self._images = images
+        self._paths = paths
 
     def names(self) -> list[str]:
         return [f"{file}/{i}" for file, images in self._images.items() for i in range(len(images))]
@@ -196,6 +193,17 @@ class Idx:
 
     def path_of(self, name: str) -> Path:
         return self._paths[name.partition("/")[0]]
+
+
+class Idx(Arrays):
+    """IDX files, as MNIST comes in. Each array has the name of its file."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        arrays = {path.name: read_idx(path) for path in paths}
+        for name, images in arrays.items():
+            if images.ndim != 3 and not (images.ndim == 4 and images.shape[3] == 3):
+                raise InputError(f"{name} has shape {images.shape}, so it holds no images.")
+        super().__init__(arrays, {path.name: path for path in paths})
 
 
 def read_idx(path: Path) -> Array:

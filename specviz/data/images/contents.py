@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from specviz.data.benchmarks import names_a_benchmark
 from specviz.data.images.containers import Idx, is_image
 from specviz.data.images.find import holds_images, open_container
 from specviz.data.listing import list_source
@@ -23,6 +24,8 @@ class Contents:
 
 
 def contents_of(path: Path) -> Contents:
+    if names_a_benchmark(str(path)):
+        return Contents(True, False)
     if not holds_images(path):
         return Contents(False, True)
     container = open_container(path)

@@ -30,6 +30,11 @@ class ImageSet:
     pixel_range: PixelRange | None = None  # for images of more than 8 bits
     caveats: tuple[Caveat, ...] = ()  # this and the next are as in `FeatureSet`
     possible_groups: dict[str, Array] = field(default_factory=dict)
+    benchmark: str | None = None  # the name of torchvision's reader, if that listed them
+
+    @property
+    def name(self) -> str:
+        return self.benchmark or self.path.name
 
     def __len__(self) -> int:
         return len(self.ids)

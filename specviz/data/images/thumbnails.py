@@ -8,11 +8,13 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from specviz.data.benchmarks import BENCHMARKS
 from specviz.data.featureset import FeatureSet
 from specviz.data.images.changes import State, states
-from specviz.data.images.containers import Container, open_image
+from specviz.data.images.containers import Container, Folder, open_image
 from specviz.data.images.decode import PixelRange
 from specviz.data.images.find import open_container
+from specviz.data.images.from_torchvision import open_packed
 from specviz.errors import InputError
 
 _SIZE = (84, 84)
@@ -32,7 +34,7 @@ def thumbnails_and_states(
         return {}, {}
     try:
         path = feature_set.folder / Path(str(images.get("path")))
-        container = _opened(path, path.stat().st_mtime_ns)
+        container = _opened(path, path.stat().st_mtime_ns, str(images.get("benchmark")))
     except (InputError, OSError):
         return {}, {}
     found = states(feature_set, container, rows)
@@ -41,8 +43,11 @@ def thumbnails_and_states(
 
 
 @lru_cache(maxsize=2)
-def _opened(path: Path, modified: int) -> Container:
-    """Kept, since opening an IDX file unpacks all of it."""
+def _opened(path: Path, modified: int, benchmark_name: str) -> Container:
+    """Kept, since opening an IDX file or a packed benchmark unpacks all of it."""
+    for benchmark in BENCHMARKS:
+        if benchmark.name == benchmark_name:
+            return open_packed(benchmark, path) if benchmark.is_packed else Folder(path)
     return open_container(path)
 
 
