@@ -107,6 +107,8 @@ def assert_as_from_features(encoder, inside=""):
         (OWN, ""),
         (f"{OWN} --pooling mean", ""),
         (f"{OWN} --layer blocks.1 --layer blocks.4", "/blocks.4"),
+        (f"{OWN} --normalise imagenet --model-option num_heads=4", ""),
+        ("--model hf:tiny --normalise 0.2/0.1 --model-option num_attention_heads=4", ""),
         ("--model hf:tiny --size 48 --pooling mean", ""),
         ("--model hf:tiny --layer all", "/hidden_states.1"),
     ],

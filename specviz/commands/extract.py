@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from specviz.commands import shared
+from specviz.extract.overrides import NORMALISATIONS
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
 from specviz.text import printable
@@ -43,6 +44,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a checkpoint, or a folder for hf:; repeatable",
     )
     add("--weights-key", metavar="KEY", help="which backbone of a checkpoint, such as teacher")
+    add(
+        "--normalise",
+        metavar=f"{'|'.join(NORMALISATIONS)}|MEAN/STD",
+        help="how the pixels were normalised in training (default: the model's)",
+    )
+    add(
+        "--model-option",
+        action="append",
+        metavar="KEY=VALUE",
+        help="a setting of the architecture, such as num_heads=12; repeatable",
+    )
     add(
         "--layer",
         action="append",

@@ -8,7 +8,7 @@ EncoderRecord = dict[str, Any]
 
 _RECORDED = (
     *("model", "checkpoint", "weights", "weights_path", "layer", "pooling", "size"),
-    *("preprocessing", "pixel_range", "precision", "library"),
+    *("preprocessing", "pixel_range", "precision", "library", "normalise", "model_option"),
 )
 # These name a library's classes, which change from one of its versions to the next.
 _NO_PREPROCESSING = ("image_processor_type", "processor_class")
@@ -31,12 +31,14 @@ def encoder_title(record: EncoderRecord) -> str:
     return title
 
 
-def encoder_difference(fitted_on: EncoderRecord, other: EncoderRecord) -> str:
+def encoder_difference(
+    fitted_on: EncoderRecord, other: EncoderRecord, whose: str = "the probe's"
+) -> str:
     """The first thing in which `other` departs, as a clause; nothing if they are the same."""
     ours, theirs = _facts(fitted_on), _facts(other)
     for name, value in ours.items():
         if name in theirs and theirs[name] != value:
-            return f"the {name} is {theirs[name]}, and the probe's is {value}"
+            return f"the {name} is {theirs[name]}, and {whose} is {value}"
     return ""
 
 
@@ -49,9 +51,12 @@ def _facts(record: EncoderRecord) -> dict[str, Any]:
         facts["checkpoint"] = f"a file with SHA-256 {weights['sha256'][:16]}"
         facts["key of the weights"] = weights.get("key", "not given")
     facts["layer"] = record.get("layer", "the model's output")
+    options = sorted(record.get("model_option", {}).items())
+    facts["choice of model options"] = ", ".join(f"{k}={v}" for k, v in options) or "none"
     for key in ("pooling", "size", "pixel_range"):
         if key in record:
             facts[key.replace("_", " ")] = record[key]
+    # The normalisation is among these, by whatever name it was asked for.
     for key, value in record.get("preprocessing", {}).items():
         if key not in _NO_PREPROCESSING:
             facts[f"preprocessing's {key}"] = value

@@ -1,6 +1,7 @@
 """Finding a network's weights inside a training checkpoint, by their names and shapes."""
 
 import argparse
+import itertools
 import pickle
 import re
 import zipfile
@@ -17,6 +18,8 @@ from specviz.data.readers.entry import reading
 from specviz.data.readers.formats import format_of
 from specviz.data.readers.torch_files import numpy_parts
 from specviz.errors import InputError
+from specviz.extract.resampling import check_first_layer, positions_note, resampled_positions
+from specviz.extract.wrappers import Unwrapped, unwrapped
 from specviz.text import option
 
 Tensors = dict[str, torch.Tensor]
@@ -24,6 +27,11 @@ Converter = Callable[[Tensors], Tensors]  # from another naming, or another inpu
 # Weights that change the features by being there, although they lie in no layer.
 _STRUCTURAL = re.compile(r"reg_token|register_tokens|dist_token|cls_token|norm_pre\.")
 _RECOMPUTED = re.compile(r"num_batches_tracked|_index$|attn_mask$|position_ids$|coords_table$")
+_BUILT_OTHERWISE = (
+    "Name another model, or give the settings in which yours differs ("
+    + option("model_option")
+    + ")."
+)
 
 
 @dataclass(frozen=True)
@@ -34,12 +42,14 @@ class Backbone:
     tensors: Tensors  # those that fit
     missing: list[str]
     extra: list[str]
+    saved: Tensors  # all, before a library's converter
+    wrapper: Unwrapped | None  # where the names had to be taken out of one
 
 
 def load_backbone(
     network: torch.nn.Module, path: Path, key: str | None, converters: Iterable[Converter]
-) -> tuple[list[str], str]:
-    """Gives the names that the file lacks, and a sentence on what was loaded and ignored."""
+) -> tuple[list[str], list[str]]:
+    """Gives the names that the file lacks, and notes on what was loaded, ignored and changed."""
     saved = _read(path, network)
     wanted = network.state_dict()
     needed = {name: own.shape for name, own in wanted.items() if not _RECOMPUTED.search(name)}
@@ -50,21 +60,57 @@ def load_backbone(
         if not prefixes:
             raise InputError(f"{path.name} has no weights under {key!r}; it has {_grouped(saved)}.")
     converters = [dict, *converters]
-    found = [_under(prefix, saved, needed, converters) for prefix in prefixes or [""]]
+    found = [_under(prefix, saved, network, needed, converters) for prefix in prefixes or [""]]
     best = _the_one(found, path.name)
     if 2 * len(best.missing) > len(needed):
         raise lacking(path.name, best.missing)
-    own = {name.partition(".")[0] for name in needed if not name.startswith("head")}
-    if foreign := [n for n in best.extra if n.partition(".")[0] in own or _STRUCTURAL.match(n)]:
+    if best.wrapper and best.wrapper.doubts:
         raise InputError(
-            f"{path.name} is of another architecture: this one has no place for {_some(foreign)}."
+            f"{path.name} gives its layers numbers in place of names, and they cannot be matched "
+            f"for certain: {best.wrapper.doubts[0]}. Save the state_dict() of the network itself, "
+            "without its wrapper."
         )
+    check_first_layer(network, best.saved, path.name)
+    _check_extra(network, best, path.name)
     network.load_state_dict(best.tensors, strict=False)
-    ignored = [name for name in saved if not name.startswith(best.prefix)]
-    ignored += [best.prefix + name for name in best.extra]
+    return best.missing, _notes(network, best, list(saved), path.name)
+
+
+def _check_extra(network: torch.nn.Module, backbone: Backbone, source: str) -> None:
+    """Refuse weights without a place, unless they come after the features, as a head does."""
+    if "fc_norm.weight" in backbone.extra and hasattr(network, "fc_norm"):
+        raise InputError(
+            f"{source} has a norm after the pooling, fc_norm, and this model has none. A network "
+            "gets it when it is trained on the mean of its patches, as a fine-tuned MAE is. Build "
+            "the model in that way (" + option("model_option", "global_pool=avg") + ")."
+        )
+    own = {name.partition(".")[0] for name in network.state_dict() if not name.startswith("head")}
+    if backbone.wrapper:  # all that it holds before its last matched layer takes part
+        layers = [name for name, _ in network.named_children()]
+        last = max((at for at, name in enumerate(layers) if name in own), default=0)
+        own.update(layers[:last])
+    if foreign := [n for n in backbone.extra if n.partition(".")[0] in own or _STRUCTURAL.match(n)]:
+        raise InputError(
+            f"{source} is of another architecture: this one has no place for {_some(foreign)}. "
+            + _BUILT_OTHERWISE
+        )
+
+
+def _notes(network: torch.nn.Module, best: Backbone, saved: list[str], source: str) -> list[str]:
     where = f" under {best.prefix!r}" if best.prefix else ""
-    rest = f"Ignored: {_grouped(ignored, best.prefix)}." if ignored else "Nothing was ignored."
-    return best.missing, f"Loaded {len(best.tensors):,} weights of {path.name}{where}. {rest}"
+    loaded = f"Loaded {len(best.tensors):,} weights of {source}{where}."
+    saved_as = {own: name for name, own in best.wrapper.names.items()} if best.wrapper else {}
+    ignored = [name for name in saved if not name.startswith(best.prefix)]
+    ignored += [best.prefix + saved_as.get(name, name) for name in best.extra]
+    notes = [f"{loaded} Ignored: {_grouped(ignored, best.prefix)}." if ignored else loaded]
+    if renamed := [own for own, name in saved_as.items() if own != name]:
+        notes.append(
+            "The layers were saved in a wrapper that numbers them, so they were matched in their "
+            f"order, and by their shapes: {saved_as[renamed[-1]]} is {renamed[-1]}, and so on."
+        )
+    if resampled := resampled_positions(best.saved, best.tensors):
+        notes.append(positions_note(network, best.saved, resampled))
+    return notes
 
 
 def check_not_needed(
@@ -83,24 +129,33 @@ def check_not_needed(
 def lacking(source: str, missing: list[str]) -> InputError:
     return InputError(
         f"{source} does not fit this model: {len(missing):,} of the weights are missing or have "
-        f"another shape, namely {_some(missing)}."
+        f"another shape, namely {_some(missing)}. " + _BUILT_OTHERWISE
     )
 
 
 def _under(
-    prefix: str, saved: Tensors, needed: Mapping[str, torch.Size], converters: list[Converter]
+    prefix: str,
+    saved: Tensors,
+    network: torch.nn.Module,
+    needed: Mapping[str, torch.Size],
+    converters: list[Converter],
 ) -> Backbone:
     own = {name[len(prefix) :]: each for name, each in saved.items() if name.startswith(prefix)}
+    readings: list[tuple[Tensors, Unwrapped | None]] = [(own, None)]
+    wrapper = unwrapped(network, list(own))
+    if any(name != new for name, new in wrapper.names.items()):
+        readings.append(({new: own[name] for name, new in wrapper.names.items()}, wrapper))
     tried = []
-    for convert in converters:
+    for (tensors, used), convert in itertools.product(readings, converters):
         try:
-            named = convert(dict(own))
+            named = convert(dict(tensors))
         except Exception:  # a library's converter expects its own kind of checkpoint
             continue
         fitting = {name: each for name, each in named.items() if needed.get(name) == each.shape}
         extra = [name for name in named if name not in needed and not _RECOMPUTED.search(name)]
-        tried.append(Backbone(prefix, fitting, [n for n in needed if n not in fitting], extra))
-        if not tried[-1].missing:
+        missing = [name for name in needed if name not in fitting]
+        tried.append(Backbone(prefix, fitting, missing, extra, tensors, used))
+        if not missing:
             break
     return min(tried, key=lambda backbone: len(backbone.missing))
 

@@ -68,6 +68,7 @@ class Runner:
         self.encoder = encoder
         self._picker = picker
         self._full_precision = full_precision
+        self.device_notes: list[str] = []
         self._move(batch_size)
 
     def _move(self, batch_size: int | None = None) -> None:
@@ -82,6 +83,7 @@ class Runner:
     def _fall_back(self, error: Exception) -> None:
         if self._picker.fall_back(error):
             self.encoder.notes.append(self._picker.note)
+            self.device_notes.append(self._picker.note)
             self._move()
         elif _is_out_of_memory(error):
             raise InputError(

@@ -14,6 +14,7 @@ from specviz.data.listing import Location
 from specviz.data.load import load
 from specviz.errors import InputError
 from specviz.extract import run
+from specviz.extract.overrides import ModelOptions
 from specviz.extract.request import ALL_LAYERS, Request
 from specviz.keywords import check_keywords
 from specviz.text import option
@@ -29,6 +30,8 @@ class ExtractKeywords(TypedDict, total=False):
     class_names: Location | None
     weights: Location | None
     weights_key: str | None
+    normalise: str | None
+    model_option: ModelOptions | None
     size: int | None
     pooling: str | None
     limit: int | None

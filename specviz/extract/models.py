@@ -13,6 +13,7 @@ from specviz.extract.encoder import LoadedEncoder, Runner, UnreachableModel
 from specviz.extract.presets import PIXELS, PRESETS, Preset
 from specviz.extract.request import Request
 from specviz.extract.weights_record import describe_weights
+from specviz.text import option
 
 
 def load_runner(request: Request, from_mirror: bool = False) -> Runner:
@@ -25,6 +26,10 @@ def load_runner(request: Request, from_mirror: bool = False) -> Runner:
 def load_encoder(request: Request, from_mirror: bool = False) -> LoadedEncoder:
     encoder = _load_mirror(PRESETS[request.model], request) if from_mirror else _load(request)
     encoder.provenance["model"] = request.model
+    if request.normalise is not None:
+        encoder.provenance["normalise"] = request.normalise
+    if options := request.overrides.options:
+        encoder.provenance["model_option"] = options
     if weights := request.weights or request.model_folder:
         encoder.provenance["weights"] = describe_weights(Path(weights))
         encoder.provenance["weights_path"] = str(Path(weights).absolute())
@@ -41,6 +46,14 @@ def _load(request: Request) -> LoadedEncoder:
     if name == PIXELS:
         if request.weights or request.layers or pooling:
             raise InputError("Raw pixels have no weights, no layers and no pooling.")
+        if request.normalise or request.model_option:
+            raise InputError(
+                "Raw pixels take no normalisation ("
+                + option("normalise")
+                + ") and no model options ("
+                + option("model_option")
+                + ")."
+            )
         return _pixel_encoder(size or 28)
     if name.startswith("hf:"):
         from specviz.extract.transformers_models import load_transformers
@@ -51,7 +64,7 @@ def _load(request: Request) -> LoadedEncoder:
             name = str(request.weights)
             file = None
         return load_transformers(
-            name, size, pooling, None, file, request.weights_key, request.layers
+            name, size, pooling, None, file, request.weights_key, request.layers, request.overrides
         )
     from specviz.extract.timm_models import load_timm
 
@@ -59,10 +72,18 @@ def _load(request: Request) -> LoadedEncoder:
     try:
         checkpoint = preset.checkpoint if preset else name
         return load_timm(
-            checkpoint, preset, size, pooling, request.weights, request.weights_key, request.layers
+            checkpoint,
+            preset,
+            size,
+            pooling,
+            request.weights,
+            request.weights_key,
+            request.layers,
+            request.overrides,
         )
     except UnreachableModel:
-        if preset is None or not preset.mirror:
+        # The mirror's library has other names for its options.
+        if preset is None or not preset.mirror or request.model_option:
             raise
     return _load_mirror(preset, request)
 
@@ -72,7 +93,12 @@ def _load_mirror(preset: Preset, request: Request) -> LoadedEncoder:
 
     pooling = request.pooling or preset.pooling
     return load_transformers(
-        preset.mirror, request.size, pooling, preset.crop_share, layers=request.layers
+        preset.mirror,
+        request.size,
+        pooling,
+        preset.crop_share,
+        layers=request.layers,
+        overrides=request.overrides,
     )
 
 

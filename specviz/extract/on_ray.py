@@ -8,25 +8,34 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from specviz.data.encoder_record import encoder_difference, encoder_record
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
 from specviz.extract.parts import EncodedPart
+from specviz.extract.presets import is_from_mirror
 from specviz.extract.request import Request
 from specviz.text import with_flags
+
+if TYPE_CHECKING:
+    from specviz.extract.encoder import Runner
+    from specviz.extract.part_encoder import PartEncoder
 
 
 def encode_on_ray(
     address: str,
     request: Request,
+    provenance: Mapping[str, Any],
     images: ImageSet,
     parts: Mapping[int, range],
     advance: Callable[[int], None],
 ) -> Iterator[EncodedPart]:
+    """`provenance` is that of the driver's encoder, which every worker must have too."""
     if not parts:
         return
     ray = _connect(address)
@@ -41,16 +50,13 @@ def encode_on_ray(
         items = [{"part": i, "start": run.start, "stop": run.stop} for i, run in parts.items()]
         encoded = ray.data.from_items(items, override_num_blocks=len(items)).map(
             _Worker,
-            fn_constructor_args=(request, ray.put(images), gpus > 0),
+            fn_constructor_args=(request, provenance, ray.put(images), gpus > 0),
             compute=ray.data.ActorPoolStrategy(size=workers),
             **({"num_gpus": 1} if gpus else {"num_cpus": 1}),
         )
         for batch in encoded.iter_batches(batch_size=None, prefetch_batches=0):
             for index, features, record in zip(*(batch[k] for k in _COLUMNS), strict=True):
-                skipped, fingerprints, (device, seconds) = json.loads(record)
-                rows = np.load(io.BytesIO(bytes.fromhex(features)))
-                reasons = {int(at): why for at, why in skipped.items()}
-                yield EncodedPart(int(index), rows, reasons, fingerprints, (device, seconds))
+                yield _received(int(index), features, json.loads(record))
                 advance(len(parts[int(index)]))
     except ray.exceptions.RayError as error:
         reason = str(error).strip().splitlines()[-1]
@@ -60,6 +66,17 @@ def encode_on_ray(
 
 
 _COLUMNS = ("part", "features", "record")
+
+
+def _received(index: int, features: str, record: dict[str, Any]) -> EncodedPart:
+    if "error" in record:
+        raise InputError(f"A Ray worker failed: {record['error']} Finished parts are kept.")
+    rows = np.load(io.BytesIO(bytes.fromhex(features)))
+    skipped = {int(at): why for at, why in record["skipped"].items()}
+    device, seconds = record["timing"]
+    return EncodedPart(
+        index, rows, skipped, record["fingerprints"], (device, seconds), record["notes"]
+    )
 
 
 def _connect(address: str) -> Any:
@@ -83,24 +100,56 @@ def _connect(address: str) -> Any:
 class _Worker:
     """Ray restarts a worker that dies, and gives its part out again."""
 
-    def __init__(self, request: Request, images: Any, has_gpu: bool) -> None:
+    def __init__(
+        self, request: Request, provenance: Mapping[str, Any], images: Any, has_gpu: bool
+    ) -> None:
+        self._request = request
+        self._provenance = provenance
+        self._images = images
+        self._has_gpu = has_gpu
+
+    @cached_property
+    def _encoder(self) -> "PartEncoder":
+        """Loaded for the first part, so that a refusal reaches the driver as an answer."""
         import ray
 
-        from specviz.extract.models import load_runner
         from specviz.extract.part_encoder import PartEncoder
 
-        runner = load_runner(replace(request, device="auto" if has_gpu else "cpu"))
-        self._encoder = PartEncoder(ray.get(images), runner, request.half, None if has_gpu else 0)
+        runner = workers_runner(self._request, self._provenance, self._has_gpu)
+        decoders = None if self._has_gpu else 0
+        return PartEncoder(ray.get(self._images), runner, self._request.half, decoders)
 
     def __call__(self, item: dict[str, Any]) -> dict[str, Any]:
-        wanted = {int(item["part"]): range(item["start"], item["stop"])}
+        index = int(item["part"])
+        file = io.BytesIO()
         try:
+            wanted = {index: range(item["start"], item["stop"])}
             (part,) = self._encoder.encode(wanted, lambda count: None)
         except InputError as error:  # only its words reach the command
-            raise InputError(with_flags(error.message)) from None
-        file = io.BytesIO()
-        np.save(file, part.features)
+            record = {"error": with_flags(error.message)}
+        else:
+            np.save(file, part.features)
+            record = {key: each for key, each in vars(part).items() if key != "features"}
         # As text, since Ray's NumPy batches would drop the trailing zeros of bytes.
-        record = json.dumps([part.skipped, part.fingerprints, part.timing])
-        values = part.index, file.getvalue().hex(), record
+        values = index, file.getvalue().hex(), json.dumps(record)
         return dict(zip(_COLUMNS, values, strict=True))
+
+
+def workers_runner(request: Request, provenance: Mapping[str, Any], has_gpu: bool) -> "Runner":
+    """The very encoder that the driver describes in `provenance`, or a refusal."""
+    from specviz.extract.models import load_runner
+
+    device = request.device.partition(":")[0]  # Ray shows a worker only its own GPU
+    if device == "auto" and not has_gpu:
+        device = "cpu"
+    runner = load_runner(replace(request, device=device), is_from_mirror(provenance))
+    drivers, own = encoder_record(provenance), encoder_record(runner.encoder.provenance)
+    assert drivers is not None and own is not None
+    if difference := encoder_difference(drivers, own, whose="the driver's"):
+        raise InputError(
+            f"It loaded another encoder, whose features cannot be mixed with the rest: "
+            f"{difference}. Give every machine the same weights and libraries."
+        )
+    if has_gpu and runner.device.type == "cpu" and not runner.device_notes:
+        runner.device_notes.append("A Ray worker could not use its GPU, so it ran on the CPU.")
+    return runner

@@ -101,7 +101,9 @@ class PartEncoder:
             skipped |= unreadable
             if positions[-1] == parts[index][-1]:
                 timing = runner.device_name, seconds
-                yield EncodedPart(index, _stored(done, self._half), skipped, fingerprints, timing)
+                features = _stored(done, self._half)
+                notes = tuple(runner.device_notes)
+                yield EncodedPart(index, features, skipped, fingerprints, timing, notes)
                 done = []
                 skipped = {}
                 fingerprints = []

@@ -7,7 +7,7 @@ encoded again if one of them changes.
 
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from specviz.data.images.imageset import content_digest
 from specviz.data.load import load
 from specviz.data.views import Stacked
 from specviz.errors import InputError
+from specviz.extract.overrides import as_texts
 from specviz.extract.renewal import renew
 from specviz.extract.replacement import save_over
 from specviz.extract.request import CHOOSE_ANOTHER, DELETE_OR_MOVE
@@ -43,6 +44,7 @@ _MAY_DIFFER = (
     "device",
     "place",
     "weights_path",
+    "normalise",  # its values are in the preprocessing
 )
 
 
@@ -53,6 +55,7 @@ class EncodedPart:
     skipped: dict[int, str]  # position in the image list -> why it could not be read
     fingerprints: list[int]  # of all its images, the skipped ones too
     timing: tuple[str, float] | None = None  # the device, and the network's seconds on it
+    notes: Sequence[str] = ()  # on how it was encoded, which only its own process knows
 
 
 @dataclass(frozen=True)
@@ -180,6 +183,7 @@ class Workspace:
                 each.key: part.features[:, each.columns] for each in self.outputs
             }
             arrays["fingerprints"] = np.array(part.fingerprints, np.uint64)
+            arrays["notes"] = np.array(json.dumps(part.notes))
             np.savez(file, skipped=skipped, timing=timing, **arrays)
         self._current.add(part.index)
 
@@ -217,6 +221,7 @@ class Workspace:
         speed = _speed(parts) if len(self.outputs) == 1 else {}  # layers share one pass
         fingerprints = [each for part in parts for each in part.fingerprints]
         origin = output.provenance["images"] | {"content": content_digest(fingerprints)}
+        notes = [*self._notes, *(note for part in parts for note in part.notes)]
         rows = images.subset(kept)
         return FeatureSet(
             output.path.stem,
@@ -226,7 +231,7 @@ class Workspace:
             rows.roles,
             rows.ids,
             {**output.provenance, **speed, "images": origin, "skipped": listed},
-            (*rows.notes, *self._notes),
+            (*rows.notes, *dict.fromkeys(notes)),
             caveats=rows.caveats,
             possible_groups=rows.possible_groups,
             fingerprints=np.array(fingerprints, np.uint64)[kept],
@@ -248,6 +253,7 @@ class _StoredPart:
             self.skipped: dict[str, str] = json.loads(str(arrays["skipped"]))
             self.fingerprints: list[int] = arrays["fingerprints"].tolist()
             self.timing: list[Any] | None = json.loads(str(arrays.get("timing", "null")))
+            self.notes: list[str] = json.loads(str(arrays.get("notes", "[]")))
         self.shape: tuple[int, ...] = features.shape
         self.dtype: np.dtype[Any] = features.dtype
 
@@ -283,8 +289,11 @@ def difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
         return ""
     key = min(keys - {"images"}, key=lambda key: (key != "model", key == "preprocessing", key))
     then, now = ours.get(key, "none"), theirs.get(key, "none")
-    if isinstance(then, dict) or isinstance(now, dict):
-        return f"settings ({key})"
+    if key == "model_option":
+        then, now = (", ".join(as_texts(each.get(key, {}))) or "none" for each in (ours, theirs))
+    if isinstance(then, dict) and isinstance(now, dict):
+        inner = sorted(name for name in then | now if then.get(name) != now.get(name))
+        return f"settings ({key}: {', '.join(inner)})"
     return f"settings ({key.replace('_', ' ')} {then}, and not {now})"
 
 

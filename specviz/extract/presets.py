@@ -72,6 +72,11 @@ _PARADIGMS = {
 _OTHER_CHECKPOINTS = {"google/vit-base-patch16-224": "supervised"}
 
 
+def is_from_mirror(provenance: Mapping[str, Any]) -> bool:
+    preset = PRESETS.get(provenance["model"])
+    return preset is not None and provenance["checkpoint"] == preset.mirror
+
+
 def paradigm_of(provenance: Mapping[str, Any]) -> str | None:
     """How a set's encoder was trained. That is known only of published weights."""
     checkpoint = provenance.get("checkpoint")

@@ -15,7 +15,7 @@ from specviz.data.encoder_record import (
 from specviz.data.featureset import FeatureSet
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
-from specviz.extract.presets import PRESETS
+from specviz.extract.presets import is_from_mirror
 from specviz.extract.request import ENCODER_POOLINGS, Request
 from specviz.extract.run import load_runner
 from specviz.extract.weights_record import describe_weights
@@ -81,6 +81,8 @@ def _request(
         device=device,
         full_precision=record.get("precision") == "float32",
         workers=workers,
+        normalise=record.get("normalise"),
+        model_option=record.get("model_option"),
     )
     if "weights" not in record:
         if checkpoint is not None:
@@ -113,9 +115,7 @@ def _own_checkpoint(record: EncoderRecord, given: Path | None) -> Path:
 
 
 def _runner(record: EncoderRecord, request: Request) -> "Runner":
-    preset = PRESETS.get(request.model)
-    is_mirror = preset is not None and record["checkpoint"] == preset.mirror
-    runner = load_runner(request, from_mirror=is_mirror)
+    runner = load_runner(request, from_mirror=is_from_mirror(record))
     loaded = encoder_record(runner.encoder.provenance)
     assert loaded is not None
     if request.layers:

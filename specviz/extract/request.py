@@ -12,6 +12,13 @@ from specviz.data.images import ImageSet, find_images
 from specviz.data.images.from_torchvision import find_benchmark
 from specviz.data.readers.dialect import lines_of
 from specviz.errors import InputError
+from specviz.extract.overrides import (
+    ModelOptions,
+    Overrides,
+    as_texts,
+    read_model_options,
+    read_normalisation,
+)
 from specviz.text import option
 
 ENCODER_POOLINGS = ("cls", "mean")
@@ -53,6 +60,8 @@ class Request:
     test: str | None = None  # a list or a table that names the test images
     root: str | None = None  # where a benchmark lies, as torchvision takes it
     download: bool = False  # let torchvision fetch the benchmark
+    normalise: str | None = None  # a name, or MEAN/STD
+    model_option: ModelOptions | None = ()  # settings of the architecture, kept as KEY=VALUE
 
     def __post_init__(self) -> None:
         self._check_benchmark()
@@ -64,6 +73,7 @@ class Request:
         if self.pooling not in (None, *ENCODER_POOLINGS):
             raise InputError(f"Unknown pooling {self.pooling!r}; choose cls or mean.")
         object.__setattr__(self, "layers", tuple(self.layers or ()))
+        object.__setattr__(self, "model_option", as_texts(self.overrides.options))
         if self.weights_key is not None and self.weights is None:
             raise InputError("A key for the weights was given without a file of weights.")
         if self.pixel_range is not None and not self.pixel_range[0] < self.pixel_range[1]:
@@ -88,6 +98,11 @@ class Request:
     @property
     def benchmark(self) -> Benchmark | None:
         return benchmark_named(self.images)
+
+    @property
+    def overrides(self) -> Overrides:
+        normalisation = None if self.normalise is None else read_normalisation(self.normalise)
+        return Overrides(normalisation, read_model_options(self.model_option))
 
     @property
     def inputs(self) -> list[Path]:

@@ -141,7 +141,9 @@ def _fill(
     else:
         from specviz.extract.on_ray import encode_on_ray
 
-        parts = encode_on_ray(ray_address, request, images, to_do, advance)
+        parts = encode_on_ray(
+            ray_address, request, runner.encoder.provenance, images, to_do, advance
+        )
     for part in update.completed(to_do, parts) if update else parts:
         workspace.write(part)
 

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import itertools
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,10 +15,14 @@ import torch
 
 from specviz.errors import InputError, first_line
 from specviz.extract.checkpoint import Converter, check_not_needed, load_backbone
-from specviz.extract.encoder import LoadedEncoder, UnreachableModel, chosen_layers, pool_tokens
+from specviz.extract.encoder import LoadedEncoder, chosen_layers, pool_tokens
+from specviz.extract.overrides import NO_OVERRIDES, Normalisation, Overrides, assumptions, refusal
 from specviz.extract.presets import PRESETS, Preset
+from specviz.extract.request import ENCODER_POOLINGS
+from specviz.extract.timm_network import create_network, settings_of
 
 _Forward = Callable[[torch.Tensor], torch.Tensor]
+_IN_TIMM = {"cls": "token", "mean": "avg"}
 
 
 def load_timm(
@@ -28,6 +33,7 @@ def load_timm(
     weights: str | None,
     weights_key: str | None = None,
     layers: Sequence[str] = (),
+    overrides: Overrides = NO_OVERRIDES,
 ) -> LoadedEncoder:
     if ":" not in name and not timm.is_model(name):
         close = difflib.get_close_matches(name, [*PRESETS, *timm.list_models()], n=3)
@@ -42,15 +48,29 @@ def load_timm(
         name = twin
     if "dinov2" in name and preset is None:
         preset = Preset(name, name, 0, "cls", 224 / 256)  # its own config says 518 px
+    is_size_given = size is not None
     size = size or (preset.size if preset else None)
-    pooling = pooling or (preset.pooling if preset else "default")
-    network = _create(name, size, pooling, weights).eval()
-    if pooling == "default" and "dinov3" in name and _class_tokens(network):
+    own_pooling = overrides.options.get("global_pool")
+    pooling = pooling or (preset.pooling if preset and own_pooling is None else "default")
+    has_head = preset is not None and preset.pooling == "projection"
+    has_head = has_head and pooling not in ENCODER_POOLINGS
+    network, resampled = create_network(name, size, has_head, weights, overrides.options)
+    notes += resampled
+    if pooling == "default" and own_pooling is None and "dinov3" in name and _class_tokens(network):
         pooling = "cls"  # as its authors do; timm averages
     if weights is not None and not weights.endswith(".npz"):
         missing, told = load_backbone(network, Path(weights), weights_key, _converters(network))
-        notes.append(told)
+        notes += told
     config = _data_config(name, network, size, preset)
+    if overrides.normalisation is not None:
+        config["mean"], config["std"] = overrides.normalisation
+    if weights is not None:
+        used = Normalisation(tuple(config["mean"]), tuple(config["std"]))
+        notes += assumptions(
+            None if overrides.normalisation else used,
+            None if "num_heads" in overrides.options else _heads(network),
+            None if is_size_given else config["input_size"][1],
+        )
     if any(isinstance(layer, torch.nn.BatchNorm2d) for layer in network.modules()):
         network.to(memory_format=torch.channels_last)  # convolutions run faster so
 
@@ -60,9 +80,15 @@ def load_timm(
     widths: dict[str, int] = {}
     with torch.no_grad():
         if layers:
-            forward, pooling, widths = _of_layers(name, network, pooling, layers, blank)
+            try:
+                forward, pooling, widths = _of_layers(name, network, pooling, layers, blank)
+            except (AssertionError, TypeError, IndexError, RuntimeError) as error:
+                reason = first_line(error, 160)
+                raise InputError(f"timm cannot give out the layers of {name}: {reason}") from None
         else:
             forward = _of_last(name, network, pooling, blank)
+    if own_pooling is not None and _IN_TIMM.get(pooling, own_pooling) != own_pooling:
+        raise refusal("global_pool", f"has no effect, since the features are pooled by {pooling}")
     check_not_needed(network, missing, lambda: forward(blank), Path(weights or "").name)
     tag = network.pretrained_cfg.get("tag")
     provenance = {
@@ -77,28 +103,10 @@ def load_timm(
     )
 
 
-def _create(name: str, size: int | None, pooling: str, weights: str | None) -> Any:
-    options: dict[str, Any] = {} if pooling == "projection" else {"num_classes": 0}
-    is_from_jax = weights is not None and weights.endswith(".npz")  # which timm reads in full
-    if is_from_jax:
-        options["pretrained_cfg_overlay"] = {"file": weights, "custom_load": True}
-    create = partial(timm.create_model, name, pretrained=weights is None or is_from_jax, **options)
-    try:
-        network = create() if ":" in name else None  # only then is its configuration known
-        if network is None:
-            has_one_size = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
-        else:
-            has_one_size = network.pretrained_cfg.get("fixed_input_size")
-        if size is not None and has_one_size:
-            return create(img_size=size)
-        return create() if network is None else network
-    except Exception as error:  # timm passes on whatever the hub or the unpickler raised
-        reason = first_line(error, 200)
-        if is_from_jax:
-            raise InputError(f"{weights} could not be loaded into {name}: {reason}") from None
-        if isinstance(error, OSError) or "hub" in type(error).__module__:
-            raise UnreachableModel(name) from None
-        raise InputError(f"{name} could not be built: {reason}") from None
+def _heads(network: Any) -> tuple[str, list[int]]:
+    counts = [getattr(layer, "num_heads", None) for layer in network.modules()]
+    key = "num_heads" if "num_heads" in settings_of(network) else ""
+    return key, [count for count, _ in itertools.groupby(n for n in counts if isinstance(n, int))]
 
 
 def _converters(network: Any) -> list[Converter]:
@@ -171,7 +179,11 @@ def _of_layers(
     options: dict[str, Any] = {"norm": True, "intermediates_only": True}
     if "return_prefix_tokens" in accepts:
         options |= {"output_fmt": "NLC", "return_prefix_tokens": pooling == "cls"}
-    count = len(call(blank, **options)) if call else 0
+    try:
+        count = len(call(blank, **options)) if call else 0
+    except AssertionError:  # the Hieras have no norm that fits their stages
+        options["norm"] = False
+        count = len(call(blank, **options))
     names = [each["module"] for each in getattr(network, "feature_info", ())]
     if len(set(names) - {""}) != count or len(names) != count:
         names = [f"stage.{at}" for at in range(count)]

@@ -8,13 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from PIL import Image
 
-from specviz.errors import InputError, first_line
+from specviz.errors import InputError
 from specviz.extract.checkpoint import Tensors, check_not_needed, load_backbone
-from specviz.extract.encoder import LoadedEncoder, UnreachableModel, chosen_layers, pool_tokens
+from specviz.extract.encoder import LoadedEncoder, chosen_layers, pool_tokens
+from specviz.extract.overrides import NO_OVERRIDES, Normalisation, Overrides, assumptions
+from specviz.extract.resampling import POSITIONS, resampling_note
+from specviz.extract.transformers_network import fetch
+from specviz.text import option
 
 # The tests hold each of these against the library's own call.
 CHECKED_FAMILIES = (
@@ -41,16 +46,19 @@ def load_transformers(
     weights: Path | None = None,
     weights_key: str | None = None,
     layers: Sequence[str] = (),
+    overrides: Overrides = NO_OVERRIDES,
 ) -> LoadedEncoder:
     """`name` is OWNER/MODEL on the hub, or a folder written by `save_pretrained`.
 
     The file `weights` replaces the weights that come with it.
     """
-    network, processor, missing = _fetch(name)
+    network, processor, missing = fetch(
+        name, overrides.options, has_own_weights=weights is not None
+    )
     notes = []
     if weights is not None:
         missing, told = load_backbone(network, weights, weights_key, [partial(_renamed, network)])
-        notes.append(told)
+        notes += told
     if network.config.model_type not in CHECKED_FAMILIES:
         notes.append(
             f"specviz has not checked its pooling of the family {network.config.model_type}."
@@ -61,10 +69,19 @@ def load_transformers(
         processor.do_center_crop = True
         processor.resample = Image.Resampling.BICUBIC
         processor = type(processor).from_dict(processor.to_dict())
+    if overrides.normalisation is not None:
+        processor = _normalising(name, processor, overrides.normalisation)
     blank = Image.new("RGB", (64, 64))
     native = _Preprocess(processor)(blank).shape[-1]
-    size = size or native
+    size = size or overrides.options.get("image_size")
     vision = getattr(network.config, "vision_config", network.config)
+    if weights is not None:
+        notes += assumptions(
+            None if overrides.normalisation else _normalisation_of(processor),
+            _assumed_heads(vision, overrides),
+            None if size else native,
+        )
+    size = size or native
     patch = getattr(vision, "patch_size", 1)
     if size != native:
         if isinstance(patch, int) and size % patch:
@@ -73,7 +90,11 @@ def load_transformers(
     preprocess = _Preprocess(processor)
     if preprocess(Image.new("RGB", (96, 64))).shape != preprocess(blank).shape:
         raise InputError(f"{name} keeps each image's shape, so its images cannot be batched.")
-    call = _Call(network, resized=size != native)
+    trained_at = getattr(vision, "image_size", size)
+    is_resampled = isinstance(trained_at, int) and size != trained_at and _has_positions(network)
+    if is_resampled:
+        notes.append(resampling_note(trained_at))
+    call = _Call(network, resized=size != native or is_resampled)
     pixels = preprocess(blank)[None]
     widths: dict[str, int] = {}
     with torch.no_grad():
@@ -95,42 +116,57 @@ def load_transformers(
     return LoadedEncoder(network, preprocess, forward, provenance, widths, notes)
 
 
-def _fetch(name: str) -> tuple[Any, Any, list[str]]:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if hasattr(config, "mask_ratio"):
-            config.mask_ratio = 0.0  # MAE drops three patches in four even in eval mode
-        # AutoModel would build a vision tower without the projection that was saved with it.
-        saved_as = next(
-            (a for a in config.architectures or () if "WithProjection" in a), "AutoModel"
+def _normalising(name: str, processor: Any, wanted: Normalisation) -> Any:
+    settings = {"do_normalize": True, "image_mean": wanted.mean, "image_std": wanted.std}
+    processor = type(processor).from_dict(processor.to_dict() | settings)
+    # Some processors skip this step, or add one of their own.
+    pixels = _Preprocess(processor)(Image.new("RGB", (64, 64), (255, 51, 0)))
+    expected = (torch.tensor([1, 0.2, 0]) - torch.tensor(wanted.mean)) / torch.tensor(wanted.std)
+    if not torch.allclose(pixels.flatten(1).median(dim=1).values, expected, 1e-3, 1e-3):
+        raise InputError(
+            f"{name} prepares its pixels in a way of its own, so it takes no normalisation ("
+            + option("normalise")
+            + ")."
         )
-        network, report = getattr(transformers, saved_as).from_pretrained(
-            name,
-            config=config,
-            dtype=torch.float32,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
-    except OSError:
-        raise UnreachableModel(name) from None
-    except Exception as error:  # transformers passes on whatever a weight reader raised
-        reason = first_line(error, 200)
-        raise InputError(f"{name} could not be loaded: {reason}") from None
-    try:
-        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError):
-        raise InputError(f"{name} has no image processor; is it a vision model?") from None
-    return network.eval(), processor, sorted(report["missing_keys"])
+    return processor
+
+
+def _normalisation_of(processor: Any) -> Normalisation:
+    if not getattr(processor, "do_normalize", False):
+        return Normalisation((0, 0, 0), (1, 1, 1))
+    mean, std = (
+        np.broadcast_to(each, 3).tolist() for each in (processor.image_mean, processor.image_std)
+    )
+    return Normalisation(tuple(mean), tuple(std))
+
+
+def _assumed_heads(config: Any, overrides: Overrides) -> tuple[str, list[int]] | None:
+    for key in ("num_heads", "num_attention_heads"):
+        if key in config.to_dict() and key not in overrides.options:
+            return key, np.ravel(getattr(config, key)).tolist()
+    return None
+
+
+def _has_positions(network: Any) -> bool:
+    """Whether it has learnt weights for the positions in a whole image, and not in a window."""
+    tower = getattr(network, "vision_model", network)
+    names = [name for name, _ in tower.named_parameters() if POSITIONS.search(name)]
+    if hasattr(tower.config, "window_size"):
+        return any("relative" not in name for name in names)
+    return bool(names)
 
 
 def _renamed(network: Any, tensors: Tensors) -> Tensors:
     """By transformers' own loader, which knows the names of its earlier versions."""
     loaded, report = type(network).from_pretrained(
-        None, config=network.config, state_dict=tensors, output_loading_info=True
+        None,
+        config=network.config,
+        state_dict=tensors,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
     )
-    found = {k: v for k, v in loaded.state_dict().items() if k not in report["missing_keys"]}
+    lacking = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    found = {k: v for k, v in loaded.state_dict().items() if k not in lacking}
     return found | dict.fromkeys(report["unexpected_keys"], torch.empty(0))
 
 

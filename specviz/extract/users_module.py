@@ -17,6 +17,7 @@ from specviz.devices import DevicePicker
 from specviz.errors import InputError
 from specviz.extract.encoder import LoadedEncoder, Runner, chosen_layers, pool_tokens
 from specviz.extract.request import Request
+from specviz.text import option
 
 
 @contextmanager
@@ -28,6 +29,15 @@ def lent(module: Any, transform: Any, request: Request) -> Iterator[Runner]:
         )
     if request.weights or request.size:
         raise InputError("A module of your own runs as it is, so it takes no weights and no size.")
+    if request.normalise or request.model_option:
+        raise InputError(
+            "A module of your own runs as it is, behind your own transform, so it takes no "
+            "normalisation ("
+            + option("normalise")
+            + ") and no model options ("
+            + option("model_option")
+            + ")."
+        )
     layers = {name: each for name, each in module.named_modules() if name}
     if request.layers:
         chosen_layers(list(layers), request.layers, request.model)
@@ -114,6 +124,11 @@ def of_dataset(dataset: Any, runner: Runner, request: Request) -> FeatureSet:
 
 def _pixels(image: Any, encoder: LoadedEncoder) -> torch.Tensor:
     if isinstance(image, torch.Tensor) and image.is_floating_point():
+        if "normalise" in encoder.provenance:
+            raise InputError(
+                "The dataset gives tensors, which count as normalised already. Let it give PIL "
+                "images, or leave out the normalisation (" + option("normalise") + ")."
+            )
         return image
     if not isinstance(image, Image.Image):
         raise InputError(

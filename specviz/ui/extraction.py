@@ -11,6 +11,7 @@ from specviz.data.benchmarks import BENCHMARKS, PREFIX, names_a_benchmark
 from specviz.data.folders import ALL_LEVELS
 from specviz.errors import InputError
 from specviz.extract import jobs
+from specviz.extract.overrides import NORMALISATIONS
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
 from specviz.text import listed, named, option
@@ -59,7 +60,23 @@ def form() -> None:
                 "pooling": left.selectbox(
                     "Pooling", ENCODER_POOLINGS, None, placeholder="the encoder's"
                 ),
+                "normalise": left.selectbox(
+                    "Normalisation",
+                    NORMALISATIONS,
+                    None,
+                    placeholder="the encoder's",
+                    accept_new_options=True,
+                    help="How the pixels were normalised in training. DINO, MAE and MoCo use "
+                    "imagenet. You can also type a mean and a standard deviation, as in 0.5/0.25.",
+                ),
                 "device": right.text_input("Device", "auto"),
+                "model_option": _lines(
+                    st.text_area(
+                        "Model options, one a line",
+                        placeholder="none; or such as num_heads=12",
+                        help="Settings in which your network differs from the encoder above.",
+                    )
+                ),
             }
         submitted = st.form_submit_button("Extract", type="primary")
     if submitted:
@@ -213,6 +230,10 @@ def _progress_text(status: jobs.Status) -> str:
         return text
     minutes, seconds = divmod(round(status.seconds_left), 60)
     return f"{text}, about {f'{minutes} min ' if minutes else ''}{seconds} s left"
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]
 
 
 def _path(text: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Run inside a network namespace: extract on a local Ray, and kill one of its workers."""
+"""Run inside a network namespace: extract on a local Ray. The first argument names a mishap."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ import sys
 import psutil
 
 from specviz.extract.request import Request
-from specviz.extract.run import extract
+from specviz.extract.run import extract_all
 
 killed = []
 
@@ -20,6 +20,15 @@ def kill_a_worker(done, total):
         print(f"killed 1 of {len(workers)} workers")
 
 
+def change_the_weights(done, total):
+    """The driver has read them, and no worker has started."""
+    with open(requests[0].weights, "ab") as file:
+        file.write(b"\0")
+
+
+MISHAPS = {"kill": kill_a_worker, "change": change_the_weights, "none": lambda done, total: None}
+
 if __name__ == "__main__":
     assert [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"]
-    extract(Request(**json.loads(sys.argv[1])), kill_a_worker, ray_address="local")
+    requests = [Request(**json.loads(each)) for each in sys.argv[2:]]
+    extract_all(requests, lambda request: MISHAPS[sys.argv[1]], ray_address="local")

@@ -113,6 +113,25 @@ def test_layers_of_timm(name, monkeypatch):
         from_timm(monkeypatch, name, None, ["x"])
 
 
+@pytest.mark.parametrize("name", ["hiera_tiny_224", "sam2_hiera_tiny"])
+def test_layers_of_a_model_that_cannot_norm_them(name, monkeypatch):
+    encoder, pixels = from_timm(monkeypatch, name, None, ["all"], 224, embed_dim=8)
+    maps = encoder.network.forward_intermediates(pixels, intermediates_only=True)
+    theirs = torch.cat([each.mean(dim=(2, 3)) for each in maps], dim=1)
+    torch.testing.assert_close(encoder.forward(pixels), theirs)
+    assert list(encoder.layers.values()) == [8, 16, 32, 64]
+
+
+def test_published_positions_are_not_resampled_in_silence(monkeypatch, tmp_path):
+    assert from_timm(monkeypatch, "test_vit", None, size=160)[0].notes == []
+    assert from_timm(monkeypatch, "test_resnet", None, size=96)[0].notes == []
+    (note,) = from_timm(monkeypatch, "test_vit", None, size=96)[0].notes
+    assert "input size of 160 px, so they were resampled" in note
+    saved("vit", tmp_path)
+    (note,) = load_transformers(str(tmp_path), 96, None).notes
+    assert "input size of 224 px, so they were resampled" in note
+
+
 def hidden(rule):
     return lambda output: rule(output.last_hidden_state)
 

@@ -23,7 +23,7 @@ from specviz.extract import jobs
 from specviz.extract.parts import Workspace
 from specviz.extract.request import Request
 from specviz.extract.run import extract
-from tests.helpers import ROOT, unavailable, write_images
+from tests.helpers import write_images
 
 
 @pytest.fixture
@@ -199,32 +199,6 @@ def test_a_failed_job_tells_why(pixels):
     job = jobs.start(replace(pixels, device="cuda:99"), "mine")
     wait_until(lambda: not job.status().is_active)
     assert job.status().state == "failed" and "cuda:99" in job.status().message
-
-
-def test_ray_with_a_worker_killed_on_the_way(network, tmp_path):
-    # Ray looks for its address and for cloud metadata, so it runs where there is only loopback.
-    isolated = [
-        "unshare",
-        "--net",
-        "--map-root-user",
-        "sh",
-        "-c",
-        'ip link set lo up && exec "$@"',
-        "-",
-    ]
-    if not shutil.which("unshare") or subprocess.run([*isolated, "true"]).returncode:
-        unavailable("a network namespace cannot be made here")
-    request, plain = network
-    request = replace(request, out=str(tmp_path / "on-ray"), workers=2)
-    script = [sys.executable, "-m", "tests.extract.ray_run", json.dumps(vars(request))]
-    run = subprocess.run(
-        [*isolated, *script], cwd=ROOT, capture_output=True, text=True, timeout=400
-    )
-    assert run.returncode == 0, run.stderr[-3000:]
-    assert "killed 1 of 2 workers" in run.stdout
-    on_ray = load(request.out)
-    np.testing.assert_allclose(on_ray.features, plain.features, rtol=1e-4, atol=1e-7)
-    np.testing.assert_array_equal(on_ray.ids, plain.ids)
 
 
 def test_an_extraction_records_what_its_encoder_costs(network):
