@@ -31,6 +31,7 @@ from specviz.data.names import (
 )
 from specviz.data.plausibility import check_plausible, check_split_values
 from specviz.data.readers.entry import Entries
+from specviz.data.split_flags import spelled_out
 from specviz.data.views import Stacked, pool, reversed_axes
 from specviz.errors import InputError
 from specviz.text import option
@@ -248,8 +249,9 @@ def values_of(join: Join, entries: Entries) -> Array:
         values = group_names(raw)
     elif join.what == "split":
         distinct, inverse = np.unique(as_ids(raw), return_inverse=True)
-        check_split_values(distinct.tolist(), join.key, join.source)
-        values = np.array([split_in(value) for value in distinct])[inverse]
+        words = spelled_out(distinct.tolist(), join.key, join.source)
+        check_split_values(words, join.key, join.source)
+        values = np.array([split_in(word) for word in words])[inverse]
     else:
         values = raw  # the labels of a stored set
     return placed(values, join)

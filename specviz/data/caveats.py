@@ -28,13 +28,13 @@ def caveats_of(
     if not has_split and choices.split_key != NONE:
         for given_as in ("path", "labels"):
             if given_as in listings:
-                yield from _unused_splits(listings[given_as])
+                yield from unused_splits(listings[given_as])
     for join in decision.joins:
         if join.what != "groups" and join.places is not None and np.any(join.places < 0):
             yield unmatched(join, int(np.sum(join.places < 0)))
 
 
-def _unused_splits(listing: Listing) -> Iterator[Caveat]:
+def unused_splits(listing: Listing) -> Iterator[Caveat]:
     for key, entry in listing.entries.items():
         is_split = kind_of(key) is Kind.SPLIT and entry.is_vector and entry.is_readable
         if is_split and entry.distinct > 1:

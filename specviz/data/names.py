@@ -131,10 +131,21 @@ def plain_words(key: str) -> list[str]:
     return []
 
 
+def is_split_flag(key: str) -> bool:
+    """Whether it is titled like is_test. It may mean something else, as is_valid may."""
+    words = words_of(title_of(key))
+    return len(words) == 2 and words[0] in ("is", "in") and words[1] in SPLIT_OF
+
+
+def is_the_split(key: str) -> bool:
+    """Whether it is taken as the split without being chosen."""
+    return kind_of(key) is Kind.SPLIT and not is_split_flag(key)
+
+
 @lru_cache(1 << 16)
 def kind_of(key: str) -> Kind:
     words = plain_words(key)
-    if words in (["split"], ["subset"], ["partition"]):
+    if words in (["split"], ["subset"], ["partition"]) or is_split_flag(key):
         return Kind.SPLIT
     for kind, known in (
         (Kind.OTHER, _OTHER - {"images"}),

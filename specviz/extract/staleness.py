@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specviz.data.featureset import FeatureSet
+from specviz.data.featureset import FeatureSet, Role
 from specviz.data.images import ImageSet
 from specviz.data.images.containers import Folder
 from specviz.data.images.imageset import content_digest
@@ -40,6 +40,8 @@ def obstacle_to_update(stored: FeatureSet, images: ImageSet) -> str:
         return f"it is of other images altogether, which were at {origin.get('path')}."
     if stored.is_labelled and not (images.labels >= 0).any():
         return "it has labels, and these images have none (" + option("labels") + ")."
+    if (stored.roles == Role.TEST).any() and not (images.roles == Role.TEST).any():
+        return "it has test images, and these images have none (" + option("test") + ")."
     return ""
 
 

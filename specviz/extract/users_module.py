@@ -16,8 +16,10 @@ from specviz.data.load import from_arrays
 from specviz.devices import DevicePicker
 from specviz.errors import InputError
 from specviz.extract.encoder import LoadedEncoder, Runner, chosen_layers, pool_tokens
-from specviz.extract.request import Request
-from specviz.text import option
+from specviz.extract.request import TABLE_CHOICES, Request
+from specviz.text import listed, option
+
+_OF_FILES = ("labels", "test", "limit", "class_names", "class_level", "pixel_range", *TABLE_CHOICES)
 
 
 @contextmanager
@@ -99,8 +101,11 @@ def of_dataset(dataset: Any, runner: Runner, request: Request) -> FeatureSet:
         raise InputError(
             f"The images must be a path or a torch Dataset, not a {type(dataset).__name__}."
         )
-    if request.labels or request.limit or request.class_names:
-        raise InputError("A dataset brings its own labels and length; use a Subset to limit it.")
+    if given := [option(name) for name in _OF_FILES if getattr(request, name) is not None]:
+        raise InputError(
+            "A dataset brings its own labels and length; use a Subset to limit it. Leave out what "
+            "applies only to files (" + listed(given) + ")."
+        )
     done = []
     labels = []
     source = cast(Any, dataset)

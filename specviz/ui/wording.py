@@ -13,6 +13,7 @@ _CONTROLS |= {name: each.control.label for name, each in DECLARED.items() if eac
 _CONTROLS |= {
     "labels": "Table of file names and labels",
     "test": "List of the test images",
+    "class_names": "File of class names",
     "class_level": "Class level",
     "weights": "Checkpoints, one path a line",
     "weights_key": "Backbone in a checkpoint",

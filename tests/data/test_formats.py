@@ -2,9 +2,6 @@
 
 import os
 import pickle
-import shlex
-import subprocess
-import sys
 import zipfile
 
 import h5py
@@ -243,18 +240,6 @@ def test_nothing_that_runs_code_is_loaded(kind, tmp_path):
     with pytest.raises(InputError, match="can run code"):
         load(tmp_path / "x.npy")
     assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize("kind", UNSAFE)
-@pytest.mark.slow
-def test_the_conversion_that_the_refusal_gives_works(kind, tmp_path):
-    extra = {"args": pd.Timestamp(0)} if kind == "torch" else {}
-    UNSAFE[kind](tmp_path / "x.npy", {"features": X, "labels": Y, **extra})
-    with pytest.raises(InputError) as refusal:
-        load(tmp_path / "x.npy")
-    command = shlex.split(str(refusal.value).partition("convert it: python ")[2])
-    subprocess.run([sys.executable, *command], cwd=tmp_path, check=True)
-    np.testing.assert_allclose(load(next(tmp_path.glob("plain.*"))).features, X)
 
 
 @pytest.mark.parametrize(

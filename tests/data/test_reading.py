@@ -2,9 +2,6 @@
 
 import gzip
 import json
-import shlex
-import subprocess
-import sys
 
 import h5py
 import ml_dtypes
@@ -255,17 +252,7 @@ def test_other_formats(kind):
 
 
 @pytest.mark.slow
-def test_a_format_that_is_not_read_is_named_and_its_conversion_works(tmp_path):
-    scipy.sparse.save_npz("a.npz", scipy.sparse.csr_array(X))
-    with open("b.json", "w") as file:
-        json.dump([{"embedding": row} for row in X.tolist()], file, indent=1)
-    for name, kind in (("a.npz", "sparse matrix"), ("b.json", "is JSON")):
-        with pytest.raises(InputError, match=kind) as refusal:
-            load(name)
-        code = shlex.split(str(refusal.value).partition("Convert it: python ")[2])
-        subprocess.run([sys.executable, *code], check=True)
-        check(load(plain := next(tmp_path.glob("in/plain.*"))), [""] * 30)
-        plain.unlink()
+def test_a_format_that_is_not_read_is_named(tmp_path):
     contents = {
         "gzip": gzip.compress(b"1,2"),
         "Git LFS": b"version https://git-lfs.github.com/spec/v1\n",

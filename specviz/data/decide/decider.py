@@ -17,6 +17,7 @@ from specviz.data.names import (
     Identifies,
     Kind,
     identifies,
+    is_the_split,
     is_untitled,
     kind_of,
     may_name_classes,
@@ -182,7 +183,7 @@ class _Decider:
             own["labels"] = self._pick_labels(part, free)
         if choices.split_key is None:
             own["split"] = next(
-                (k for k, e in free.items() if kind_of(k) is Kind.SPLIT and len(e.shape) == 1), None
+                (k for k, e in free.items() if is_the_split(k) and len(e.shape) == 1), None
             )
         ids = id_columns({k: e for k, e in free.items() if k != own["labels"]}, part.rows)
         # Ids in the features' own file or table come first.

@@ -13,9 +13,14 @@ from specviz.data.folders import classes_of_folders
 from specviz.data.groups import groups_in_paths, with_hint
 from specviz.data.images.containers import Container, Folder, Idx, Zip, is_image, read_idx
 from specviz.data.images.imageset import ImageSet
-from specviz.data.images.labeltable import Labelling, labels_from_table
+from specviz.data.images.labeltable import (
+    Labelling,
+    check_applies,
+    labels_from_table,
+    without_table,
+)
 from specviz.data.images.own_split import with_test_list
-from specviz.data.labels import label_names, name_classes
+from specviz.data.labels import label_names
 from specviz.data.names import split_in
 from specviz.errors import InputError
 from specviz.text import option
@@ -64,19 +69,19 @@ def find_images(
         raise InputError(f"There is no label file {labels}.")
     has_table = labels is not None and not isinstance(container, Idx)
     if isinstance(container, Idx):
+        if class_level is not None:
+            raise InputError("IDX files have no folders to choose (" + option("class_level") + ").")
         names = _idx_labels(path if path.is_dir() else path.parent, ids, labels)
         splits = [split_in(name) for name in ids]
     else:
         splits, names = classes_of_folders(ids, class_level, is_strict=not has_table)
     found = Labelling(np.array([normalize("NFC", name) for name in names]), np.array(splits))
     if labels is not None and has_table:
-        found = labels_from_table(labels, ids, found, class_names, choices)
+        found = labels_from_table(labels, ids, found, class_names, choices, class_level)
     else:
-        example = next((pair for pair in zip(ids, names, strict=True) if pair[1]), None)
-        if example and not isinstance(container, Idx):
-            found.notes.append("Each class is a folder: {} has the class {!r}.".format(*example))
-        if class_names is not None:
-            (found.names,) = name_classes([(label_names(found.names), class_names)], found.notes)
+        about_columns = ["labels_key", "ids_key", "split_key", "spellings"]
+        check_applies(choices, about_columns, "These images are read without a table")
+        found = without_table(found, ids, class_names, not isinstance(container, Idx))
     if test is not None:
         found = with_test_list(found, test, ids)
 

@@ -9,19 +9,34 @@ import numpy as np
 
 from specviz.arrays import Array
 from specviz.data.build import placed, values_of
-from specviz.data.caveats import unmatched
+from specviz.data.caveats import unmatched, unused_splits
 from specviz.data.decide import pick
 from specviz.data.decide.columns import could_be_groups
 from specviz.data.decide.joins import Ids, pair_up
 from specviz.data.decision import NONE, Choices, Join
 from specviz.data.featureset import Caveat
+from specviz.data.folders import classes_of_folders
 from specviz.data.groups import looks_like_groups
 from specviz.data.id_matching import as_ids, counts_rows, match
 from specviz.data.labels import common_spellings, label_names, name_classes
-from specviz.data.names import Kind, as_titled, kind_of
+from specviz.data.listing import Listing
+from specviz.data.names import (
+    Identifies,
+    Kind,
+    as_titled,
+    identifies,
+    is_the_split,
+    kind_of,
+    may_name_classes,
+)
 from specviz.data.readers import read_entries
-from specviz.data.readers.entry import Entries, describe
+from specviz.data.readers.conversions import spaces_advice
+from specviz.data.readers.dialect import lines_of
+from specviz.data.readers.entry import Entries, Entry, describe
+from specviz.data.readers.formats import format_of
+from specviz.data.split_flags import are_flags, split_if_true
 from specviz.errors import InputError
+from specviz.text import listed, option
 
 
 @dataclass
@@ -41,6 +56,7 @@ def labels_from_table(
     by_folder: Labelling,
     class_names: Sequence[str] | None,
     choices: Choices,
+    class_level: str | None = None,
 ) -> Labelling:
     """An image that the table omits is unlabelled, unless it omits that image's whole split."""
     entries = read_entries(table)
@@ -51,14 +67,20 @@ def labels_from_table(
             raise InputError(f"{table.name} has no column {key!r}; it has {describe(entries)}.")
         return found
 
-    file_key = chosen(choices.ids_key) or _pick_files(entries, ids, table.name)
+    if choices.ids_key == NONE:
+        raise InputError(
+            "Images find their lines in a table by name and never by position, so name the column "
+            "of file names, or leave that open (" + option("ids_key") + ")."
+        )
+    file_key = chosen(choices.ids_key) or _pick_files(entries, ids, table)
     others = {key: entry for key, entry in entries.items() if key != file_key}
     split_key = chosen(choices.split_key)
     if choices.split_key is None:
-        split_key = next((key for key in others if kind_of(key) is Kind.SPLIT), None)
+        split_key = next(filter(is_the_split, others), None)
     others.pop(split_key or "", None)
-    label_key = chosen(choices.labels_key) or _pick_labels(others, set(by_folder.names), table.name)
-    listed = pick.pick_class_names(others, label_key, table.name)
+    label_key = chosen(choices.labels_key)
+    if choices.labels_key is None:
+        label_key = _pick_labels(others, set(by_folder.names), table.name)
     ours, theirs = (
         Ids("the images", ids, True),
         Ids(file_key, as_ids(entries[file_key].values), True),
@@ -70,32 +92,31 @@ def labels_from_table(
         places = np.arange(len(ids)) if pairing.places is None else pairing.places
         return Join(what, (0,), "labels", table.name, key, "id", pairing.how, places=places)
 
-    given = label_names(entries[label_key].values)
-    given = common_spellings(given, choices.spellings, table.name)
-    join = joined("labels", label_key, given)
-    places = np.asarray(join.places)
-    is_told = np.isin(by_folder.splits, by_folder.splits[places >= 0])
-    notes = [f"Labels: {label_key!r} of {table.name}, {join.how}."]
-    given, rest = name_classes(
-        [
-            (given, as_ids(others[listed].values) if listed else class_names),
-            (label_names(np.where(is_told, "", by_folder.names)), class_names),
-        ],
-        notes,
-    )
-    found = Labelling(np.where(is_told, placed(given, join), rest), by_folder.splits, notes)
-    if np.any(rest != ""):
-        notes.append(
-            f"The splits that {table.name} does not cover take their classes from their folders."
-        )
-    if omitted := int(np.sum(places[is_told] < 0)):
-        found.caveats.append(unmatched(join, omitted))
+    if label_key is None:
+        classes_of_folders(ids, class_level)  # refuses nested folders that leave the class open
+        check_applies(choices, ["spellings"], "The classes come from the folders")
+        join = joined("groups", file_key, entries[file_key].values)
+        found = without_table(by_folder, ids, class_names)
+        found.notes.append(f"{table.name} is {join.how}, and gives no labels.")
+    else:
+        names_key = pick.pick_class_names(others, label_key, table.name)
+        given = label_names(entries[label_key].values)
+        given = common_spellings(given, choices.spellings, table.name)
+        join = joined("labels", label_key, given)
+        own_names = as_ids(others.pop(names_key).values) if names_key else None
+        found = _labelled(join, given, own_names, by_folder, class_names, class_level)
     if split_key is not None:
         split = joined("split", split_key, entries[split_key].values)
-        found.splits = np.where(places < 0, by_folder.splits, values_of(split, entries))
-        notes.append(f"The split is {split_key!r} of {table.name}.")
-    if unused := [key for key in others if key not in (label_key, listed)]:
-        notes.append(f"Not used in {table.name}: {describe(entries, unused)}.")
+        is_omitted = np.asarray(split.places) < 0
+        found.splits = np.where(is_omitted, by_folder.splits, values_of(split, entries))
+        found.notes.append(f"The split is {split_key!r} of {table.name}.")
+        if label_key is None and (count := int(np.sum(is_omitted & (found.splits == "")))):
+            found.caveats.append(unmatched(split, count))
+    elif choices.split_key is None and len(set(by_folder.splits)) == 1:
+        found.caveats += unused_splits(Listing(table.name, others))
+    if unused := [key for key in others if key != label_key]:
+        found.notes.append(f"Not used in {table.name}: {describe(entries, unused)}.")
+    found.notes += [c.message for c in found.caveats if c.cause == "unused_split"]
     for key in unused:
         if entries[key].length == len(theirs.names) and could_be_groups(key, entries[key]):
             names = values_of(replace(join, what="groups", key=key), entries)
@@ -104,7 +125,82 @@ def labels_from_table(
     return found
 
 
-def _pick_files(entries: Entries, ids: list[str], source: str) -> str:
+def without_table(
+    by_folder: Labelling,
+    ids: list[str],
+    class_names: Sequence[str] | None,
+    are_folders: bool = True,
+) -> Labelling:
+    """The labels of the folders, or of IDX files, by their names."""
+    found = Labelling(by_folder.names, by_folder.splits)
+    example = next((pair for pair in zip(ids, found.names.tolist(), strict=True) if pair[1]), None)
+    if example and are_folders:
+        found.notes.append("Each class is a folder: {} has the class {!r}.".format(*example))
+    if class_names is not None:
+        numbers = label_names(found.names)
+        _check_some_numbered([numbers])
+        (found.names,) = name_classes([(numbers, class_names)], found.notes)
+    return found
+
+
+def check_applies(choices: Choices, names: Sequence[str], reason: str) -> None:
+    if given := [option(name) for name in names if getattr(choices, name) is not None]:
+        raise InputError(
+            f"{reason}. Leave out what applies only to a table's columns ("
+            + listed(given)
+            + "), or give a table that has them ("
+            + option("labels")
+            + ")."
+        )
+
+
+def _labelled(
+    join: Join,
+    given: Array,
+    own_names: list[str] | None,
+    by_folder: Labelling,
+    class_names: Sequence[str] | None,
+    class_level: str | None,
+) -> Labelling:
+    """`given` are the table's labels, and `own_names` its own list of class names."""
+    places = np.asarray(join.places)
+    is_told = np.isin(by_folder.splits, by_folder.splits[places >= 0])
+    notes = [f"Labels: {join.key!r} of {join.source}, {join.how}."]
+    rest = label_names(np.where(is_told, "", by_folder.names))
+    if class_names is not None:
+        _check_some_numbered([rest] if own_names else [given, rest])
+    given, rest = name_classes([(given, own_names or class_names), (rest, class_names)], notes)
+    found = Labelling(np.where(is_told, placed(given, join), rest), by_folder.splits, notes)
+    if np.any(rest != ""):
+        notes.append(
+            f"The splits that {join.source} does not cover take their classes from their folders."
+        )
+    elif class_level is not None and not set(found.names) <= {"", *by_folder.names}:
+        raise InputError(
+            f"{join.source} gives every class, so no level of the folders does. Leave out the "
+            "level ("
+            + option("class_level")
+            + "), or take the classes from the folders ("
+            + option("labels_key", NONE)
+            + ")."
+        )
+    if omitted := int(np.sum(places[is_told] < 0)):
+        found.caveats.append(unmatched(join, omitted))
+    return found
+
+
+def _check_some_numbered(sources: list[Array]) -> None:
+    classes = [set(np.unique(labels).tolist()) - {"", "-1"} for labels in sources]
+    if not any(own and all(map(str.isdecimal, own)) for own in classes):
+        raise InputError(
+            "The images have no numbered classes that lack a name, so leave out the class names ("
+            + option("class_names")
+            + ")."
+        )
+
+
+def _pick_files(entries: Entries, ids: list[str], table: Path) -> str:
+    source = table.name
     columns = {
         key: as_ids(entry.values)
         for key, entry in entries.items()
@@ -128,11 +224,30 @@ def _pick_files(entries: Entries, ids: list[str], source: str) -> str:
             f"A name in {source} could be {one} or {other}; give each path from the image folder "
             "down."
         )
-    raise InputError(f"No column of {source} holds file names like {ids[0]!r}.")
+    message = f"No column of {source} holds file names like {ids[0]!r}. "
+    raise InputError(message + _why_no_files(entries, ids, table))
 
 
-def _pick_labels(entries: Entries, folders: set[str], source: str) -> str:
-    """A column that holds the names of the class folders settles it."""
+def _why_no_files(entries: Entries, ids: list[str], table: Path) -> str:
+    if format_of(table).name == "text":
+        lines = [line for line in lines_of(table) if len(line.split()) > 1]
+        by_first, by_last = (
+            np.sum(match(ids, [cut(line, None, 1)[0] for line in lines]) >= 0)
+            for cut in (str.split, str.rsplit)
+        )
+        if by_first or by_last:
+            return spaces_advice(table.name, bool(by_last > by_first))
+    if all(entry.is_numeric or kind_of(key) is not Kind.IDS for key, entry in entries.items()):
+        return (
+            f"It has {describe(entries)}. Labels are never matched to images by position, since "
+            "files have no one order. Add a column of file names, or give a well-known benchmark "
+            "as torchvision:NAME."
+        )
+    return f"It has {describe(entries)}."
+
+
+def _pick_labels(entries: Entries, folders: set[str], source: str) -> str | None:
+    """A column that holds the names of the class folders settles it. None leaves it to them."""
     like_folders = [
         key
         for key, entry in entries.items()
@@ -141,4 +256,23 @@ def _pick_labels(entries: Entries, folders: set[str], source: str) -> str:
     is_named = any(kind_of(key) is Kind.LABELS for key in entries)
     if len(like_folders) == 1 and not is_named:
         return like_folders[0]
-    return str(pick.pick_labels(entries, None, source))
+    possible = {key: entry for key, entry in entries.items() if _may_be_labels(key, entry)}
+    if possible:
+        return pick.pick_labels(possible, None, source)
+    if len(folders - {""}) > 1:
+        return None
+    raise InputError(
+        f"{source} has no labels, and the images have no class folders. Beside the file names it "
+        f"has {describe(entries)}. If one of these is the class, choose it, or else say {NONE} ("
+        + option("labels_key")
+        + ")."
+    )
+
+
+def _may_be_labels(key: str, entry: Entry) -> bool:
+    """Not if its title says that it names rows, groups or a split."""
+    if kind_of(key) is Kind.LABELS or may_name_classes(key):
+        return True
+    is_a_split = split_if_true(key) and entry.is_vector and are_flags(as_ids(entry.values))
+    is_a_source = identifies(key) is Identifies.A_SOURCE
+    return not (kind_of(key) in (Kind.IDS, Kind.SPLIT) or is_a_split or is_a_source)

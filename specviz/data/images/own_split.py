@@ -38,6 +38,10 @@ class _Names:
         return sum(map(bool, self.meant.values()))
 
     @property
+    def is_numbers(self) -> bool:
+        return all(map(str.isdecimal, self.meant))
+
+    @property
     def images(self) -> frozenset[int]:
         return frozenset(at for places in self.meant.values() for at in places)
 
@@ -60,8 +64,10 @@ def with_test_list(found: Labelling, path: Path, ids: list[str]) -> Labelling:
             "images (" + option("test") + ")."
         )
     _check_agrees(found.splits, is_listed, ids, path.name)
-    notes = [*found.notes, f"The test images are the {is_listed.sum():,} that {path.name} names."]
-    caveats = [caveat for caveat in found.caveats if caveat.cause != "unused_split"]
+    outdated = [caveat.message for caveat in found.caveats if caveat.cause == "unused_split"]
+    caveats = [caveat for caveat in found.caveats if caveat.message not in outdated]
+    notes = [note for note in found.notes if note not in outdated]
+    notes.append(f"The test images are the {is_listed.sum():,} that {path.name} names.")
     if absent := [name for name, places in names.meant.items() if not places]:
         notes.append(
             f"There is no image for {counted(len(absent), 'name')} of the {len(names.meant):,} in "
@@ -75,6 +81,8 @@ def _read_names(path: Path, ids: list[str]) -> _Names:
     """Whole lines are tried too, since a file name may hold a space or a comma."""
     index = PathIndex(ids)
     lines = _Names.of("", lines_of(path) if format_of(path).name == "text" else [], index)
+    if 0 < lines.found == len(lines.meant):
+        return lines
     try:
         entries = read_entries(path)
     except InputError:
@@ -100,23 +108,17 @@ def _read_names(path: Path, ids: list[str]) -> _Names:
 
 def _pick_column(columns: list[_Names], source: str) -> _Names:
     """Class numbers and row numbers may by chance fit images that are named by numbers."""
-    titled = [column for column in columns if split_of(column.key) == "test"]
-    columns = titled or columns
-    most = max(column.found for column in columns)
-    rivals = [column for column in columns if 2 * column.found > most]
+    rivals = [column for column in columns if split_of(column.key) == "test"] or columns
+    rivals = [column for column in rivals if not column.is_numbers] or rivals
+    most = max(column.found for column in rivals)
+    rivals = [column for column in rivals if not column.is_numbers or column.found == most]
     rivals = [column for column in rivals if not counts_rows(list(column.meant))] or rivals
-    rivals = [column for column in rivals if not all(map(str.isdecimal, column.meant))] or rivals
-    if len({column.images for column in rivals}) > 1 or _is_other_split(rivals, columns):
+    if len({column.images for column in rivals}) > 1:
         raise InputError(
             f"Several columns of {source} name images: "
-            f"{', '.join(repr(column.key) for column in columns)}. Keep the one of the test images."
+            f"{', '.join(repr(column.key) for column in rivals)}. Keep the one of the test images."
         )
     return rivals[0]
-
-
-def _is_other_split(rivals: list[_Names], columns: list[_Names]) -> bool:
-    """The longer of two lists side by side is that of the train images."""
-    return len(columns) > 1 and split_of(rivals[0].key) == "train"
 
 
 def _check_only_test_rows(entries: Entries, source: str) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from charset_normalizer import from_path
 
 from specviz.data.labels import MISSING
-from specviz.data.names import Kind, kind_of, titles_groups
+from specviz.data.names import SPLIT_OF, Kind, kind_of, titles_groups
 from specviz.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -270,6 +270,8 @@ def _is_header(first: list[str], body: list[list[str]], numeric: list[bool]) -> 
     if 2 * sum(
         not is_number(cell) and cell.casefold() not in MISSING for cell in over_numbers
     ) > len(over_numbers):
+        return True
+    if len({SPLIT_OF.get(cell.casefold()) for cell in first} - {None}) == len(first) > 1:
         return True
     others = [row for row in body if row != first or len(first) == 1]  # a header may be repeated
     for at, cell in enumerate(first):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from specviz.arrays import Array
+from specviz.data.readers.conversions import UNPICKLING, in_python
 from specviz.errors import InputError, first_line
 
 
@@ -96,22 +97,10 @@ def describe(entries: Entries, keys: Iterable[str] | None = None) -> str:
     return ", ".join(shown) or "nothing else"
 
 
-_CONVERSIONS = {
-    "pickle": "import pickle, numpy as np; np.savez('plain.npz', **pickle.load(open({!r}, 'rb')))",
-    "npy": "import numpy as np; a = np.load({!r}, allow_pickle=True).tolist(); "
-    "np.savez('plain.npz', **a) if isinstance(a, dict) else np.save('plain.npy', a)",
-    "npz": "import numpy as np; np.savez('plain.npz', "
-    "**{{k: v.tolist() for k, v in np.load({!r}, allow_pickle=True).items()}})",
-    "torch": "import torch; d = torch.load({!r}, weights_only=False, map_location='cpu'); "
-    "torch.save({{k: v for k, v in (d if isinstance(d, dict) else vars(d)).items() "
-    "if torch.is_tensor(v)}}, 'plain.pt')",
-}
-
-
 def refuse_pickle(name: str, kind: str) -> InputError:
     return InputError(
         f"{name} holds pickled Python objects, which can run code, so specviz does not load it. "
-        f'If you trust it, convert it: python -c "{_CONVERSIONS[kind].format(name)}"'
+        "Go on only if you trust it. " + in_python(UNPICKLING[kind], name)
     )
 
 

@@ -3,10 +3,13 @@
 import importlib
 import re
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from specviz.data.readers import conversions
 from specviz.data.readers.columns import column_entry
+from specviz.data.readers.conversions import FAISS, PANDAS, SPARSE
 from specviz.data.readers.entry import Entries, refuse_pickle
 from specviz.errors import InputError
 
@@ -20,16 +23,16 @@ class Format:
     name: str
     start: bytes  # a pattern for the file's first bytes
     reader: str = ""  # module:function, imported only when a file needs it
-    advice: str = ""  # for a format that is not read; {} is the file's name
+    advice: str | Callable[[Path], str] = ""  # for a format that is not read
     member: str = ""  # for a zip, a pattern for the name of a member
 
 
-def _python(code: str) -> str:
-    return f'Convert it: python -c "{code}"'
+def _python(code: str) -> Callable[[Path], str]:
+    return lambda path: conversions.in_python(code, path.name)
 
 
-def _pandas(function: str) -> str:
-    return _python(f"import pandas as pd; pd.{function}({{!r}}).to_parquet('plain.parquet')")
+def _shell(command: str) -> Callable[[Path], str]:
+    return lambda path: conversions.in_shell(command, path.name)
 
 
 _ZIP = rb"PK\x03\x04"
@@ -37,7 +40,6 @@ _BOM = rb"(\xef\xbb\xbf)?"
 _SVM_LABEL = rb"[-+\d.,]+( qid:\d+)?"
 _SVM_PAIR = rb"[ \t]+\d+:[-+\d.eE]+"
 _IMAGES = "To get features from images, use specviz extract."
-_SPARSE = "import numpy as np, scipy; np.save('plain.npy', scipy.{}({{!r}}).toarray())"
 FORMATS = (
     Format(".npy", rb"\x93NUMPY", "numpy_files:read_npy"),
     Format("safetensors", rb".{4}\0{4}\{", "safetensors_files:read_safetensors"),
@@ -51,7 +53,7 @@ FORMATS = (
         "a sparse matrix of SciPy",
         _ZIP,
         "",
-        _python(_SPARSE.format("sparse.load_npz")),
+        _python(SPARSE.format("sparse.load_npz(f)")),
         r"format\.npy",
     ),
     Format(".npz", _ZIP, "numpy_files:read_npz", member=r".*\.npy"),
@@ -61,33 +63,35 @@ FORMATS = (
     Format("pickle", rb"\x80[\x02-\x05]"),
     Format("data of R", rb"RD[XA][23]\n|X\n\0\0\0", "", "In R, save it with write.csv."),
     Format(
-        "compressed by gzip",
+        "compressed by gzip, as are R's own files, which need write.csv",
         rb"\x1f\x8b",
         "",
-        "Unpack it: gunzip -k {!r}. R's own files need write.csv.",
+        _shell("gunzip < FILE > PLAIN"),
     ),
-    Format("compressed by bzip2", rb"BZh\d1AY", "", "Unpack it: bunzip2 -k {!r}"),
-    Format("compressed by xz", rb"\xfd7zXZ", "", "Unpack it: unxz -k {!r}"),
-    Format("compressed by Zstandard", rb"\x28\xb5\x2f\xfd", "", "Unpack it: unzstd {!r}"),
-    Format("a tar archive", rb".{257}ustar", "", "Unpack it: tar xf {!r}"),
+    Format("compressed by bzip2", rb"BZh\d1AY", "", _shell("bunzip2 < FILE > PLAIN")),
+    Format("compressed by xz", rb"\xfd7zXZ", "", _shell("unxz < FILE > PLAIN")),
+    Format("compressed by Zstandard", rb"\x28\xb5\x2f\xfd", "", _shell("unzstd < FILE > PLAIN")),
+    Format("a tar archive", rb".{257}ustar", "", _shell("tar xf FILE")),
     Format(
         "an SQLite database",
         rb"SQLite format",
         "",
-        "Export a table: sqlite3 -csv -header {!r} 'select * from TABLE' > plain.csv",
+        _shell("sqlite3 -csv -header FILE 'select * from TABLE' > plain.csv"),
     ),
-    Format("a Stata table", rb"<stata_dta>", "", _pandas("read_stata")),
-    Format("an SPSS table", rb"\$FL[23]@", "", _pandas("read_spss")),
-    Format("a Matrix Market file", rb"%%MatrixMarket", "", _python(_SPARSE.format("io.mmread"))),
+    Format("a Stata table", rb"<stata_dta>", "", _python(PANDAS.format("pd.read_stata(f)"))),
     Format(
-        "a FAISS index",
-        rb"Ix[A-Z][\w].{,3}\0",
+        "an SPSS table, for which pandas needs pyreadstat",
+        rb"\$FL[23]@",
         "",
-        _python(
-            "import faiss, numpy as np; i = faiss.read_index({!r}); np.save('plain.npy', "
-            "i.reconstruct_n(0, i.ntotal))"
-        ),
+        _python(PANDAS.format("pd.DataFrame(pd.read_spss(f).to_dict())")),
     ),
+    Format(
+        "a Matrix Market file",
+        rb"%%MatrixMarket",
+        "",
+        _python(SPARSE.format("sparse.coo_array(scipy.io.mmread(f))")),
+    ),
+    Format("a FAISS index", rb"Ix[A-Z][\w].{,3}\0", "", _python(FAISS)),
     Format(
         "an image",
         rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|.{4}ftyp|\0\0\x08[\x03\x04]",
@@ -111,12 +115,9 @@ FORMATS = (
     ),
     Format(
         "JSON",
-        _BOM + rb'\s*(\{\s*"|\[\s*[\[{])',
+        _BOM + rb'\s*(\{\s*"|\[\s*[\[{]|\[\s*"[^"]*"\s*,\s*"(?![^\n]*\]\s*\S))',
         "",
-        _python(
-            "import json, pandas as pd; "
-            "pd.DataFrame(json.load(open({!r}))).rename(columns=str).to_parquet('plain.parquet')"
-        ),
+        conversions.json_advice,
     ),
     Format("ARFF", rb"(?i)" + _BOM + rb"(\s*%[^\n]*\n)*\s*@relation", "arff_files:read_arff"),
     Format(
@@ -136,7 +137,8 @@ def read_entries(path: Path) -> Entries:
     if found.name == "pickle":
         raise refuse_pickle(path.name, "pickle")
     if not found.reader:
-        raise NoArrays(f"{path.name} is {found.name}. {found.advice.format(path.name)}")
+        advice = found.advice if isinstance(found.advice, str) else found.advice(path)
+        raise NoArrays(f"{path.name} is {found.name}. " + advice)
     module, function = found.reader.split(":")
     entries = getattr(importlib.import_module(f"{__package__}.{module}"), function)(path)
     if not entries:

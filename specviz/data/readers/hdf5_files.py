@@ -12,6 +12,7 @@ from specviz.data.labels import text_of
 from specviz.data.limits import check_unpacked
 from specviz.data.names import parent_of, title_of
 from specviz.data.readers.columns import as_key, column_entry, named_codes
+from specviz.data.readers.conversions import PANDAS, in_python
 from specviz.data.readers.entry import Entries, Entry, reading
 from specviz.data.views import Sliced, reversed_axes
 from specviz.errors import InputError
@@ -99,8 +100,8 @@ def _frame_table(group: str, own: Entries, about: dict[str, Any], name: str) -> 
 
 def _refuse_pandas(name: str) -> InputError:
     return InputError(
-        f"{name} is a store of pandas with pickled parts, which can run code. If you trust it, "
-        f"convert it: python -c \"import pandas as pd; pd.read_hdf({name!r}).to_csv('plain.csv')\""
+        f"{name} is a store of pandas with pickled parts, which can run code. Go on only if you "
+        "trust it. " + in_python(PANDAS.format("pd.read_hdf(f)"), name)
     )
 
 

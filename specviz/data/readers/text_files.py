@@ -16,11 +16,13 @@ from specviz.arrays import Array
 from specviz.data.limits import MAX_WIDTH, check_shape, check_unpacked
 from specviz.data.names import UNTITLED, Kind, is_untitled, kind_of, widest_series
 from specviz.data.readers.columns import as_key, column_entry
+from specviz.data.readers.conversions import spaces_advice
 from specviz.data.readers.dialect import Dialect, clean, detect_dialect
 from specviz.data.readers.entry import Entries, Entry, reading
 from specviz.errors import InputError
 
 _TEXT_KINDS = (Kind.LABELS, Kind.IDS, Kind.SPLIT)
+_MOST_WORDS = 6
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
 
 
@@ -131,7 +133,19 @@ def _parse(path: Path, dialect: Dialect, is_numeric: list[bool]) -> pd.DataFrame
         raise InputError(f"{path.name} is cut short or is not a table ({error}).") from None
     if len(extra := np.flatnonzero(frame[dialect.width].notna())):
         raise _too_long(path.name, int(extra[0]) + dialect.lines_above + 1, dialect)
+    is_short = frame[0].notna() & frame[dialect.width - 1].isna()
+    if _is_few_words(dialect) and not all(dialect.numeric[1:-1]) and is_short.any():
+        line = int(is_short.argmax()) + dialect.lines_above + 1
+        raise InputError(
+            f"In {path.name}, line {line} has fewer cells than the table's {dialect.width}. "
+            + spaces_advice(path.name, False)
+        )
     return frame.drop(columns=[dialect.width])
+
+
+def _is_few_words(dialect: Dialect) -> bool:
+    """Whether each line may be just an id and a class, one of which holds spaces."""
+    return dialect.separator == " " and dialect.width <= _MOST_WORDS
 
 
 def _one_a_line(lines: Iterable[str]) -> pd.DataFrame:
@@ -142,7 +156,10 @@ def _one_a_line(lines: Iterable[str]) -> pd.DataFrame:
 
 
 def _too_long(name: str, line: int, dialect: Dialect) -> InputError:
-    return InputError(f"In {name}, line {line} has more cells than the table's {dialect.width}.")
+    message = f"In {name}, line {line} has more cells than the table's {dialect.width}."
+    if _is_few_words(dialect):
+        message += " " + spaces_advice(name, dialect.width == 2 and dialect.numeric[-1])
+    return InputError(message)
 
 
 def _without_stray_rows(frame: pd.DataFrame, dialect: Dialect, name: str) -> pd.DataFrame:
