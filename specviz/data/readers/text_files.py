@@ -135,9 +135,9 @@ def _parse(path: Path, dialect: Dialect, is_numeric: list[bool]) -> pd.DataFrame
         raise _too_long(path.name, int(extra[0]) + dialect.lines_above + 1, dialect)
     is_short = frame[0].notna() & frame[dialect.width - 1].isna()
     if _is_few_words(dialect) and not all(dialect.numeric[1:-1]) and is_short.any():
-        line = int(is_short.argmax()) + dialect.lines_above + 1
+        short = int(is_short.argmax()) + dialect.lines_above + 1
         raise InputError(
-            f"In {path.name}, line {line} has fewer cells than the table's {dialect.width}. "
+            f"In {path.name}, line {short} has fewer cells than the table's {dialect.width}. "
             + spaces_advice(path.name, False)
         )
     return frame.drop(columns=[dialect.width])
