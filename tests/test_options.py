@@ -58,6 +58,7 @@ def test_the_dashboard_has_a_control_for_each_option_of_reading_and_extraction()
     [
         *("labels", "class_level", "pixel_range", "weights", "weights_key", "out"),
         *("root", "download", "normalise", "model_option", "size"),
+        *("test", "class_names"),
     ],
 )
 def test_the_form_of_an_extraction_has_the_controls_that_messages_name(name):

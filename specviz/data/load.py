@@ -24,6 +24,7 @@ from specviz.data.pandas_order import Order, aligned
 from specviz.data.sources import are_values, is_in_memory, list_sources, names_a_column, orders_of
 from specviz.errors import InputError
 from specviz.keywords import checks_keywords
+from specviz.text import listed, option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -151,12 +152,15 @@ class _Listed:
     def feature_set(self) -> FeatureSet:
         if self.finished:
             check_shape(self.finished.n, self.finished.d)
-            return self._with_groups(self.finished)
+            return self._with_groups(self._with_unused_choices(self.finished))
         return self.reading().feature_set
 
     def reading(self) -> Reading:
         decision, listings = decide(self.listings, self.choices)
-        found = self.finished or build(self.name, decision, listings, self.choices)
+        if self.finished:
+            found = self._with_unused_choices(self.finished)
+        else:
+            found = build(self.name, decision, listings, self.choices)
         return Reading(decision, self._with_groups(found))
 
     def _with_groups(self, found: FeatureSet) -> FeatureSet:
@@ -168,6 +172,18 @@ class _Listed:
         if key == NONE or (key is not None and found.groups is None):
             found = named_groups(found, key)
         return found
+
+    def _with_unused_choices(self, stored: FeatureSet) -> FeatureSet:
+        """They are no fault, since one command may open stored sets beside other files."""
+        names = [name for name in CHOICES if getattr(self.choices, name) is not None]
+        unused = [option(name) for name in names if name not in ("groups_key", "join")]
+        if not unused:
+            return stored
+        note = (
+            f"{stored.name} is a stored set, so it is read as it was stored, and choices about its "
+            "reading are not used (" + listed(unused) + ")."
+        )
+        return replace(stored, notes=(*stored.notes, note))
 
 
 def _list_files(path: Any, **options: Any) -> _Listed:

@@ -164,7 +164,7 @@ def _reading_controls() -> dict[str, Any]:
     black = left.number_input("Black level", value=None, placeholder="work it out", help=deep)
     white = middle.number_input("White level", value=None, placeholder="work it out", help=deep)
     limit = right.number_input("At most this many images", 1, value=None, placeholder="all")
-    test = left.text_input("List of the test images", placeholder="split folders, or at random")
+    test = left.text_input("List of the test files", placeholder="split folders, or at random")
     return {
         "labels": _path(labels),
         "test": _path(test),

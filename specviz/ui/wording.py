@@ -12,8 +12,7 @@ _CONTROLS = {each.name: each.metadata["title"] for each in fields(Choices)}
 _CONTROLS |= {name: each.control.label for name, each in DECLARED.items() if each.control}
 _CONTROLS |= {
     "labels": "Table of file names and labels",
-    "test": "List of the test images",
-    "class_names": "File of class names",
+    "test": "List of the test files",
     "class_level": "Class level",
     "weights": "Checkpoints, one path a line",
     "weights_key": "Backbone in a checkpoint",

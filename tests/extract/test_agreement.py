@@ -125,6 +125,14 @@ def test_a_choice_of_columns_needs_a_table(photos, given):
         specviz.extract(photos, "pixels", **given)
 
 
+def test_a_stored_set_says_which_choices_it_does_not_use(photos, tmp_path, capsys):
+    stored = specviz.extract(photos, "pixels", out=tmp_path / "set")
+    told = run_json(capsys, "inspect", tmp_path / "set", "--labels-key", "none")
+    assert told["notes"][-1].endswith("are not used (--labels-key).")
+    assert specviz.load(tmp_path / "set", split_key="x").notes[-1].endswith("(split_key=…).")
+    assert specviz.load(tmp_path / "set").notes == stored.notes
+
+
 def test_class_names_and_a_level_that_would_do_nothing_are_refused(photos, tmp_path):
     labels = table(tmp_path / "t.csv", file=ALL, label=["old", "young"] * 6)
     for more in ({}, {"labels": labels}):
