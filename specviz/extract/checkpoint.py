@@ -62,14 +62,16 @@ def load_backbone(
     converters = [dict, *converters]
     found = [_under(prefix, saved, network, needed, converters) for prefix in prefixes or [""]]
     best = _the_one(found, path.name)
-    if 2 * len(best.missing) > len(needed):
-        raise lacking(path.name, best.missing)
-    if best.wrapper and best.wrapper.doubts:
+    is_mostly_missing = 2 * len(best.missing) > len(needed)
+    if best.wrapper and (best.wrapper.doubts or is_mostly_missing):
+        doubt = next(iter(best.wrapper.doubts), "most do not fit this model's layer at their place")
         raise InputError(
             f"{path.name} gives its layers numbers in place of names, and they cannot be matched "
-            f"for certain: {best.wrapper.doubts[0]}. Save the state_dict() of the network itself, "
-            "without its wrapper."
+            f"for certain: {doubt}. If this is the right model, save the state_dict() of the "
+            "network itself, without its wrapper."
         )
+    if is_mostly_missing:
+        raise lacking(path.name, best.missing)
     check_first_layer(network, best.saved, path.name)
     _check_extra(network, best, path.name)
     network.load_state_dict(best.tensors, strict=False)
@@ -103,10 +105,10 @@ def _notes(network: torch.nn.Module, best: Backbone, saved: list[str], source: s
     ignored = [name for name in saved if not name.startswith(best.prefix)]
     ignored += [best.prefix + saved_as.get(name, name) for name in best.extra]
     notes = [f"{loaded} Ignored: {_grouped(ignored, best.prefix)}." if ignored else loaded]
-    if renamed := [own for own, name in saved_as.items() if own != name]:
+    if renamed := [own for own, name in saved_as.items() if own != name and own not in best.extra]:
         notes.append(
             "The layers were saved in a wrapper that numbers them, so they were matched in their "
-            f"order, and by their shapes: {saved_as[renamed[-1]]} is {renamed[-1]}, and so on."
+            f"order, and by their shapes: {saved_as[renamed[0]]} is {renamed[0]}, and so on."
         )
     if resampled := resampled_positions(best.saved, best.tensors):
         notes.append(positions_note(network, best.saved, resampled))

@@ -59,6 +59,13 @@ def load_transformers(
     if weights is not None:
         missing, told = load_backbone(network, weights, weights_key, [partial(_renamed, network)])
         notes += told
+        if any("position_embedding" in key for key in missing):
+            raise InputError(
+                f"The position embedding in {weights.name} is missing, or is for another input "
+                "size. Give that size in pixels as the model option image_size ("
+                + option("model_option")
+                + ")."
+            )
     if network.config.model_type not in CHECKED_FAMILIES:
         notes.append(
             f"specviz has not checked its pooling of the family {network.config.model_type}."

@@ -201,6 +201,17 @@ def test_another_patch_size_for_transformers(tmp_path):
     assert "heads is 2 (model_option='num_attention_heads=2')" in encoder.notes[-1]
 
 
+def test_another_input_size_for_transformers(tmp_path):
+    transformers.ViTModel(transformers.ViTConfig(**TINY)).save_pretrained(tmp_path / "base")
+    transformers.ViTImageProcessor().save_pretrained(tmp_path / "base")
+    name = f"hf:{tmp_path / 'base'}"
+    network = randomized(transformers.ViTModel(transformers.ViTConfig(**TINY, image_size=96)))
+    with pytest.raises(InputError, match="model option image_size"):
+        encoder_of(network.state_dict(), name, tmp_path)
+    encoder = encoder_of(network.state_dict(), name, tmp_path, model_option="image_size=96")
+    assert_is(encoder, lambda pixels: network(pixels).last_hidden_state[:, 0])
+
+
 def test_a_file_of_jax_is_not_resampled_in_silence(tmp_path):
     def save(patch, positions):
         arrays = {"embedding/kernel": np.zeros((patch, patch, 3, 64)), "cls": np.zeros((1, 1, 64))}
@@ -262,7 +273,7 @@ def test_a_sequential_of_other_layers_is_refused(change, tmp_path):
         layers[5], layers[6] = layers[6], layers[5]
     else:
         layers[2] = torch.nn.PReLU()
-    with pytest.raises(InputError, match=r"does not fit|another architecture"):
+    with pytest.raises(InputError, match=r"for certain|another architecture"):
         encoder_of(torch.nn.Sequential(*layers).state_dict(), "test_resnet", tmp_path)
 
 
