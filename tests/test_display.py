@@ -140,7 +140,7 @@ def test_latex_compiles_with_names_as_text_and_the_papers_columns(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_latex_of_every_study_compiles_without_any_package(tmp_path):
+def test_the_latex_of_every_study_fits_a_portrait_page_without_any_package(tmp_path):
     sets = {"a_1": (X, Y), "b&c": (X[:, :5], Y)}
     results = [
         specviz.analyze(X, Y),
@@ -152,9 +152,18 @@ def test_the_latex_of_every_study_compiles_without_any_package(tmp_path):
         specviz.shift((X, Y), {"a_1": (X + 1, Y)}),
     ]
     body = "\\clearpage\n".join(each.to_latex() for each in results)
-    plain = r"\documentclass{article}\textwidth=20cm\begin{document}" + body + r"\end{document}"
-    words = compiled(tmp_path, plain)
+    words = compiled(tmp_path, latex.document(body))
     assert "Every certificate is in doubt" in words and "top-50 directions" in words
+
+
+@pytest.mark.slow
+def test_a_wide_table_goes_on_below_with_its_names(tmp_path):
+    demo = specviz.load("demo:mae-base")
+    sets = [replace(demo, name=name, features=demo.features[:][:, :8]) for name in ("MAE-B", "W")]
+    found = specviz.compare(sets, quick=True)
+    first, second = compiled(tmp_path, latex.document(found.to_latex())).split("encoder ")[1:3]
+    assert "generative SSL" in first and "tuned" in second
+    assert "MAE-B" in first and "MAE-B" in second
 
 
 def test_the_papers_table_names_the_paradigm_only_of_published_weights():

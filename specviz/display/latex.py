@@ -2,7 +2,8 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
@@ -18,7 +19,33 @@ _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u
 # Those fonts print other signs in the place of these, and a row must not start with the last two.
 _ASCII = {'"': r"\texttt{\char34}", "|": r"\textbar{}", "-": "{-}", "`": r"\`{}"}
 _ASCII |= {"[": "{[}", "*": "{*}"}
-_TITLE_WIDTH, _PROSE_WIDTH = 14, 30
+_NARROWEST_TITLE, _WIDEST_TITLE, _PROSE_WIDTH = 8, 18, 30  # in characters
+# In points: the line of a portrait article, the gap between columns, and letters at our size.
+_LINE, _GAP, _SMALL_LETTER, _CAPITAL = 345, 8, 4.2, 6.5
+_PROSE_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class _Column:
+    title: str
+    cells: Sequence[str]
+
+    @property
+    def is_prose(self) -> bool:
+        return any(len(cell) >= _PROSE_WIDTH for cell in self.cells)
+
+    @property
+    def title_lines(self) -> list[str]:
+        longest = max(map(len, self.cells), default=0)
+        width = min(max(longest, _NARROWEST_TITLE), _WIDEST_TITLE)
+        return textwrap.wrap(self.title, width, break_long_words=False)
+
+    @property
+    def points(self) -> float:
+        """An estimate of its width, since only TeX knows the true one."""
+        if self.is_prose:
+            return _GAP + _PROSE_SHARE * _LINE
+        return _GAP + max(map(_points, [*self.title_lines, *self.cells]), default=0)
 
 
 def escaped(text: str) -> str:
@@ -39,19 +66,12 @@ def escaped(text: str) -> str:
 def table(shown: Table, caption: str, notes: Iterable[str]) -> str:
     """`notes` stand below it, so that no caveat is lost when it is copied into a paper."""
     titles, *body = shown.without(shown.asides).as_text()
-    widths = [max(map(len, column), default=0) for column in zip(*body, strict=True)]
-    columns = "".join("l" if width < _PROSE_WIDTH else r"p{0.25\linewidth}" for width in widths)
+    columns = [_Column(title, [row[at] for row in body]) for at, title in enumerate(titles)]
     lines = [
         r"\begin{table}[ht]",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{_sentence(caption)}}}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\hline\noalign{\smallskip}",
-        _row(map(_stacked, titles)),
-        r"\hline",
-        *(_row(map(escaped, cells)) for cells in body),
-        r"\hline",
-        r"\end{tabular}",
+        "\n\\par\\medskip\n".join(map(_tabular, _blocks(columns))),
         *(rf"\par\smallskip\parbox{{\linewidth}}{{{_sentence(note)}}}" for note in notes if note),
         r"\end{table}",
     ]
@@ -59,18 +79,48 @@ def table(shown: Table, caption: str, notes: Iterable[str]) -> str:
 
 
 def document(body: str) -> str:
-    preamble = "\\documentclass{article}\n\\usepackage[landscape,margin=2cm]{geometry}\n"
-    return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n"
+    return f"\\documentclass{{article}}\n\\begin{{document}}\n{body}\\end{{document}}\n"
+
+
+def _blocks(columns: list[_Column]) -> list[list[_Column]]:
+    """What is too wide for a portrait page goes on below, where the first column is repeated."""
+    first, *others = columns
+    blocks = [[first]]
+    for column in others:
+        is_full = sum(each.points for each in blocks[-1]) + column.points > _LINE
+        if is_full and len(blocks[-1]) > 1:
+            blocks.append([first])
+        blocks[-1].append(column)
+    return blocks
+
+
+def _tabular(columns: list[_Column]) -> str:
+    prose = rf"p{{{_PROSE_SHARE}\linewidth}}"
+    kinds = "".join(prose if column.is_prose else "l" for column in columns)
+    rows = zip(*(column.cells for column in columns), strict=True)
+    lines = [
+        rf"\begin{{tabular}}{{{kinds}}}",
+        r"\hline\noalign{\smallskip}",
+        _row(_stacked(column.title_lines) for column in columns),
+        r"\hline",
+        *(_row(map(escaped, cells)) for cells in rows),
+        r"\hline",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines)
+
+
+def _points(text: str) -> float:
+    return sum(_CAPITAL if each.isupper() or each in "mw%&" else _SMALL_LETTER for each in text)
 
 
 def _sentence(text: str) -> str:
     return escaped(with_flags(text))
 
 
-def _stacked(title: str) -> str:
-    lines = textwrap.wrap(title, _TITLE_WIDTH, break_long_words=False)
+def _stacked(lines: list[str]) -> str:
     if len(lines) < 2:
-        return escaped(title)
+        return escaped("".join(lines))
     return r"\shortstack[l]{" + r" \\ ".join(map(escaped, lines)) + "}"
 
 

@@ -149,7 +149,7 @@ def as_in_the_paper(comparison: Comparison) -> Table:
             row[kind.title] = certificate and certificate.quote
         rows.append(row | {"tuned error": Rate(tuned_error)})
     caption = (
-        f"All but the last column are of the paper's probe, with C = {comparison.settings.C:g}. "
+        f"All but the tuned error are of the paper's probe, with C = {comparison.settings.C:g}. "
         "The errors are held out. The paper formula is no guarantee. Each of the two bounds is "
         f"proved with probability {1 - comparison.settings.delta:.10g} by itself, unless it is "
         "marked as in doubt."
