@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import streamlit as st
 
-from specviz.errors import Cancelled
+from specviz.errors import Cancelled, InputError
 from specviz.progress import Progress
 from specviz.studies.cache import exact_key
 from specviz.ui import tasks, wording
@@ -49,6 +49,9 @@ def wait_for(
             result: Result = task.result()
         except Cancelled:  # by another visitor, and this one still wants it
             continue
+        except InputError:
+            slot.empty()
+            raise
         if bar is not None:
             slot.empty()
         return result

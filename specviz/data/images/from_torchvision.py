@@ -42,7 +42,7 @@ def find_benchmark(
         _check_files(benchmark, root, ids)
 
     found = Labelling(np.array(names), np.array(splits))
-    found.notes.append(_about_the_split(benchmark, has_own=test is not None))
+    found.notes.append(_about_the_split(benchmark, splits, has_own=test is not None))
     if test is not None:
         found = with_test_list(found, test, ids)
     block = Block(benchmark.name, np.empty((len(ids), 0)), None, found.names, found.splits)
@@ -145,12 +145,13 @@ def _check_files(benchmark: Benchmark, root: Path, ids: list[str]) -> None:
         raise incomplete(benchmark, root, cause)
 
 
-def _about_the_split(benchmark: Benchmark, has_own: bool) -> str:
+def _about_the_split(benchmark: Benchmark, splits: list[str], has_own: bool) -> str:
     source = f"The classes are those of torchvision's {benchmark.name}"
     if benchmark.test:
         return (
-            f"{source}, and so is the official split: {benchmark.test} gives the test rows, and "
-            f"the other rows come from {listed(benchmark.train)}."
+            f"{source}, and so is the official split. The {splits.count('test'):,} images of "
+            f"{benchmark.test} are the test rows, and the {splits.count('train'):,} of "
+            f"{listed(benchmark.train)} are the other rows."
         )
     if has_own:
         return f"{source}."
