@@ -24,6 +24,7 @@ from specviz.extract import jobs
 from specviz.extract.request import Request
 from specviz.extract.run import extract
 from tests.extract.benchmark_layouts import lay_out
+from tests.extract.test_ray import on_ray
 from tests.extract.test_running import wait_until
 from tests.helpers import run_json, unavailable, write_images
 from tests.ui.driving import checked, press
@@ -110,6 +111,16 @@ def test_shards_several_models_and_python_give_the_same_set(name, root):
     for each in ("out/pixels-1", "out/pixels-2"):
         np.testing.assert_array_equal(load(each).features[:], whole.features)
         np.testing.assert_array_equal(load(each).ids, whole.ids)
+
+
+@pytest.mark.slow
+def test_ray_workers_get_the_images_of_a_packed_benchmark(root, tmp_path):
+    lay_out("FashionMNIST", root)
+    plain = specviz.extract("torchvision:FashionMNIST", "pixels", root=root)
+    request = replace(request_for("FashionMNIST"), root=str(root), out=str(tmp_path / "out"))
+    run = on_ray("none", replace(request, workers=1))
+    assert run.returncode == 0, run.stderr[-3000:]
+    np.testing.assert_array_equal(load("out").features[:], plain.features)
 
 
 @pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
