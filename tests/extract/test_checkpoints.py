@@ -164,7 +164,7 @@ def test_the_position_embedding_is_left_alone_at_the_size_that_the_note_names(tm
 
 def test_resampled_tables_of_relative_positions_are_told(tmp_path):
     name, small = "swin_tiny_patch4_window7_224", {"depths": [1] * 4, "embed_dim": 24}
-    saved = new(name, window_size=4, **small).state_dict()
+    saved = timm.create_model(name, window_size=4, **small).state_dict()
     for more, is_told in (({}, True), ({"window_size": 4}, False)):
         notes = encoder_of(saved, name, tmp_path, model_option=small | more).notes
         assert ("resampled" in " ".join(notes)) == is_told
