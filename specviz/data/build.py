@@ -64,6 +64,8 @@ def build(
     notes = decision.sentences()
     if all(each.in_memory and len(each.entries) == 1 for each in listings.values()):
         notes = []  # of bare arrays, nothing was decided
+    if not stored and not any(part.pooling for part in decision.parts):
+        notes += choices.idle(["pooling", "channels"], "Each row is one vector already")
     caveats = list(caveats_of(decision, listings, choices))
     for doubt in _doubtful_orders(decision, listings):
         notes.append(doubt.message)

@@ -1,12 +1,14 @@
 """What the user may choose about reading, and what was decided: plain values that can be shown."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from specviz.arrays import Ints
 from specviz.data.views import POOLINGS
 from specviz.errors import InputError
+from specviz.text import listed, option
 
 NONE = "none"
 _MOST_NAMED = 8
@@ -47,6 +49,17 @@ class Choices:
             ):
                 wanted = f"one of {', '.join(options)}" if options else "a name"
                 raise InputError(f"Unknown {each.name} {value!r}; give {wanted}.")
+
+    def idle(self, names: Sequence[str], reason: str) -> list[str]:
+        """A note on those of `names` that were given, since for this `reason` they do nothing."""
+        given = [name for name in names if getattr(self, name) is not None]
+        return [not_used(given, reason)] if given else []
+
+
+def not_used(options: Sequence[str], reason: str) -> str:
+    """It is no fault, since one script or command may serve inputs of several kinds."""
+    these = "this choice is" if len(options) == 1 else "these choices are"
+    return f"{reason}, so {these} not used (" + listed([option(name) for name in options]) + ")."
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,6 @@ from specviz.data.pandas_order import Order, aligned
 from specviz.data.sources import are_values, is_in_memory, list_sources, names_a_column, orders_of
 from specviz.errors import InputError
 from specviz.keywords import checks_keywords
-from specviz.text import listed, option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -174,16 +173,9 @@ class _Listed:
         return found
 
     def _with_unused_choices(self, stored: FeatureSet) -> FeatureSet:
-        """They are no fault, since one command may open stored sets beside other files."""
-        names = [name for name in CHOICES if getattr(self.choices, name) is not None]
-        unused = [option(name) for name in names if name not in ("groups_key", "join")]
-        if not unused:
-            return stored
-        note = (
-            f"{stored.name} is a stored set, so it is read as it was stored, and choices about its "
-            "reading are not used (" + listed(unused) + ")."
-        )
-        return replace(stored, notes=(*stored.notes, note))
+        names = [name for name in CHOICES if name not in ("groups_key", "join")]
+        idle = self.choices.idle(names, f"{stored.name} is a stored set, and is read as it is")
+        return replace(stored, notes=(*stored.notes, *idle)) if idle else stored
 
 
 def _list_files(path: Any, **options: Any) -> _Listed:

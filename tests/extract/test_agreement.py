@@ -1,6 +1,7 @@
 """`inspect` and `extract` read a path alike, and neither drops a flag."""
 
 import argparse
+import re
 import struct
 from dataclasses import fields
 
@@ -121,32 +122,38 @@ def test_each_flag_of_inspect_reaches_the_features_or_is_refused(
     [{"labels_key": "a"}, {"ids_key": "a"}, {"split_key": "none"}, {"spellings": "merge"}],
 )
 def test_a_choice_of_columns_needs_a_table(photos, given):
-    with pytest.raises(InputError, match=rf"without a table.*\({next(iter(given))}="):
-        specviz.extract(photos, "pixels", **given)
+    found = specviz.extract(photos, "pixels", **given)
+    assert re.search(rf"without a table.*not used \({next(iter(given))}=", " ".join(found.notes))
+
+
+def test_a_pooling_of_plain_rows_is_said_to_be_unused(tmp_path):
+    np.save(tmp_path / "rows.npy", FRACTIONS)
+    assert "not used (pooling=" in specviz.load(tmp_path / "rows.npy", pooling="max").notes[-1]
 
 
 def test_a_stored_set_says_which_choices_it_does_not_use(photos, tmp_path, capsys):
     stored = specviz.extract(photos, "pixels", out=tmp_path / "set")
     told = run_json(capsys, "inspect", tmp_path / "set", "--labels-key", "none")
-    assert told["notes"][-1].endswith("are not used (--labels-key).")
+    assert told["notes"][-1].endswith("is not used (--labels-key).")
     assert specviz.load(tmp_path / "set", split_key="x").notes[-1].endswith("(split_key=…).")
     assert specviz.load(tmp_path / "set").notes == stored.notes
 
 
-def test_class_names_and_a_level_that_would_do_nothing_are_refused(photos, tmp_path):
+def test_class_names_and_a_level_that_do_nothing_are_said_to_be_unused(photos, tmp_path):
+    def tells(found, pattern):
+        return re.search(pattern, " ".join(found.notes))
+
     labels = table(tmp_path / "t.csv", file=ALL, label=["old", "young"] * 6)
     for more in ({}, {"labels": labels}):
-        with pytest.raises(InputError, match=r"no numbered classes.*class_names="):
-            find_images(photos, class_names=["ant", "bee"], **more)
-    with pytest.raises(InputError, match=r"gives every class.*class_level=.*labels_key='none'"):
-        find_images(photos, labels, class_level="1")
+        found = find_images(photos, class_names=["ant", "bee"], **more)
+        assert tells(found, r"no numbered classes.*not used \(class_names=")
+    assert tells(find_images(photos, labels, class_level="1"), r"every class.*\(class_level=")
     found = specviz.extract(photos, "pixels", labels=labels, labels_key="none", class_level="1")
     assert labels_of(found) == CLASSES
-    with pytest.raises(InputError, match="never by position"):
-        specviz.extract(photos, "pixels", labels=labels, ids_key="none")
+    assert not tells(found, "not used \\(")
+    assert tells(specviz.extract(photos, "pixels", labels=labels, ids_key="none"), r"\(ids_key=")
     (tmp_path / "idx").write_bytes(struct.pack(">4I", 0x803, 2, 2, 2) + bytes(8))
-    with pytest.raises(InputError, match="class_level="):
-        find_images(tmp_path / "idx", class_level="1")
+    assert tells(find_images(tmp_path / "idx", class_level="1"), r"no folders.*\(class_level=")
     with pytest.raises(InputError, match=r"only to files \(test="):
         specviz.extract([np.zeros((8, 8))], "pixels", test=labels)
 

@@ -8,14 +8,13 @@ from unicodedata import normalize
 import numpy as np
 
 from specviz.data.build import Block, combine
-from specviz.data.decision import Choices
+from specviz.data.decision import Choices, not_used
 from specviz.data.folders import classes_of_folders
 from specviz.data.groups import groups_in_paths, with_hint
 from specviz.data.images.containers import Container, Folder, Idx, Zip, is_image, read_idx
 from specviz.data.images.imageset import ImageSet
 from specviz.data.images.labeltable import (
     Labelling,
-    check_applies,
     labels_from_table,
     without_table,
 )
@@ -69,8 +68,6 @@ def find_images(
         raise InputError(f"There is no label file {labels}.")
     has_table = labels is not None and not isinstance(container, Idx)
     if isinstance(container, Idx):
-        if class_level is not None:
-            raise InputError("IDX files have no folders to choose (" + option("class_level") + ").")
         names = _idx_labels(path if path.is_dir() else path.parent, ids, labels)
         splits = [split_in(name) for name in ids]
     else:
@@ -79,9 +76,11 @@ def find_images(
     if labels is not None and has_table:
         found = labels_from_table(labels, ids, found, class_names, choices, class_level)
     else:
-        about_columns = ["labels_key", "ids_key", "split_key", "spellings"]
-        check_applies(choices, about_columns, "These images are read without a table")
         found = without_table(found, ids, class_names, not isinstance(container, Idx))
+        about_columns = ["labels_key", "ids_key", "split_key", "spellings"]
+        found.notes += choices.idle(about_columns, "These images are read without a table")
+    if isinstance(container, Idx) and class_level is not None:
+        found.notes.append(not_used(["class_level"], "IDX files have no folders"))
     if test is not None:
         found = with_test_list(found, test, ids)
 

@@ -13,7 +13,7 @@ from specviz.data.caveats import unmatched, unused_splits
 from specviz.data.decide import pick
 from specviz.data.decide.columns import could_be_groups
 from specviz.data.decide.joins import Ids, pair_up
-from specviz.data.decision import NONE, Choices, Join
+from specviz.data.decision import NONE, Choices, Join, not_used
 from specviz.data.featureset import Caveat
 from specviz.data.folders import classes_of_folders
 from specviz.data.groups import looks_like_groups
@@ -36,7 +36,7 @@ from specviz.data.readers.entry import Entries, Entry, describe
 from specviz.data.readers.formats import format_of
 from specviz.data.split_flags import are_flags, split_if_true
 from specviz.errors import InputError
-from specviz.text import listed, option
+from specviz.text import option
 
 
 @dataclass
@@ -67,11 +67,6 @@ def labels_from_table(
             raise InputError(f"{table.name} has no column {key!r}; it has {describe(entries)}.")
         return found
 
-    if choices.ids_key == NONE:
-        raise InputError(
-            "Images find their lines in a table by name and never by position, so name the column "
-            "of file names, or leave that open (" + option("ids_key") + ")."
-        )
     file_key = chosen(choices.ids_key) or _pick_files(entries, ids, table)
     others = {key: entry for key, entry in entries.items() if key != file_key}
     split_key = chosen(choices.split_key)
@@ -94,10 +89,10 @@ def labels_from_table(
 
     if label_key is None:
         classes_of_folders(ids, class_level)  # refuses nested folders that leave the class open
-        check_applies(choices, ["spellings"], "The classes come from the folders")
         join = joined("groups", file_key, entries[file_key].values)
         found = without_table(by_folder, ids, class_names)
         found.notes.append(f"{table.name} is {join.how}, and gives no labels.")
+        found.notes += choices.idle(["spellings"], "The classes come from the folders")
     else:
         names_key = pick.pick_class_names(others, label_key, table.name)
         given = label_names(entries[label_key].values)
@@ -114,6 +109,8 @@ def labels_from_table(
             found.caveats.append(unmatched(split, count))
     elif choices.split_key is None and len(set(by_folder.splits)) == 1:
         found.caveats += unused_splits(Listing(table.name, others))
+    if choices.ids_key == NONE:
+        found.notes.append(not_used(["ids_key"], "Images find their lines in a table by name"))
     if unused := [key for key in others if key != label_key]:
         found.notes.append(f"Not used in {table.name}: {describe(entries, unused)}.")
     found.notes += [c.message for c in found.caveats if c.cause == "unused_split"]
@@ -138,20 +135,9 @@ def without_table(
         found.notes.append("Each class is a folder: {} has the class {!r}.".format(*example))
     if class_names is not None:
         numbers = label_names(found.names)
-        _check_some_numbered([numbers])
+        found.notes += _idle_class_names([numbers])
         (found.names,) = name_classes([(numbers, class_names)], found.notes)
     return found
-
-
-def check_applies(choices: Choices, names: Sequence[str], reason: str) -> None:
-    if given := [option(name) for name in names if getattr(choices, name) is not None]:
-        raise InputError(
-            f"{reason}. Leave out what applies only to a table's columns ("
-            + listed(given)
-            + "), or give a table that has them ("
-            + option("labels")
-            + ")."
-        )
 
 
 def _labelled(
@@ -168,7 +154,7 @@ def _labelled(
     notes = [f"Labels: {join.key!r} of {join.source}, {join.how}."]
     rest = label_names(np.where(is_told, "", by_folder.names))
     if class_names is not None:
-        _check_some_numbered([rest] if own_names else [given, rest])
+        notes += _idle_class_names([rest] if own_names else [given, rest])
     given, rest = name_classes([(given, own_names or class_names), (rest, class_names)], notes)
     found = Labelling(np.where(is_told, placed(given, join), rest), by_folder.splits, notes)
     if np.any(rest != ""):
@@ -176,27 +162,17 @@ def _labelled(
             f"The splits that {join.source} does not cover take their classes from their folders."
         )
     elif class_level is not None and not set(found.names) <= {"", *by_folder.names}:
-        raise InputError(
-            f"{join.source} gives every class, so no level of the folders does. Leave out the "
-            "level ("
-            + option("class_level")
-            + "), or take the classes from the folders ("
-            + option("labels_key", NONE)
-            + ")."
-        )
+        notes.append(not_used(["class_level"], f"{join.source} gives every class"))
     if omitted := int(np.sum(places[is_told] < 0)):
         found.caveats.append(unmatched(join, omitted))
     return found
 
 
-def _check_some_numbered(sources: list[Array]) -> None:
+def _idle_class_names(sources: list[Array]) -> list[str]:
     classes = [set(np.unique(labels).tolist()) - {"", "-1"} for labels in sources]
-    if not any(own and all(map(str.isdecimal, own)) for own in classes):
-        raise InputError(
-            "The images have no numbered classes that lack a name, so leave out the class names ("
-            + option("class_names")
-            + ")."
-        )
+    if any(own and all(map(str.isdecimal, own)) for own in classes):
+        return []
+    return [not_used(["class_names"], "The images have no numbered classes that lack a name")]
 
 
 def _pick_files(entries: Entries, ids: list[str], table: Path) -> str:
