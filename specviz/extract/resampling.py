@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+import timm
 import torch
 
 from specviz.errors import InputError
@@ -43,8 +44,18 @@ def check_first_layer(network: torch.nn.Module, saved: _Tensors, source: str) ->
         raise InputError(
             f"{source} is for patches of {patch[0]} px, and this model has patches of "
             f"{layer.kernel_size[0]} px. The model that would fit is the same one with patches of "
-            f"{patch[0]} px (" + option("model_option", f"patch_size={patch[0]}") + ")."
+            f"{patch[0]} px ("
+            + option("model_option", f"patch_size={patch[0]}")
+            + ")."
+            + _sibling(network, patch[0])
         )
+
+
+def _sibling(network: torch.nn.Module, patch: int) -> str:
+    """A sentence on timm's own name for the network with these patches, if it has one."""
+    own = getattr(network, "pretrained_cfg", {}).get("architecture", "")
+    name = re.sub(r"patch\d+", f"patch{patch}", own)
+    return f" timm calls it {name}." if name != own and timm.is_model(name) else ""
 
 
 def resampled_positions(saved: _Tensors, loaded: _Tensors) -> list[str]:

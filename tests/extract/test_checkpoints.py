@@ -17,6 +17,7 @@ from specviz import InputError
 from specviz.extract.models import load_encoder
 from specviz.extract.presets import PRESETS, Preset
 from specviz.extract.request import Request
+from specviz.extract.resampling import check_first_layer
 from specviz.text import Option
 from tests.extract.networks import TINY, randomized
 
@@ -188,6 +189,14 @@ def test_another_patch_size_is_refused_and_the_advice_works(name, patch, tmp_pat
     saved = {"teacher": under("backbone.", network)}
     advice = advice_for(saved, name, tmp_path, f"is for patches of {patch} px")
     assert_is(encoder_of(saved, name, tmp_path, **advice), network)
+
+
+def test_the_model_with_the_checkpoints_patches_is_named():
+    with torch.device("meta"):
+        saved = timm.create_model("vit_small_patch32_224").state_dict()
+        network = timm.create_model("vit_small_patch16_224")
+    with pytest.raises(InputError, match=r"timm calls it vit_small_patch32_224\.$"):
+        check_first_layer(network, saved, "run.pth")
 
 
 def test_another_patch_size_for_transformers(tmp_path):
