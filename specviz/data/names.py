@@ -27,6 +27,8 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+# Any other word in a title, such as "not", may turn its meaning round.
+_BESIDE_A_SPLIT = _set("is in for set split image img row sample flag mask")
 _FEATURES = _set(
     "features feature feats feat fts x xs embeddings embedding embeds embed embs emb vectors "
     "vector representations representation reps activations z tokens"
@@ -131,10 +133,15 @@ def plain_words(key: str) -> list[str]:
     return []
 
 
+def split_if_true(key: str) -> str:
+    """The split that a title of true and false names, or "" if it names none or leaves a doubt."""
+    words = [word for word in words_of(title_of(key)) if word not in _BESIDE_A_SPLIT]
+    return SPLIT_OF.get(words[0], "") if len(words) == 1 else ""
+
+
 def is_split_flag(key: str) -> bool:
     """Whether it is titled like is_test. It may mean something else, as is_valid may."""
-    words = words_of(title_of(key))
-    return len(words) == 2 and words[0] in ("is", "in") and words[1] in SPLIT_OF
+    return bool(split_if_true(key)) and words_of(title_of(key))[0] in ("is", "in")
 
 
 def is_the_split(key: str) -> bool:

@@ -40,6 +40,8 @@ def check_not_pictures(shape: tuple[int, ...], dtype: np.dtype[Any], name: str) 
     """Pooling, the advice for any other array of this shape, would leave only a mean colour."""
     sides = shape[1:]
     has_colours = len(sides) == 3 and min(sides) in (1, 3) and sorted(sides)[1] >= _LEAST_SIDE
+    if has_colours and min(sides) == 1:  # or else it is tokens, saved in batches of one
+        has_colours = dtype == np.uint8 or len(set(sides)) == 2
     is_grey = len(sides) == 2 and dtype == np.uint8 and min(sides) >= _LEAST_SIDE
     if has_colours or is_grey:
         raise InputError(

@@ -28,13 +28,14 @@ from specviz.data.names import (
     is_the_split,
     kind_of,
     may_name_classes,
+    split_if_true,
 )
 from specviz.data.readers import read_entries
 from specviz.data.readers.conversions import spaces_advice
 from specviz.data.readers.dialect import lines_of
 from specviz.data.readers.entry import Entries, Entry, describe
 from specviz.data.readers.formats import format_of
-from specviz.data.split_flags import are_flags, split_if_true
+from specviz.data.split_flags import are_flags
 from specviz.errors import InputError
 from specviz.text import option
 
@@ -204,15 +205,21 @@ def _pick_files(entries: Entries, ids: list[str], table: Path) -> str:
     raise InputError(message + _why_no_files(entries, ids, table))
 
 
+def spaces_in_cells(table: Path, ids: list[str]) -> str:
+    """Advice, if its lines begin with the names of images though no column holds them."""
+    if format_of(table).name != "text":
+        return ""
+    lines = [line for line in lines_of(table) if len(line.split()) > 1]
+    by_first, by_last = (
+        np.sum(match(ids, [cut(line, None, 1)[0] for line in lines]) >= 0)
+        for cut in (str.split, str.rsplit)
+    )
+    return spaces_advice(table.name, bool(by_last > by_first)) if by_first or by_last else ""
+
+
 def _why_no_files(entries: Entries, ids: list[str], table: Path) -> str:
-    if format_of(table).name == "text":
-        lines = [line for line in lines_of(table) if len(line.split()) > 1]
-        by_first, by_last = (
-            np.sum(match(ids, [cut(line, None, 1)[0] for line in lines]) >= 0)
-            for cut in (str.split, str.rsplit)
-        )
-        if by_first or by_last:
-            return spaces_advice(table.name, bool(by_last > by_first))
+    if advice := spaces_in_cells(table, ids):
+        return advice
     if all(entry.is_numeric or kind_of(key) is not Kind.IDS for key, entry in entries.items()):
         return (
             f"It has {describe(entries)}. Labels are never matched to images by position, since "

@@ -9,14 +9,14 @@ from specviz.arrays import Array
 from specviz.data.decision import NONE
 from specviz.data.featureset import Caveat
 from specviz.data.id_matching import as_ids, counts_rows
-from specviz.data.images.labeltable import Labelling
+from specviz.data.images.labeltable import Labelling, spaces_in_cells
 from specviz.data.images.path_index import PathIndex
-from specviz.data.names import Kind, kind_of, split_in, split_of
+from specviz.data.names import Kind, kind_of, split_if_true, split_in, split_of
 from specviz.data.readers import read_entries
 from specviz.data.readers.dialect import lines_of
 from specviz.data.readers.entry import Entries
 from specviz.data.readers.formats import format_of
-from specviz.data.split_flags import are_flags, spelled_out, split_if_true
+from specviz.data.split_flags import are_flags, spelled_out
 from specviz.errors import InputError
 from specviz.text import option
 from specviz.words import counted
@@ -48,6 +48,13 @@ class _Names:
 
 def with_test_list(found: Labelling, path: Path, ids: list[str]) -> Labelling:
     """The images that `path` names are the test split, and prior images stay what they are."""
+    if path.is_dir():
+        raise InputError(
+            f"{path} is a folder, and the test images are named by a list ("
+            + option("test")
+            + "). If they have a folder of their own, call it test, put it beside a folder train, "
+            "and give the folder above the two as the images."
+        )
     names = _read_names(path, ids)
     for name, places in names.meant.items():
         if len(places) > 1:
@@ -96,6 +103,8 @@ def _read_names(path: Path, ids: list[str]) -> _Names:
     ]
     most = max((column.found for column in columns), default=0)
     if not most and not lines.found:
+        if advice := spaces_in_cells(path, ids):
+            raise InputError(f"No column of {path.name} holds just the file names. " + advice)
         raise InputError(
             f"No name in {path.name} is that of an image, such as {ids[0]!r}. List the test images "
             "by their file names or paths, one a line (" + option("test") + ")."

@@ -94,14 +94,17 @@ def detect_dialect(path: Path) -> Dialect:
     if not rows:
         raise InputError(f"{path.name} holds no rows.")
     width = _usual_width(rows)
-    while comments and _is_row(last := _cells(comments[-1], separator), width):
+    while comments:
+        last = _cells(comments[-1], separator)
+        if not _is_row(last, width) and not _are_titles(last, rows, separator):
+            break
         comments.pop()
         rows.insert(0, (len(comments), len(comments) + 1, last))
     start = _first_table_row(rows, width)
     first = rows[start][2]
     body = [cells for _, _, cells in rows[start + 1 :]]
     width = max(width, len(first))
-    numeric = [_mostly_numbers([r[c] for r in body or [first] if c < len(r)]) for c in range(width)]
+    numeric = _numeric_columns(body or [first], width)
     has_header = _is_header(first, body, numeric)
     if has_header and len(first) == width - 1 and body[0][-1]:
         first = ["", *first]  # R writes no title above its row names
@@ -129,6 +132,19 @@ def _is_row(cells: list[str], width: int) -> bool:
 
 
 _Row = tuple[int, int, list[str]]  # lines before it, lines up to its end, cells
+
+
+def _are_titles(cells: list[str], below: list[_Row], separator: str) -> bool:
+    """Whether what begins like a comment is the table's only header, as "% fat,% sugar" is."""
+    width = _usual_width(below)
+    if separator == " " or not 1 < len(cells) == width or not cells[0].startswith("%"):
+        return False
+    first, *body = (row for _, _, row in below)
+    return not _is_header(first, body, _numeric_columns(body or [first], width))
+
+
+def _numeric_columns(rows: list[list[str]], width: int) -> list[bool]:
+    return [_mostly_numbers([row[at] for row in rows if at < len(row)]) for at in range(width)]
 
 
 def _rows(text: str, separator: str) -> list[_Row]:
