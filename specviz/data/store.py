@@ -24,7 +24,7 @@ FILES = ("features.npy", "rows.npz", MANIFEST)
 NPZ_MANIFEST = "specviz_manifest"
 _POSSIBLE = "possible_groups_{}"
 _OPTIONS_IN_NOTES = {"groups", "labels", "pixel_range", *(each.name for each in fields(Choices))}
-_OPTIONS_IN_NOTES |= {"normalise", "model_option", "size"}
+_OPTIONS_IN_NOTES |= {"normalise", "model_option", "size", "test", "class_names", "class_level"}
 
 
 def is_stored_folder(path: Path) -> bool:

@@ -313,3 +313,16 @@ def test_the_form_downloads_only_at_its_button_and_extracts(root, fetched):
     wait_until(lambda: not job.status().is_active)
     assert job.sets() == ["DTD pixels"]
     assert not json.loads((job.folder / "request.json").read_text())["download"]
+
+
+def test_idx_files_outside_torchvisions_layout_are_given_as_a_folder(root, capsys):
+    lay_out("FashionMNIST", root)
+    raw = "data/FashionMNIST/raw"
+    assert "folder itself as the images" in refusal(capsys, "torchvision:MNIST", "--root", raw)
+    assert specviz.extract(raw, "pixels").n == 16
+
+
+def test_a_stored_note_names_the_test_list_in_each_front_end(root):
+    lay_out("EuroSAT", root)
+    extract(request_for("EuroSAT"))
+    assert load("out").notes[0].endswith("(test=…).")

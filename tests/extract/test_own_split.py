@@ -207,3 +207,24 @@ def test_true_and_false_under_another_title_are_refused(tmp_path, photos, title)
     for read in flagged(tmp_path, photos, title, IS_HELD):
         with pytest.raises(InputError, match=f"'{title}' has 'True'.*is_test or is_train"):
             read(split_key=title)
+
+
+def test_a_folder_in_place_of_the_list_is_refused_with_advice_that_works(photos, tmp_path):
+    held = write_images(tmp_path / "held", each=2, size=(8, 8))
+    with pytest.raises(InputError, match=r"held is a folder.*beside a folder train"):
+        find_images(photos, test=held)
+    shutil.move(photos, tmp_path / "both/train")
+    shutil.move(held, tmp_path / "both/test")
+    assert len(held_out(find_images(tmp_path / "both"))) == 4
+
+
+def test_a_list_whose_classes_hold_spaces_is_refused_for_that(photos):
+    classes = ["A-1", "Jet 2", "Big Jet 30", "A-1"]
+    lines = [f"{name} {own}" for name, own in zip(HELD, classes, strict=True)]
+    with pytest.raises(InputError, match="an id and then a class with spaces"):
+        with_list(photos, lines)
+
+
+def test_the_note_on_a_sample_stands_by_itself(photos):
+    notes = Request(str(photos), "pixels", "", limit=5).find_images().notes
+    assert notes[-1] == "A sample of 5 images was drawn from the whole set of 12."

@@ -58,6 +58,11 @@ def _absent(benchmark: Benchmark, root: Path) -> InputError:
             f"torchvision looks for {benchmark.folder} inside the root, so name the folder above "
             f"it, {root.parent} (" + option("root") + ")."
         )
+    if benchmark.is_packed and any(root.glob("*-idx3-ubyte*")):
+        return InputError(
+            f"{root} holds IDX files, but not where torchvision looks for them. Give that folder "
+            "itself as the images, in place of the name and the root (" + option("root") + ")."
+        )
     missing = root / benchmark.folder if root.is_dir() else root
     advice = "Or let torchvision download it (" + option("download", True) + ")."
     return InputError(

@@ -70,7 +70,7 @@ class ImageSet:
         kept = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
         if len(kept) == len(self):
             return self
-        note = f"These are a sample of {count:,} images. The counts above are of all {len(self):,}."
+        note = f"A sample of {count:,} images was drawn from the whole set of {len(self):,}."
         return replace(self, notes=(*self.notes, note)).subset(kept)
 
     def subset(self, kept: Ints) -> "ImageSet":
