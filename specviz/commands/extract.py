@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from specviz.commands import shared
+from specviz.data.encoder_record import encoder_title
 from specviz.extract.overrides import NORMALISATIONS
 from specviz.extract.presets import PIXELS, PRESETS
 from specviz.extract.request import ENCODER_POOLINGS, TABLE_CHOICES, Request, several
@@ -143,9 +144,11 @@ def _describe(out: Path) -> list[str]:
     skipped = [
         f"Skipped {each['image']}: {each['reason']}" for each in stored.provenance["skipped"]
     ]
+    is_own = "weights" in stored.provenance
+    source = encoder_title(stored.provenance) if is_own else stored.provenance["checkpoint"]
     summary = (
         f"{out} holds {stored.n:,} rows of {stored.d} features in {len(stored.classes)} classes, "
-        f"from {stored.provenance['checkpoint']}."
+        f"from {source}."
     )
     return [*stored.notes, *skipped, summary]
 

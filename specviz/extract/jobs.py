@@ -39,6 +39,7 @@ class Status:
     message: str = ""
     sets: Sequence[str] = ()  # the library's new entries, once it is done
     summary: str = ""  # of an update
+    notes: Sequence[str] = ()  # on the encoder, which the form could not show beforehand
 
     @property
     def is_active(self) -> bool:
@@ -75,7 +76,8 @@ class Job:
         path = self.folder / "status.json"
         status = Status(**json.loads(path.read_text()))
         options = [each.name for each in fields(Request)]
-        status = replace(status, message=from_flags(status.message, options))
+        notes = [from_flags(note, options) for note in status.notes]
+        status = replace(status, message=from_flags(status.message, options), notes=notes)
         if alive:  # whatever it said last, it cannot be resumed or discarded until it has ended
             return status if status.is_active else replace(status, state="running")
         is_new = status.state == "starting" and time.time() - path.stat().st_mtime < _START_SECONDS
@@ -155,7 +157,8 @@ class Job:
                 if outcome.changes and outcome.changes.replaced:
                     summary += " " + NEW_BOUND
                 sets = [path.name for path in outcome.sets]
-                self._report(replace(status, state="done", sets=sets, summary=summary))
+                notes = [with_flags(note) for note in outcome.encoder_notes]
+                self._report(replace(status, state="done", sets=sets, summary=summary, notes=notes))
             except InputError as error:
                 self._report(replace(status, state="failed", message=with_flags(error.message)))
             except Exception as error:

@@ -29,6 +29,7 @@ class Outcome:
     parts_missing: int
     sets: list[Path]
     changes: Changes | None = None  # of an update
+    encoder_notes: Sequence[str] = ()  # such as what was assumed for a checkpoint
 
 
 def extract_all(
@@ -108,7 +109,7 @@ def extract(
         ) from None
     if not finished:
         return Outcome(False, len(workspace.missing()), sets)
-    return Outcome(True, 0, sets, update.changes() if update else None)
+    return Outcome(True, 0, sets, update.changes() if update else None, notes)
 
 
 def _fill(

@@ -206,6 +206,8 @@ def _card(job: jobs.Job, status: jobs.Status) -> None:
             st.error(wording.markdown(status.message))
         if status.summary:
             st.markdown(wording.markdown(status.summary))
+        if status.notes:
+            st.markdown("\n".join(f"- {wording.markdown(note)}" for note in status.notes))
         row = st.container(horizontal=True)
         if status.is_active:
             row.button("Cancel", key=f"_stop_{job.name}", on_click=job.cancel)

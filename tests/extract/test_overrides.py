@@ -10,18 +10,20 @@ import timm
 import torch
 import transformers
 from PIL import Image
+from streamlit.testing.v1 import AppTest
 
 import specviz
 from specviz import InputError, load
 from specviz.cli import main
 from specviz.data.encoder_record import encoder_difference, encoder_record
-from specviz.extract import timm_models
+from specviz.extract import jobs, timm_models
 from specviz.extract.encoder import UnreachableModel
 from specviz.extract.models import load_encoder
 from specviz.extract.overrides import NORMALISATIONS
 from specviz.extract.request import Request
 from specviz.extract.run import extract
 from tests.extract.networks import TINY, randomized
+from tests.extract.test_running import wait_until
 from tests.helpers import write_images
 
 
@@ -180,3 +182,22 @@ def test_options_are_the_same_however_they_are_written():
     texts = ["qkv_bias=False", "init_values = 1e-5", "depths=1,2", "act_layer=relu"]
     assert Request("", "", "", model_option=texts) == request
     assert Request(**json.loads(json.dumps(asdict(request)))) == request
+
+
+@pytest.mark.slow
+def test_the_card_of_a_finished_job_tells_what_was_assumed(network):
+    images, weights = (str(Path(name).absolute()) for name in ("photos", "run.pt"))
+    job = jobs.start(Request(images, "test_vit", "", weights=weights, workers=0), "mine")
+    wait_until(lambda: not job.status().is_active)
+    script = "from specviz.ui import extraction; extraction.job_list()"
+    app = AppTest.from_string(script, default_timeout=240).run()
+    card = " ".join(each.value for each in app.markdown)
+    assert "check what was assumed" in card and "set “Normalisation” to imagenet" in card
+
+
+def test_the_summary_names_the_checkpoint_and_not_the_published_weights(network, capsys):
+    assert (
+        main(["extract", "photos", "--model", "test_vit", "--weights", "run.pt", "--out", "set"])
+        == 0
+    )
+    assert capsys.readouterr().err.split()[-4:] == ["the", "weights", "of", "run.pt."]
