@@ -42,3 +42,11 @@ def test_tokens_in_batches_of_one_are_not_called_pictures(tmp_path, shape, advic
     np.savez(tmp_path / "rows.npz", features=np.ones((24, *shape), np.float32), labels=PETS)
     with pytest.raises(InputError, match=advice):
         specviz.load(tmp_path / "rows.npz")
+
+
+def test_a_class_that_is_titled_like_a_split_can_be_chosen_as_the_note_says(tmp_path):
+    table = pd.DataFrame(FEATURES).add_prefix("f").assign(is_valid=IS_TEST.astype(int))
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    assert "if it is the class" in " ".join(specviz.load(tmp_path / "rows.csv").notes)
+    chosen = specviz.load(tmp_path / "rows.csv", labels_key="is_valid")
+    assert np.array_equal(chosen.labels, IS_TEST)

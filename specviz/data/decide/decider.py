@@ -17,6 +17,7 @@ from specviz.data.names import (
     Identifies,
     Kind,
     identifies,
+    is_split_flag,
     is_the_split,
     is_untitled,
     kind_of,
@@ -419,7 +420,10 @@ def _why_unused(key: str, entry: Entry, given_as: str) -> str:
     if kind is Kind.LABELS:
         return "prior rows need no labels" if given_as == "prior" else "not the chosen labels"
     if kind is Kind.SPLIT:
-        return "to split the rows by it, choose it (" + option("split_key") + ")"
+        advice = "to split the rows by it, choose it (" + option("split_key") + ")"
+        if is_split_flag(key):
+            advice += "; if it is the class, choose it as that (" + option("labels_key") + ")"
+        return advice
     if kind is Kind.IDS:
         return "by its name it names rows, and it is not needed for that"
     if entry.is_matrix:
