@@ -45,9 +45,7 @@ class Prepared(ReadRows):
 
 def read_rows(layout: Layout, progress: Progress) -> ReadRows:
     split, reader, backend = layout.split, layout.reader, layout.backend
-    check_labels(reader.feature_set)
-    check_not_all_copies(reader.feature_set, layout.twins, layout.repeats.dropped)
-    check_enough_rows(split, len(layout.repeats.dropped))
+    check_can_be_analysed(layout)
     fits = backend.has_room_for(4 * reader.width * (len(split.fit) + len(split.test)))
 
     def stored(rows: Ints) -> Rows:
@@ -101,6 +99,14 @@ def spectrum_of(moments: Moments, repeats: Repeats) -> Spectrum:
     return Spectrum(*values, moments.count, repeats)
 
 
+def check_can_be_analysed(layout: Layout) -> None:
+    feature_set = layout.reader.feature_set
+    check_labels(feature_set)
+    check_plausible(feature_set)  # stored sets and arrays come unchecked
+    check_not_all_copies(feature_set, layout.twins, layout.repeats.dropped)
+    check_enough_rows(layout.split, len(layout.repeats.dropped))
+
+
 def check_labels(feature_set: FeatureSet) -> None:
     present = np.unique(feature_set.labels[feature_set.labels >= 0])
     if not len(present):
@@ -110,4 +116,3 @@ def check_labels(feature_set: FeatureSet) -> None:
             f"There is only one class ({feature_set.classes[present[0]]}) in {feature_set.name}; "
             "a probe needs at least two."
         )
-    check_plausible(feature_set)  # a stored set opens unchecked

@@ -29,7 +29,7 @@ from specviz.data.names import (
     title_of,
     without_split,
 )
-from specviz.data.plausibility import check_plausible, check_split_values
+from specviz.data.plausibility import check_split_values
 from specviz.data.readers.entry import Entries
 from specviz.data.split_flags import spelled_out
 from specviz.data.views import Stacked, pool, reversed_axes
@@ -307,11 +307,9 @@ def combine(
         caveats.append(Caveat("minus_one", notes[-1]))
     elif classes and (count := np.sum((labels < 0) & (roles != Role.PRIOR))):
         notes.append(f"{count:,} rows are unlabelled, since their label is missing, NaN or −1.")
-    rows = FeatureSet(
+    return FeatureSet(
         name, features, labels, classes, roles, ids, {}, tuple(notes), caveats=tuple(caveats)
     )
-    check_plausible(rows)
-    return rows
 
 
 def _without_hidden_labels(block: Block, minus_one: str | None) -> Array:

@@ -21,6 +21,7 @@ from specviz.data.limits import check_shape
 from specviz.data.listing import Listing, Location, list_source, name_of
 from specviz.data.memory import as_values
 from specviz.data.pandas_order import Order, aligned
+from specviz.data.plausibility import check_plausible
 from specviz.data.sources import are_values, is_in_memory, list_sources, names_a_column, orders_of
 from specviz.errors import InputError
 from specviz.keywords import checks_keywords
@@ -122,7 +123,8 @@ def from_arrays(
 ) -> FeatureSet:
     """A feature set from a DataFrame, arrays, tensors or lists, with the options of `load`.
 
-    `labels` may also name a column of a DataFrame, or a file.
+    `labels` may also name a column of a DataFrame, or a file. Whether they are plausible is left
+    to the analysis, since a bare probe may well be fitted on one row a class.
     """
     if isinstance(test, tuple | list) and len(test) == 2:
         test, options["test_labels"] = test
@@ -131,7 +133,8 @@ def from_arrays(
     elif test is not None:
         raise InputError("Give the test rows as a pair: (features, labels) or (features, None).")
     more = {"labels": labels, "test": test, "prior": prior, "pooling": pooling}
-    return _list(features, "the features", **more, **options).feature_set()
+    given = _list(features, "the features", **more, **options)
+    return replace(given, is_checked=False).feature_set()
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,7 @@ class _Listed:
     listings: dict[str, Listing]
     choices: Choices
     groups: Any  # one for each row, if they were given in memory
+    is_checked: bool = True  # whether an implausible reading is refused
 
     @property
     def finished(self) -> FeatureSet | None:
@@ -160,6 +164,8 @@ class _Listed:
             found = self._with_unused_choices(self.finished)
         else:
             found = build(self.name, decision, listings, self.choices)
+            if self.is_checked:
+                check_plausible(found)
         return Reading(decision, self._with_groups(found))
 
     def _with_groups(self, found: FeatureSet) -> FeatureSet:

@@ -26,9 +26,9 @@ def check_plausible(rows: FeatureSet) -> None:
         if len(labels) >= _FEWEST_TO_JUDGE and len(alone) >= _NEARLY_ALL * len(labels):
             raise InputError(
                 f"In {rows.name}, {len(alone):,} of the {len(labels):,} {which} rows each have a "
-                f"class of their own, such as {rows.classes[alone[0]]!r}, and no probe can learn "
-                "from that. The labels are probably ids, or hold more than the class, such as a "
-                "box. If they come from a table, choose another column ("
+                f"class of their own, such as {rows.classes[alone[0]]!r}, so no probe could be "
+                "tested on them. The labels are probably ids, or hold more than the class, "
+                "such as a box. If they come from a table, choose another column ("
                 + option("labels_key")
                 + "). If they come from folders, give the true ones in a table ("
                 + option("labels")

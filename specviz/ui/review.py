@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import streamlit as st
 
-from specviz.analysis.prepare import check_labels
+from specviz.analysis.prepare import check_can_be_analysed
 from specviz.analysis.settings import Settings
 from specviz.data import library, limits
 from specviz.data.decide.offers import offers
@@ -17,7 +17,6 @@ from specviz.data.images import ImageSet
 from specviz.data.images.thumbnails import thumbnails_of
 from specviz.data.listing import list_source
 from specviz.data.load import Reading, inspect, tally
-from specviz.data.split import check_enough_rows
 from specviz.display import html
 from specviz.display.sections import Table
 from specviz.errors import InputError
@@ -132,8 +131,7 @@ def _obstacle(feature_set: FeatureSet, progress: Progress) -> str:
     """Why no probe could be fitted, if so. Broken rows are an error."""
     layout = Workbench(feature_set).layout(Settings(device="cpu"), progress)
     try:
-        check_labels(feature_set)
-        check_enough_rows(layout.split, len(layout.repeats.dropped))
+        check_can_be_analysed(layout)
     except InputError as error:
         return error.message
     return ""

@@ -74,6 +74,13 @@ def test_few_rows_a_class_are_plausible():
     assert one_shot.k == 100
 
 
+def test_arrays_are_stopped_by_the_analysis():
+    with pytest.raises(InputError, match="class of their own"):
+        specviz.analyze(FEATURES, np.arange(ROWS))
+    with pytest.raises(InputError, match="share no class"):
+        specviz.analyze(FEATURES[:28], PETS[:28], test=(FEATURES[28:], ["owl"] * 12))
+
+
 def test_a_sample_of_images_is_judged_by_the_whole(tmp_path):
     pictures(tmp_path, [f"c{at // 2}/{at}.png" for at in range(600)])
     sample = found_in(tmp_path, limit=12)

@@ -147,7 +147,8 @@ def test_every_released_page_is_still_there():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("link", LINKS)
-def test_a_link_sets_its_controls(link):
+def test_a_link_sets_its_controls(link, monkeypatch):
+    monkeypatch.setenv("SPECVIZ_READ_ONLY", "0")
     address = urlsplit(link)
     app = visit(address.path, **SYNTHETIC | parse_qs(address.query))
     assert not app.error

@@ -21,6 +21,7 @@ from specviz.data.images.labeltable import (
 from specviz.data.images.own_split import with_test_list
 from specviz.data.labels import label_names
 from specviz.data.names import split_in
+from specviz.data.plausibility import check_plausible
 from specviz.errors import InputError
 from specviz.text import option
 
@@ -87,6 +88,7 @@ def find_images(
     # The images are rows that have no features yet.
     block = Block(path.name, np.empty((len(ids), 0)), None, found.names, found.splits)
     rows = combine(path.name, [block], choices.minus_one)
+    check_plausible(rows)
     notes = [*found.notes, *_about_other_files(set(held) - set(ids), labels, test)]
     if rows.classes and len(bare := np.flatnonzero(rows.labels < 0)):
         notes.append(f"{len(bare):,} images have no label, such as {ids[bare[0]]}.")

@@ -13,6 +13,7 @@ from specviz.data.images.containers import Arrays, Container, Folder
 from specviz.data.images.imageset import ImageSet
 from specviz.data.images.labeltable import Labelling
 from specviz.data.images.own_split import with_test_list
+from specviz.data.plausibility import check_plausible
 from specviz.errors import InputError
 from specviz.text import listed, option
 
@@ -47,6 +48,7 @@ def find_benchmark(
         found = with_test_list(found, test, ids)
     block = Block(benchmark.name, np.empty((len(ids), 0)), None, found.names, found.splits)
     built = combine(benchmark.name, [block])
+    check_plausible(built)
     notes = [*found.notes, *(caveat.message for caveat in built.caveats)]
     if benchmark.count not in (None, len(ids)):
         notes.append(
