@@ -11,6 +11,10 @@ class InputError(ValueError):
         self.message = Text(message)  # for a front end, which spells its options in its own way
 
 
+class DeviceError(InputError):
+    """A device that the user named is absent or has failed, so no study may go on without it."""
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""
 

@@ -46,6 +46,8 @@ class _StandIn(TorchFunctionMode):
         goes_on = named[0].type != "cpu" if named else is_on and name != "cpu"
         if name in ("__getitem__", "__setitem__"):
             goes_on = isinstance(arguments[0], OnDevice)
+        if goes_on and self.device.type == "mps" and name == "embedding_bag":
+            raise DeviceFault("embedding_bag on MPS, which torch 2.9 lacks")
         if goes_on and name in self._fails:
             raise self._fails[name]
         self.operations += goes_on

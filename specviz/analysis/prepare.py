@@ -46,14 +46,16 @@ class Prepared(ReadRows):
 def read_rows(layout: Layout, progress: Progress) -> ReadRows:
     split, reader, backend = layout.split, layout.reader, layout.backend
     check_can_be_analysed(layout)
-    fits = backend.has_room_for(4 * reader.width * (len(split.fit) + len(split.test)))
+    is_all_train = len(split.train) == len(split.fit)
+    count = len(split.fit) + len(split.test) + (0 if is_all_train else len(split.train))
+    fits = backend.has_room_for(4 * reader.width * count)
 
     def stored(rows: Ints) -> Rows:
         blocks = reader.blocks(rows, progress)
         return Rows(blocks, (len(rows), reader.width), backend, None if fits else ScratchFile)
 
     fit = stored(split.fit)
-    train = fit if len(split.train) == len(split.fit) else stored(split.train)
+    train = fit if is_all_train else stored(split.train)
     return ReadRows(layout, fit, train, stored(split.test))
 
 

@@ -82,7 +82,8 @@ def _shots(bench: Workbench, settings: Settings, progress: Progress) -> ShotCurv
             picks = np.sort(np.concatenate([order[:count] for order in orders]))
             few = Rows.of(read.train.take(picks))
             weights = probe.fit(few, labels[picks], classes, FIXED_C, tolerance=1e-3).weights
-            errors[index, seed] = predict(read.test, weights, test_labels).error
+            with read.layout.backend.full_precision():
+                errors[index, seed] = predict(read.test, weights, test_labels).error
     return ShotCurve(shots, errors)
 
 

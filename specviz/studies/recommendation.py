@@ -11,7 +11,7 @@ from specviz.analysis.settings import Settings
 from specviz.arrays import Array, Floats, Ints
 from specviz.data.featureset import FeatureSet
 from specviz.display.sections import Table
-from specviz.errors import InputError
+from specviz.errors import DeviceError, InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.quote import Quote
 from specviz.studies.alignment import align, mismatches
@@ -267,6 +267,8 @@ def _candidate(bench: Workbench, settings: Settings, progress: Progress) -> Cand
         return Candidate(name, cost, None)
     try:
         tuned = tune(bench, settings, within(progress, 0, 1, name))
+    except DeviceError:
+        raise
     except InputError as error:
         return Candidate(name, cost, None, f"There is no probe for {name}. " + error.message)
     return Candidate(name, cost, tuned if tuned.has_test_labels else None)

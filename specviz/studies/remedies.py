@@ -17,7 +17,7 @@ from specviz.display.sections import (
     Table,
     rate,
 )
-from specviz.errors import InputError
+from specviz.errors import DeviceError, InputError
 from specviz.progress import Progress, silent, step
 from specviz.quote import Quote
 from specviz.studies.workbench import Workbench
@@ -182,6 +182,8 @@ def remedies(bench: Workbench, settings: Settings, progress: Progress = silent) 
             report = step(progress, index, len(changes), title)
             try:
                 result = bench.analysis(replace(settings, **change), report)
+            except DeviceError:
+                raise
             except InputError:  # too few rows for it, or it would change the user's head
                 continue
             if "prior_share" in change and result.n_prior == current.n_prior:

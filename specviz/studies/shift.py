@@ -18,7 +18,7 @@ from specviz.data.featureset import FeatureSet
 from specviz.display.documents import strict
 from specviz.display.result import Result
 from specviz.display.sections import Section, Table
-from specviz.errors import InputError
+from specviz.errors import DeviceError, InputError
 from specviz.progress import Progress, silent, step, within
 from specviz.studies.shift_advice import transfer_warnings
 from specviz.studies.shift_description import measures, of_shift
@@ -346,6 +346,8 @@ def _analysis(
 ) -> Analysis | None:
     try:
         analysis = bench.analysis(settings, progress)
+    except DeviceError:
+        raise
     except InputError as error:
         warnings.append(f"No probe for {bench.feature_set.name}. " + error.message)
         return None

@@ -1,17 +1,17 @@
 """Where the heavy arithmetic runs: NumPy, or a torch device, behind the array API standard."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from specviz.arrays import Array
-from specviz.devices import DevicePicker
+from specviz.arrays import Array, row_slices
+from specviz.devices import DevicePicker, true_float32
 
 DeviceArray = Any
 _WORTH_A_GPU = 2e9  # rows x width x classes; below this, importing torch costs more than it saves
+_WORKING_BYTES = 1 << 30  # for the arrays that are made from one block, on a GPU
 
 
 class Backend:
@@ -22,6 +22,7 @@ class Backend:
     device: Any = "cpu"
     wide: Any = np.float64  # the widest float, for sums
     block_elements = 1 << 20
+    copies_subsets = True  # a copy is read faster, and what fits here leaves room for a few
 
     def put(self, values: Array, dtype: Any = None) -> DeviceArray:
         """Copy to the device, as float32 unless told otherwise."""
@@ -30,10 +31,9 @@ class Backend:
     def get(self, values: DeviceArray) -> Array:
         return np.asarray(values)
 
-    @contextmanager
-    def full_precision(self) -> Iterator[None]:
+    def full_precision(self) -> AbstractContextManager[None]:
         """Products in true float32, whatever the caller has set. The loss's tolerance needs it."""
-        yield
+        return nullcontext()
 
     def has_room_for(self, size: int) -> bool:
         """Whether `size` bytes of rows should stay in memory, rather than in a scratch file."""
@@ -48,6 +48,8 @@ class Backend:
 
 
 class TorchBackend(Backend):
+    copies_subsets = False  # the rows may fill half of the device
+
     def __init__(self, device: str) -> None:
         import array_api_compat.torch
         import torch
@@ -65,32 +67,27 @@ class TorchBackend(Backend):
     def get(self, values: DeviceArray) -> Array:
         return np.asarray(values.cpu().numpy())
 
-    @contextmanager
-    def full_precision(self) -> Iterator[None]:
-        torch = self._torch
-        switches: list[Any] = [torch.backends.cuda.matmul, torch.backends.mkldnn.matmul]
-        own = [switch.fp32_precision for switch in switches]
-        try:
-            overall = torch.get_float32_matmul_precision()
-        except RuntimeError:  # torch refuses to tell once the caller has used the switches
-            overall = "highest"
-        torch.set_float32_matmul_precision("highest")
-        try:
-            with torch.autocast(self.device.type, enabled=False):
-                yield
-        finally:
-            torch.set_float32_matmul_precision(overall)
-            for switch, value in zip(switches, own, strict=True):
-                switch.fp32_precision = value
+    def full_precision(self) -> AbstractContextManager[None]:
+        return true_float32(self.device.type)
 
     def has_room_for(self, size: int) -> bool:
-        if self.device.type == "cuda":
-            return bool(size < self._torch.cuda.mem_get_info(self.device)[0] / 2)
-        return super().has_room_for(size)
+        if self.device.type != "cuda":
+            return super().has_room_for(size)
+        cuda = self._torch.cuda
+        kept_for_reuse = cuda.memory_reserved(self.device) - cuda.memory_allocated(self.device)
+        free = cuda.mem_get_info(self.device)[0] + kept_for_reuse
+        return bool(size < (free - _WORKING_BYTES) / 2)
 
     def mix_rows(self, table: DeviceArray, picks: DeviceArray, weights: DeviceArray) -> DeviceArray:
-        bag = self._torch.nn.functional.embedding_bag
-        return bag(picks, table, per_sample_weights=weights, mode="sum")
+        if self.device.type != "mps":
+            bag = self._torch.nn.functional.embedding_bag
+            return bag(picks, table, per_sample_weights=weights, mode="sum")
+        # MPS has no embedding_bag before torch 2.10, so the three-way array is made in pieces.
+        count, each = picks.shape
+        mixed = table.new_empty((count, table.shape[1]))
+        for run in row_slices(count, each * table.shape[1], self.block_elements):
+            mixed[run] = (weights[run, None, :] @ table[picks[run]])[:, 0]
+        return mixed
 
 
 NUMPY = Backend()

@@ -24,6 +24,7 @@ class Rows:
         self.backend = backend
         self._spill = spill
         self._fetch = spill and spill(blocks)
+        self._places: DeviceArray | None = None  # among the held rows, for a subset without a copy
         if spill is None:
             self._held = backend.xp.empty(shape, dtype=backend.xp.float32, device=backend.device)
             start = 0
@@ -38,10 +39,12 @@ class Rows:
     def blocks(self, columns: int = 0) -> Iterator[tuple[slice, DeviceArray]]:
         """Runs of rows, short enough that a product with `columns` columns stays small too."""
         for run in row_slices(self.count, max(self.width, columns), self.backend.block_elements):
-            if self._fetch is None:
-                yield run, self._held[run]
-            else:
+            if self._fetch is not None:
                 yield run, self.backend.put(self._fetch(run, self.width))
+            elif self._places is not None:
+                yield run, self._held[self._places[run]]
+            else:
+                yield run, self._held[run]
 
     def head(self, count: int) -> "Rows":
         """A view of the first rows, through which the others cannot be seen."""
@@ -53,8 +56,13 @@ class Rows:
         return np.concatenate(list(self._picked(ascending)))
 
     def subset(self, ascending: Ints) -> "Rows":
-        shape = (len(ascending), self.width)
-        return Rows(self._picked(ascending), shape, self.backend, self._spill)
+        if self._spill is not None or self.backend.copies_subsets:
+            shape = (len(ascending), self.width)
+            return Rows(self._picked(ascending), shape, self.backend, self._spill)
+        view = self.head(len(ascending))
+        places = self.backend.put(ascending, self.backend.xp.int64)
+        view._places = places if self._places is None else self._places[places]
+        return view
 
     def _picked(self, ascending: Ints) -> Iterator[Floats]:
         for run, block in self.blocks():

@@ -8,6 +8,8 @@ import torch
 
 import specviz
 from specviz import devices
+from specviz.analysis import fitting
+from specviz.cli import main
 from specviz.theory import backend
 from specviz.theory.backend import TorchBackend
 from tests.helpers import blobs, bounds_of, write_images
@@ -51,7 +53,7 @@ def test_the_stand_in_catches_a_planted_fault(name, fault, message, monkeypatch)
 @pytest.mark.parametrize(
     "fails",
     [
-        {"embedding_bag": NotImplementedError("no such operation")},
+        {"floor": NotImplementedError("no such operation")},
         {"exp": torch.OutOfMemoryError("full")},
     ],
 )
@@ -60,10 +62,48 @@ def test_auto_falls_back_on_the_cpu_with_a_note(fails, monkeypatch):
     monkeypatch.setattr(devices, "_accelerator", lambda: "mps")
     with stand_in("mps", **fails):
         found = specviz.analyze(*DATA)
-        with pytest.raises(RuntimeError):
+        with pytest.raises(specviz.InputError, match=r"'mps' failed.*device=.cpu.*was: (no|full)"):
             specviz.analyze(*DATA, device="mps")
     assert "The CPU took over from mps" in found.warnings[-1]
     assert bounds_of(found) == bounds_of(specviz.analyze(*DATA, device="cpu"))
+
+
+OTHER = blobs(400, 8, 3)
+STUDIES = {
+    "fit_probe": partial(specviz.fit_probe, *DATA),
+    "spectrum": partial(specviz.analyze, DATA[0]),
+    "compare": partial(specviz.compare, [DATA, OTHER], quick=True),
+    "claims": partial(specviz.claims, [DATA, OTHER]),
+    "remedies": partial(specviz.remedies, *DATA),
+    "label_budget": partial(specviz.label_budget, *DATA),
+    "ablations": partial(specviz.ablations, *DATA),
+    "shift": partial(specviz.shift, DATA, blobs(300, 12, 3, seed=1)),
+}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_named_device_that_fails_is_a_clear_error(name):
+    with (
+        stand_in("cuda", tensor=torch.OutOfMemoryError("CUDA out of memory.")),
+        pytest.raises(specviz.InputError, match=r"^The device 'cuda' failed.*out of memory"),
+    ):
+        STUDIES[name](device="cuda")
+
+
+@pytest.mark.parametrize("name", ["compare", "remedies"])
+def test_no_study_goes_on_without_the_fits_on_which_the_device_failed(name, monkeypatch):
+    def full(*arguments, **options):
+        raise torch.OutOfMemoryError("full")
+
+    monkeypatch.setattr(fitting, "cross_validate", full)
+    with stand_in("cuda"), pytest.raises(specviz.InputError, match=r"^The device 'cuda' failed"):
+        STUDIES[name](device="cuda")
+
+
+def test_the_command_names_a_failed_device_without_a_traceback(capsys):
+    with stand_in("cuda", exp=torch.OutOfMemoryError("full")):
+        assert main(["analyze", "synthetic:n=300,d=8,k=3", "--tune", "--device", "cuda"]) == 2
+    assert "--device cpu" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("fails", [{}, {"conv2d": torch.OutOfMemoryError("full")}])
