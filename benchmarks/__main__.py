@@ -9,7 +9,17 @@ from pathlib import Path
 
 from benchmarks.measure import Options
 
-USUAL = ("fitting", "tuning", "picking", "scaling", "budget", "extraction", "dashboard", "visitors")
+USUAL = (
+    "fitting",
+    "tuning",
+    "picking",
+    "scaling",
+    "wide",
+    "budget",
+    "extraction",
+    "dashboard",
+    "visitors",
+)
 SLOW = ("imagenet",)
 
 

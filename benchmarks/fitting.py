@@ -14,8 +14,9 @@ from benchmarks import mapped
 from benchmarks.measure import Options, median_times, report
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import Role
+from specviz.theory.basis import eigenbasis
 from specviz.theory.rows import Rows, unit_length
-from specviz.theory.spectrum import eigenbasis, moments_of
+from specviz.theory.spectrum import moments_of
 
 _ACCURACY = 1e-5
 

@@ -10,10 +10,11 @@ from specviz.bounds.pac_bayes import certify
 from specviz.cli import main
 from specviz.data.synthetic import Synthetic
 from specviz.theory import probe
+from specviz.theory.basis import eigenbasis
 from specviz.theory.certifier import Certifier
 from specviz.theory.margins import predict
 from specviz.theory.rows import Rows, unit_length
-from specviz.theory.spectrum import eigenbasis, moments_of
+from specviz.theory.spectrum import moments_of
 from specviz.theory.training import Aim, Posterior
 from specviz.theory.waterfilling import Family
 
@@ -27,7 +28,7 @@ def blobs(n=1500, d=24, k=4, separation=0.6, **more):
 def fitted_certifier(prior, train, labels, k, C=0.316, delta=0.05):
     basis = eigenbasis(moments_of([unit_length(prior)], prior.shape[1]).second_moment)
     rows = Rows.of(unit_length(train))
-    certifier = Certifier(Family(basis.values, k), basis.vectors, rows, labels, delta)
+    certifier = Certifier(Family(basis.values, k), basis, rows, labels, delta)
     return certifier, probe.fit(rows, labels, k, C).weights
 
 

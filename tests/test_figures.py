@@ -10,6 +10,7 @@ from specviz.data.load import from_arrays
 from specviz.figures import style
 from specviz.figures.report import report
 from specviz.figures.style import binned, shown_ranks
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import Family
 from tests.helpers import blobs, bounds_of
@@ -118,7 +119,7 @@ def test_charts_stay_light_at_4096_dimensions_and_1000_classes(analysis):
         classes=tuple(map(str, range(k))),
         spectrum=replace(analysis.spectrum, values=values, centered_values=values),
         family=Family(values, k),
-        prior_vectors=np.eye(d, dtype=np.float32),
+        prior_basis=Eigenbasis(values, np.eye(d, dtype=np.float32)),
         fitted=replace(analysis.fitted, weights=weights),
         bounds=analysis.bounds | {"paper formula": replace(analysis.paper, phi_terms=values)},
         sample=sample,

@@ -55,6 +55,14 @@ def test_it_runs_on_numpy_alone_and_confirms_the_demo(tmp_path):
     assert printed_bounds(text) == pytest.approx(ours, abs=2e-4)
 
 
+def test_it_confirms_fewer_rows_than_features(tmp_path, capsys):
+    rows, labels = blobs(150, 200, 3)
+    analysis = specviz.analyze(rows, labels)
+    recheck(*files(tmp_path, exported(analysis), rows, labels))
+    ours = {kind: analysis.certificates[kind].bound for kind in ("clusters", "drawn", "holdout")}
+    assert printed_bounds(capsys.readouterr().out) == pytest.approx(ours, abs=2e-4)
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -59,7 +59,8 @@ def worst_rows(
 
 def phi_by_class(analysis: Analysis) -> Floats:
     """(k, d) terms whose sums over classes are the phi_j."""
-    squares = (analysis.prior_vectors.T @ analysis.fitted.weights) ** 2
+    basis = analysis.prior_basis
+    squares = basis.evened(basis.coordinates(analysis.fitted.weights) ** 2)
     shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
     return np.asarray((shares * analysis.paper.phi_terms[:, None]).T)
 
@@ -75,13 +76,13 @@ def phi_share(analysis: Analysis, direction: Floats) -> float:
 
     Phi is the squared length of the whitened weights, so the shares of any basis add up to 1.
     """
-    vectors, weights = analysis.prior_vectors, analysis.fitted.weights
-    rotated = vectors.T @ (weights - weights.mean(axis=1, keepdims=True))
+    basis, weights = analysis.prior_basis, analysis.fitted.weights
+    rotated = basis.coordinates(weights - weights.mean(axis=1, keepdims=True))
     whitened = (
         rotated * np.sqrt(analysis.paper.phi_terms / np.maximum(analysis.energy, 1e-30))[:, None]
     )
     # A direction among the features has no part along an intercept's column, which comes last.
-    along = direction @ vectors[: len(direction)] @ whitened
+    along = direction @ basis.combine(whitened)[: len(direction)]
     return float(along @ along) / (analysis.paper.phi or 1)
 
 

@@ -9,7 +9,7 @@ from specviz.arrays import Floats
 from specviz.theory.confidence import kl_inverse_grid
 from specviz.theory.loss import SmoothedLoss
 from specviz.theory.search import Sample
-from specviz.theory.waterfilling import NUS, confidence_price, margin_budget, weight_energy
+from specviz.theory.waterfilling import NUS, confidence_price, margin_budget
 
 _SCALES = 50
 _TABLE_POINTS = 96
@@ -56,7 +56,7 @@ def landscape_of(analysis: Analysis, beta: float) -> Landscape:
         analysis.counted.train,
         analysis.classifier("randomized"),
     )
-    energy, gamma = weight_energy(analysis.prior_vectors, probe.weights), probe.train.mean_margin
+    energy, gamma = analysis.prior_basis.energy(probe.weights), probe.train.mean_margin
     posteriors = family.posterior(beta, NUS)
     unit_terms = family.kl_mean_terms(energy, beta, 1)
     unit_kl = max(float(unit_terms.sum()), 1e-12)

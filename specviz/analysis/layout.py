@@ -16,7 +16,7 @@ from specviz.errors import InputError
 from specviz.progress import Progress
 from specviz.theory import spectrum
 from specviz.theory.backend import Backend
-from specviz.theory.spectrum import Moments, eigenbasis, moments_of
+from specviz.theory.spectrum import FewRows, Moments, Scatter, moments_of
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,22 @@ class Layout:
         blocks = map(self.backend.put, self.reader.blocks(rows, progress))
         return moments_of(blocks, self.reader.width, self.backend)
 
-    def prior_moments(self, progress: Progress) -> Moments:
-        moments = self.moments(self.split.prior, progress)
-        if moments.count < 2 or np.trace(moments.outer) <= 0:
-            raise InputError(f"Too few rows: there are only {moments.count} prior rows.")
-        return moments
+    def scatter(self, rows: Ints, progress: Progress) -> Scatter:
+        """Their moments, or the rows themselves if those take less room."""
+        if not 0 < len(rows) < self.reader.width:
+            return self.moments(rows, progress)
+        return FewRows(np.concatenate(list(self.reader.blocks(rows, progress)), dtype=np.float64))
 
-    def all_moments(self, progress: Progress) -> Moments:
+    def prior_scatter(self, progress: Progress) -> Scatter:
+        scatter = self.scatter(self.split.prior, progress)
+        if scatter.count < 2 or np.trace(scatter.matrix()) <= 0:
+            raise InputError(f"Too few rows: there are only {scatter.count} prior rows.")
+        return scatter
+
+    def whole_scatter(self, progress: Progress) -> Scatter:
         if len(self.kept_rows) < 2:
             raise InputError("Too few rows: a spectrum needs at least 2 distinct rows.")
-        return self.without_constant().moments(self.kept_rows, progress)
+        return self.without_constant().scatter(self.kept_rows, progress)
 
 
 def lay_out(
@@ -77,9 +83,9 @@ def lay_out(
     split = split_rows(feature_set, repeats.dropped, settings.seed, shares)
     layout = Layout(split, Reader(feature_set, scan.lengths), backend, repeats, scan.twins)
     if settings.center:
-        layout = layout.transformed(mean=layout.prior_moments(progress).mean)
+        layout = layout.transformed(mean=layout.prior_scatter(progress).mean)
     if {"hard-pca", "top-r"} & set(settings.ablate):
-        directions = _top_directions(layout.prior_moments(progress), settings)
+        directions = _top_directions(layout.prior_scatter(progress), settings)
         layout = layout.transformed(projection=directions)
     if settings.intercept:
         layout = layout.transformed(constant=INTERCEPT)
@@ -89,8 +95,8 @@ def lay_out(
     return layout
 
 
-def _top_directions(prior: Moments, settings: Settings) -> Floats:
-    basis = eigenbasis(prior.second_moment)
+def _top_directions(prior: Scatter, settings: Settings) -> Floats:
+    basis = prior.basis()
     # Beyond their rank the prior rows point nowhere, and any choice would be arbitrary.
     kept = spectrum.numerical_rank(basis.values)
     if "top-r" in settings.ablate:

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from specviz.analysis.checks import run_checks
 from specviz.analysis.diagnosis import diagnose
 from specviz.analysis.few_labels import LabelUse
@@ -60,7 +58,7 @@ def _measure(
     stages = _Stages(within(progress, fitted_by, 1), 2 * len(BOUNDS) + 2)
     family = Family(basis.values, len(classes), settings.betas, settings.water_filled)
     problem = Problem(
-        Certifier(family, basis.vectors, prepared.train, labels, settings.delta, stages.tick),
+        Certifier(family, basis, prepared.train, labels, settings.delta, stages.tick),
         prepared.test,
         test_labels,
         evaluate(prepared, fits.probe.weights, stages.tick),
@@ -113,7 +111,7 @@ def _measure(
         transform=reader.transform,
         spectrum=prepared.spectrum,
         family=family,
-        prior_vectors=basis.vectors.astype(np.float32),
+        prior_basis=basis.in_float32(),
         probe=fits.probe,
         path=fits.path,
         fitted=problem.fitted,
@@ -128,7 +126,7 @@ def _measure(
         caveats=feature_set.caveats,
     )
     if (own := analysis.randomized.own_probe) is not None:
-        sample = Sample.draw(prepared.train, labels, own.train.margins, own.weights, basis.vectors)
+        sample = Sample.draw(prepared.train, labels, own.train.margins, own.weights, basis)
         analysis = replace(analysis, sample=sample)
     return analysis
 

@@ -18,8 +18,9 @@ from specviz.data.synthetic import Synthetic
 from specviz.errors import InputError
 from specviz.progress import Progress, step
 from specviz.theory.backend import NUMPY
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.rows import Rows
-from specviz.theory.spectrum import Eigenbasis, Moments, eigenbasis, eigenvalues, moments_of
+from specviz.theory.spectrum import FewRows, Scatter, eigenvalues_of, moments_of
 
 FRESH_ROWS = 50_000
 
@@ -69,14 +70,15 @@ def prepare(layout: Layout, progress: Progress) -> Prepared:
                 step(progress, 2, 3)("Measuring the spectrum", run.start / rows.count)
                 yield block
 
-    prior = layout.prior_moments(step(progress, 1, 3))
-    if reader.transform.appends or len(split.fit) > split.rows.train:  # or rows would count twice
-        total = layout.all_moments(step(progress, 2, 3))
+    prior = layout.prior_scatter(step(progress, 1, 3))
+    counts_twice = len(split.fit) > split.rows.train
+    if isinstance(prior, FewRows) or reader.transform.appends or counts_twice:
+        total = layout.whole_scatter(step(progress, 2, 3))
     else:
         spare = np.setdiff1d(layout.kept_rows, np.concatenate([split.prior, split.fit, split.test]))
         total = prior + layout.moments(spare, step(progress, 2, 3))
         total += moments_of(stored_blocks(), reader.width, backend)
-    basis = eigenbasis(prior.second_moment)
+    basis = prior.basis()
     fresh = _fresh(reader) if reader.feature_set.is_synthetic else None
     spectrum = spectrum_of(total, layout.repeats)
     return Prepared(layout, read.fit, read.train, read.test, basis, spectrum, fresh)
@@ -96,9 +98,9 @@ def _fresh(reader: Reader) -> tuple[Rows, Ints]:
     return rows, np.concatenate(labels)
 
 
-def spectrum_of(moments: Moments, repeats: Repeats) -> Spectrum:
-    values = eigenvalues(moments.second_moment), eigenvalues(moments.covariance)
-    return Spectrum(*values, moments.count, repeats)
+def spectrum_of(scatter: Scatter, repeats: Repeats) -> Spectrum:
+    values = eigenvalues_of(scatter), eigenvalues_of(scatter, centered=True)
+    return Spectrum(*values, scatter.count, repeats)
 
 
 def check_can_be_analysed(layout: Layout) -> None:

@@ -34,13 +34,14 @@ from specviz.display.sections import Section
 from specviz.errors import InputError
 from specviz.quote import Quote
 from specviz.text import Text, bold, joined
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.crossvalidation import RegularisationPath
 from specviz.theory.margins import Classifier, majority_error, s_score
 from specviz.theory.powerlaw import PowerLaw, fit_power_law
 from specviz.theory.probe import Probe
 from specviz.theory.search import Sample
 from specviz.theory.spectrum import effective_dimension, numerical_rank
-from specviz.theory.waterfilling import Family, weight_energy
+from specviz.theory.waterfilling import Family
 from specviz.words import EACH_GROUP_ONCE, population
 
 
@@ -198,7 +199,7 @@ class Analysis(Result, CertificatesByKey):
     transform: Transform
     spectrum: Spectrum
     family: Family  # holds the prior rows' eigenvalues
-    prior_vectors: Floats
+    prior_basis: Eigenbasis
     probe: Probe
     path: RegularisationPath | None
     fitted: Classifier
@@ -321,10 +322,15 @@ class Analysis(Result, CertificatesByKey):
     def trained(self) -> dict[str, Classifier]:
         return {k: self.classifier(k) for k, c in self.certificates.items() if c.trained_on_bound}
 
+    @property
+    def prior_vectors(self) -> Floats:
+        """(d, d) the prior's directions. With few prior rows this is made anew each time."""
+        return self.prior_basis.columns(0, len(self.family.values))
+
     @cached_property
     def energy(self) -> Floats:
         """|W^T u_j|^2 of the fitted probe along each of the prior's directions."""
-        return weight_energy(self.prior_vectors, self.fitted.weights)
+        return self.prior_basis.energy(self.fitted.weights)
 
     def bound(self, kind: str) -> Bound:
         if kind not in self.bounds:

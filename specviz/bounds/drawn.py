@@ -19,7 +19,7 @@ from specviz.bounds.randomized import Randomized
 from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import kl_inverse, kl_inverse_grid
 from specviz.theory.margins import Classifier
-from specviz.theory.waterfilling import BETAS, Choice, confidence_price, weight_energy
+from specviz.theory.waterfilling import BETAS, Choice, confidence_price
 
 FEWEST_DRAWS = 4
 MOST_DRAWS = 64
@@ -58,7 +58,7 @@ class Drawn(Certificate):
         count = certifier.train.count
         choice = centre.aim.choice
         prior, posterior = family.prior(choice.beta), family.posterior(choice.beta, choice.nu)
-        mean = choice.scale * certifier.vectors.T @ centre.weights
+        mean = choice.scale * certifier.basis.coordinates(centre.weights)
 
         draws = draw_count(count, *mean.shape)
         noise = standard_noise(problem.seed, draws, mean, certifier.labels)
@@ -68,9 +68,9 @@ class Drawn(Certificate):
         budgets = np.maximum(ratios + price, 0) / count
         best = kl_inverse_grid(_train_errors(certifier, candidates), budgets).argmin()
 
-        kept = problem.evaluate(certifier.vectors @ candidates[best])
+        kept = problem.evaluate(certifier.basis.combine(candidates[best]))
         around = problem.evaluate(centre.weights) if problem.train_on_bound else problem.fitted
-        energy = weight_energy(certifier.vectors, centre.weights)
+        energy = certifier.basis.energy(centre.weights)
         return cls(
             kl_inverse(kept.train.error, budgets[best]),
             problem.delta,
@@ -157,7 +157,7 @@ def _train_errors(certifier: Certifier, candidates: Floats) -> Floats:
     backend = rows.backend
     xp = rows.backend.xp
     side_by_side = candidates.transpose(1, 2, 0).reshape(width, classes * draws)
-    weights = backend.put(certifier.vectors) @ backend.put(side_by_side)
+    weights = backend.put(certifier.basis.in_float32().combine(side_by_side.astype(np.float32)))
     mistakes = np.zeros(draws)
     for run, block in rows.blocks(classes * draws):
         certifier.tick()

@@ -20,7 +20,7 @@ from specviz.theory.loss import sharpness_of
 from specviz.theory.margins import Classifier
 from specviz.theory.search import Search
 from specviz.theory.training import Aim, Posterior, train_on_bound
-from specviz.theory.waterfilling import GRID_SIZE, Choice, confidence_price, weight_energy
+from specviz.theory.waterfilling import GRID_SIZE, Choice, confidence_price
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def certify(
     losses = np.empty(train.count, np.float32)
     for block in certifier.scored(train, weights, choice.scale, noise):
         losses[block.run] = block.losses(certifier.labels_of(block.run), choice.theta)
-    energy = weight_energy(certifier.vectors, weights)
+    energy = certifier.basis.energy(weights)
     kl_mean = family.kl_mean_terms(energy, choice.beta, choice.scale)
     kl_variance = family.kl_variance_terms(choice.beta, choice.nu)
     price = confidence_price(train.count, certifier.delta * aim.share_of_delta)

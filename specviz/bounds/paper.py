@@ -20,7 +20,6 @@ from specviz.theory.waterfilling import (
     nu_for_budget,
     variance_cost,
     water_fill,
-    weight_energy,
 )
 
 
@@ -43,7 +42,7 @@ class PaperEstimate(Bound):
     def compute(cls, problem: Problem) -> "PaperEstimate":
         family = problem.certifier.family
         fitted = problem.fitted
-        energy = weight_energy(problem.certifier.vectors, fitted.weights)
+        energy = problem.certifier.basis.energy(fitted.weights)
         switches = problem.isotropic, family.water_filled
         return paper_formula(
             family.values, energy, fitted.train.margins, family.classes, problem.delta, *switches

@@ -9,7 +9,7 @@ from specviz.analysis.settings import Settings
 from specviz.arrays import Floats, Ints
 from specviz.progress import Progress, silent
 from specviz.studies.workbench import Workbench
-from specviz.theory.spectrum import Eigenbasis, eigenbasis
+from specviz.theory.basis import Eigenbasis
 
 MOST_ROWS = 20_000
 AT_EACH_END = 6
@@ -43,8 +43,7 @@ def reported_direction(
         layout = bench.layout(settings, progress).without_constant()
 
         def decomposed() -> Eigenbasis:
-            moments = layout.all_moments(progress)
-            return eigenbasis(moments.covariance if centered else moments.second_moment)
+            return layout.whole_scatter(progress).basis(centered)
 
         basis = bench.cached(("basis", settings, centered), decomposed)
         return _along(layout, basis, rank, settings.seed, progress, centered)
@@ -58,8 +57,7 @@ def prior_direction(
     """Of the prior rows, along which the bounds and Phi are measured."""
 
     def compute() -> Direction:
-        analysis = bench.analysis(settings, progress)
-        basis = Eigenbasis(analysis.family.values, analysis.prior_vectors)
+        basis = bench.analysis(settings, progress).prior_basis
         return _along(bench.layout(settings, progress), basis, rank, settings.seed, progress)
 
     return bench.cached(("prior direction", settings.for_rows(), rank), compute)
@@ -73,7 +71,7 @@ def _along(
     progress: Progress,
     centered: bool = False,
 ) -> Direction:
-    vector = basis.vectors[:, rank - 1]
+    vector = basis.columns(rank - 1, rank)[:, 0]
     value = float(basis.values[rank - 1])
     # An eigenvector's sign is arbitrary, and would swap the two ends between machines.
     vector = vector * np.sign(vector[np.abs(vector).argmax()])

@@ -15,13 +15,7 @@ from specviz.errors import InputError
 from specviz.progress import Progress, silent, step
 from specviz.studies.workbench import Workbench
 from specviz.text import Text, named
-from specviz.theory.spectrum import (
-    cumulative_share,
-    effective_dimension,
-    eigenbasis,
-    label_shares,
-    moments_of,
-)
+from specviz.theory.spectrum import cumulative_share, effective_dimension, label_shares
 from specviz.words import counted
 
 _CLEAR_LEAD = 0.03  # of the labels' variance
@@ -124,14 +118,12 @@ def _shares(bench: Workbench, settings: Settings, progress: Progress) -> Shares 
         return None
     orders = labels, np.random.default_rng([settings.seed, 3]).permutation(labels)
     sums = np.zeros((2, k, reader.width))
-    moments = moments_of([], reader.width)
     runs = row_slices(len(rows), bench.feature_set.d)
     for run, block in zip(runs, reader.blocks(rows, progress), strict=True):
         wide = block.astype(float)
-        moments += moments_of([wide], reader.width)
         for own, order in zip(sums, orders, strict=True):
             own += sparse.eye_array(k, format="csc")[:, order[run]] @ wide
-    basis = eigenbasis(moments.covariance)
+    basis = layout.scatter(rows, progress).basis(centered=True)
     real, shuffled = (np.cumsum(label_shares(basis, own, counts)) for own in sums)
     if not len(real):
         return None

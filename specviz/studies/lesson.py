@@ -19,13 +19,14 @@ from specviz.data.featureset import FeatureSet, Role
 from specviz.progress import Progress, silent
 from specviz.studies.workbench import Workbench
 from specviz.theory import probe
+from specviz.theory.basis import eigenbasis
 from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import clopper_pearson, kl_inverse_grid
 from specviz.theory.margins import majority_error, predict
 from specviz.theory.rows import Rows, unit_length
-from specviz.theory.spectrum import effective_dimension, eigenbasis, moments_of
+from specviz.theory.spectrum import effective_dimension, moments_of
 from specviz.theory.training import Posterior
-from specviz.theory.waterfilling import Family, confidence_price, variance_cost, weight_energy
+from specviz.theory.waterfilling import Family, confidence_price, variance_cost
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def plane(scale: float, nu: float) -> Plane:
     weights = probe.fit(Rows.of(rows), labels, 2, C=0.015).weights  # small, so noise matters
     family = Family(basis.values, 2)
     prior, posterior = family.prior(0.5), family.posterior(0.5, nu)
-    kl = family.kl_mean_terms(weight_energy(basis.vectors, weights), 0.5, scale).sum()
+    kl = family.kl_mean_terms(basis.energy(weights), 0.5, scale).sum()
     mean = scale * (weights[:, 1] - weights[:, 0])
 
     def spread(points: Floats, variances: Floats) -> Floats:
@@ -226,12 +227,12 @@ def draw(seed: int, delta: float) -> Draw:
     centre = np.array([1.0, 0.5, 0, 0])
     labels = generator.integers(2, size=500)
     rows = unit_length(generator.standard_normal((500, 4)) + np.outer(2 * labels - 1, centre))
-    basis = eigenbasis(moments_of([rows[:100]], 4).second_moment)
+    basis = moments_of([rows[:100]], 4).basis()
     train = Rows.of(rows[100:300])
     train_labels = labels[100:300]
     test = Rows.of(rows[300:])
     weights = probe.fit(train, train_labels, 2, probe.DEFAULT_C).weights
-    certifier = Certifier(Family(basis.values, 2), basis.vectors, train, train_labels, delta)
+    certifier = Certifier(Family(basis.values, 2), basis, train, train_labels, delta)
     search = certifier.search(weights, predict(train, weights, train_labels).margins)
     mistakes = predict(test, weights, labels[300:]).mistakes
     bounds = {

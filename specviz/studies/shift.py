@@ -25,6 +25,7 @@ from specviz.studies.shift_description import measures, of_shift
 from specviz.studies.shift_transfer import HeldOut, Transfer, source_mix, transfer
 from specviz.studies.workbench import Workbench
 from specviz.text import listed
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.confidence import clopper_pearson_lower
 from specviz.theory.ranking import spearman
 from specviz.theory.shift import (
@@ -36,7 +37,7 @@ from specviz.theory.shift import (
     rows_to_label,
     unshifted,
 )
-from specviz.theory.spectrum import Eigenbasis, eigenbasis, participation
+from specviz.theory.spectrum import Moments, participation
 
 DRAWS = 20
 _ROUNDING = 1e-6
@@ -274,9 +275,8 @@ def study_shift(
 
 def _geometry(bench: Workbench, settings: Settings, progress: Progress) -> Geometry:
     def compute() -> Geometry:
-        moments = bench.layout(settings, progress).all_moments(progress)
-        centred = participation(moments.covariance)
-        return Geometry(eigenbasis(moments.second_moment), centred, moments.count)
+        scatter = bench.layout(settings, progress).whole_scatter(progress)
+        return Geometry(scatter.basis(), participation(scatter.matrix(True)), scatter.count)
 
     return bench.cached(("geometry", settings), compute)
 
@@ -287,13 +287,20 @@ def _noise(source: Workbench, settings: Settings, size: int, top: int, progress:
     def compute() -> Noise:
         layout = source.layout(settings, progress)
         generator = np.random.default_rng(settings.seed)
-        whole = layout.all_moments(progress)
+        whole = layout.whole_scatter(progress)
         rows = layout.kept_rows
+        tick = within(progress, 0, 0)
         draws = []
         for _ in range(DRAWS):
             turn = generator.permutation(source.feature_set.n)[source.feature_set.group_codes[rows]]
-            part = np.sort(rows[np.argsort(turn)[:size]])
-            draws.append(unshifted(whole, layout.moments(part, within(progress, 0, 0)), top))
+            chosen, others = map(np.sort, np.split(rows[np.argsort(turn)], [size]))
+            if isinstance(whole, Moments):
+                part = layout.moments(chosen, tick)
+                draws.append(unshifted(whole - part, part, top))
+            else:
+                draws.append(
+                    unshifted(layout.scatter(others, tick), layout.scatter(chosen, tick), top)
+                )
         return Noise(size, *np.array(draws).T)
 
     return source.cached(("noise", settings, size), compute)

@@ -105,7 +105,7 @@ class Workbench:
     def spectrum(self, settings: Settings, progress: Progress = silent) -> Spectrum:
         def compute() -> Spectrum:
             layout = self.layout(settings, progress)
-            return spectrum_of(layout.all_moments(progress), layout.repeats)
+            return spectrum_of(layout.whole_scatter(progress), layout.repeats)
 
         return self._named(self.cached(("spectrum", settings.for_rows()), compute))
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from specviz.arrays import Floats, Ints
 from specviz.theory.backend import DeviceArray
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.loss import SmoothedLoss, sharpness_of
 from specviz.theory.rows import Rows
 from specviz.theory.search import Sample, Search
-from specviz.theory.waterfilling import Choice, Family, weight_energy
+from specviz.theory.waterfilling import Choice, Family
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,10 @@ class ScoredBlock:
 
 @dataclass(frozen=True)
 class Certifier:
-    """`family` and `vectors` must come from other rows than `train`."""
+    """`family` and `basis` must come from other rows than `train`."""
 
     family: Family
-    vectors: Floats  # (d, d) eigenvectors of the prior rows
+    basis: Eigenbasis  # of the prior rows
     train: Rows
     labels: Ints
     delta: float
@@ -46,19 +47,21 @@ class Certifier:
         return self.train.backend.put(self.labels[run], self.train.backend.xp.int64)
 
     def search(self, weights: Floats, margins: Floats) -> Search:
-        sample = Sample.draw(self.train, self.labels, margins, weights, self.vectors)
-        energy = weight_energy(self.vectors, weights)
+        sample = Sample.draw(self.train, self.labels, margins, weights, self.basis)
+        energy = self.basis.energy(weights)
         return Search(self.family, sample, energy, self.train.count, self.delta, self.tick)
 
     def noise(self, rows: Rows, choices: Sequence[Choice]) -> Floats:
         """v = sum_j p_j (u_j.z)^2, of shape (choices, rows)."""
         backend = rows.backend
-        vectors = backend.put(self.vectors)
-        posteriors = backend.put(np.array([self.family.posterior(c.beta, c.nu) for c in choices]))
+        rotate = self.basis.rotation(backend)
+        variances = np.array([self.family.posterior(c.beta, c.nu) for c in choices])
+        # The directions of the block have equal eigenvalues, and so equal variances.
+        posteriors = backend.put(variances[:, : self.basis.written + 1])
         noise = np.empty((len(choices), rows.count), np.float32)
         for run, block in rows.blocks():
             self.tick()
-            squares = block @ vectors
+            squares = rotate(block)
             squares *= squares
             noise[:, run] = backend.get(posteriors @ squares.T)
         return noise

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from specviz.arrays import Floats, Ints
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.clusters import POWERS, ClusterPrior, nats_to_name
 from specviz.theory.confidence import kl_inverse, kl_inverse_slopes
 from specviz.theory.rows import Rows, unit_length
-from specviz.theory.spectrum import Eigenbasis
 
 # The candidates that join before each sweep: in all, and for each class.
 _CANDIDATES, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 200, 8, 24
@@ -44,13 +44,13 @@ def find_naming(
     pool: Floats, basis: Eigenbasis, train: Rows, labels: Ints, k: int, tick: Callable[[], None]
 ) -> Naming:
     """Its rows are positions in `pool`, which holds prior rows. `basis` is that of all of them."""
-    vectors = basis.vectors.astype(np.float32)
+    rotate = basis.rotation()
     size = min(max(_SAMPLE_ROWS, _SAMPLE_A_CLASS * k), _MOST_VALUES // max(train.width, k))
     picks = np.sort(np.random.default_rng(0).permutation(train.count)[:size])
     by_class = np.argsort(labels[picks], kind="stable")
-    sample = train.take(picks)[by_class] @ vectors
+    sample = rotate(train.take(picks)[by_class])
     sample_labels = labels[picks][by_class]
-    pool = pool @ vectors
+    pool = rotate(pool)
     candidates = int(np.clip(_CANDIDATES // k, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
 
     searches = []  # one for each power, of which the better goes on
@@ -136,7 +136,8 @@ class _Search:
         rows = self._candidates[classes, np.concatenate(self._chosen)]
         members = prior.members(rows, self._tick)
         sums = np.add.reduceat(prior.directions(members), np.unique(classes, return_index=True)[1])
-        weights = vectors @ (prior.scales * unit_length(sums)).T
+        # Prior rows have no part in the block of directions that they do not touch.
+        weights = vectors @ (prior.scales * unit_length(sums)).T[: vectors.shape[1]]
         return Naming(prior.power, len(prior.pool), rows, classes, members, weights)
 
     def _improve(self, label: int, mistakes_a_nat: float) -> None:

@@ -37,7 +37,7 @@ def nats_to_name(pool: int, rows: int | Ints) -> Floats:
 class ClusterPrior:
     """All that the prior rows decide, for one power. Rows are in their eigenbasis."""
 
-    pool: Floats  # (m, d)
+    pool: Floats  # (m, d), or narrower if its last column stands for a block of directions
     eigenvalues: Floats
     classes: int
     power: float
@@ -50,7 +50,8 @@ class ClusterPrior:
     @cached_property
     def scales(self) -> Floats:
         floor = self.eigenvalues[1:].sum() / max(len(self.eigenvalues) - 1, 1) + 1e-12
-        return np.asarray((self.eigenvalues + floor) ** (-self.power / 2), self.pool.dtype)
+        values = self.eigenvalues[: self.pool.shape[1]]
+        return np.asarray((values + floor) ** (-self.power / 2), self.pool.dtype)
 
     @cached_property
     def whitened_pool(self) -> Floats:

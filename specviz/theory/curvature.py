@@ -11,8 +11,9 @@ from collections.abc import Callable
 import numpy as np
 
 from specviz.arrays import Floats
+from specviz.theory.basis import eigenbasis
 from specviz.theory.rows import Rows
-from specviz.theory.spectrum import eigenbasis, row_space
+from specviz.theory.spectrum import row_space
 
 _SAMPLE_ROWS = 2048
 _EXACT_WEIGHTS = 160

@@ -21,9 +21,18 @@ def discriminant(rows: Floats, labels: Ints, classes: int) -> tuple[Floats, Floa
     sums = sparse.csc_array(members, shape=(classes, count)) @ centred
     means = (sums / np.maximum(counts, 1)[:, None]).astype(rows.dtype)
     centred -= means[labels]
-    within = centred.T @ centred / count
     shrinkage = max(_LEAST_SHRINKAGE, width / count)
-    within[np.diag_indices(width)] += shrinkage * max(np.trace(within) / width, 1e-12)
-    weights = np.linalg.solve(within, means.T)
+    ridge = shrinkage * max(float(np.sum(centred**2)) / width, 1e-12 * count)
+    weights = count * _solved(centred, ridge, means.T)
     biases = -np.sum(weights.T * (means / 2 + centre), axis=1)
     return weights, np.where(counts > 0, biases, -np.inf)
+
+
+def _solved(rows: Floats, ridge: float, targets: Floats) -> Floats:
+    """(rows^T rows + ridge I)^-1 targets, from the rows' side if that is the smaller."""
+    is_wide = len(rows) < rows.shape[1]
+    products = rows @ rows.T if is_wide else rows.T @ rows
+    products[np.diag_indices(len(products))] += ridge
+    if is_wide:
+        return np.asarray(targets - rows.T @ np.linalg.solve(products, rows @ targets)) / ridge
+    return np.asarray(np.linalg.solve(products, targets))

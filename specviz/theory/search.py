@@ -13,6 +13,7 @@ import numpy as np
 from scipy import interpolate
 
 from specviz.arrays import Floats, Ints
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.confidence import kl_inverse, kl_inverse_grid
 from specviz.theory.loss import SmoothedLoss, sharpness_of
 from specviz.theory.rows import Rows
@@ -39,12 +40,11 @@ class Sample:
 
     @classmethod
     def draw(
-        cls, rows: Rows, labels: Ints, margins: Floats, weights: Floats, vectors: Floats
+        cls, rows: Rows, labels: Ints, margins: Floats, weights: Floats, basis: Eigenbasis
     ) -> "Sample":
         picked = np.argsort(margins)[_evenly(rows.count, SAMPLE_ROWS)]
         chosen = rows.take(np.sort(picked))[np.argsort(np.argsort(picked))]
-        coordinates = chosen @ vectors.astype(np.float32)
-        return cls(chosen @ weights.astype(np.float32), labels[picked], coordinates**2)
+        return cls(chosen @ weights.astype(np.float32), labels[picked], basis.squares(chosen))
 
     @property
     def score_spread(self) -> float:

@@ -8,15 +8,9 @@ from functools import cache
 import numpy as np
 
 from specviz.arrays import Floats
+from specviz.theory.basis import Eigenbasis
 from specviz.theory.confidence import clopper_pearson
-from specviz.theory.spectrum import (
-    Eigenbasis,
-    Moments,
-    directions_for,
-    effective_dimension,
-    eigenbasis,
-    participation,
-)
+from specviz.theory.spectrum import Scatter, directions_for, effective_dimension, participation
 
 MARGIN = 0.05
 _PRINTING = 0.0015  # a bound is rounded up to three digits, and an error to the nearest
@@ -68,20 +62,16 @@ def looks_unrelated(shift: Shift, width: int) -> bool:
     return shift.outside_mass > 0.9 * (1 - len(shift.angles) / width)
 
 
-def unshifted(whole: Moments, part: Moments, top: int) -> tuple[float, float, float, float]:
+def unshifted(rest: Scatter, part: Scatter, top: int) -> tuple[float, float, float, float]:
     """The measures of `Noise`, with `part` as the target and the other rows as the source."""
-    source, target = (
-        eigenbasis(m).vectors[:, :top] for m in (whole.outer - part.outer, part.outer)
-    )
-    delta_shift = 1 - float(np.sum((source.T @ target) ** 2)) / top
-    outside = 1 - float(np.vdot(source, part.outer @ source) / np.trace(part.outer))
-    return delta_shift, outside, participation(part.outer), participation(part.covariance)
+    shift = measure_shift(rest.basis(), part.basis(), top)
+    return shift.delta_shift, shift.outside_mass, shift.d_eff, participation(part.matrix(True))
 
 
-def measure_shift(source: Eigenbasis, target: Eigenbasis) -> Shift:
+def measure_shift(source: Eigenbasis, target: Eigenbasis, top: int | None = None) -> Shift:
     source_d_eff, d_eff = effective_dimension(source.values), effective_dimension(target.values)
-    top = directions_for(source_d_eff)
-    overlap = source.vectors[:, :top].T @ target.vectors
+    top = top or directions_for(source_d_eff)
+    overlap = target.coordinates(source.columns(0, top)).T
     cosines = np.clip(np.linalg.svd(overlap[:, :top], compute_uv=False), 0, 1)
     delta_shift = 1 - float(np.sum(cosines**2)) / top
     inside = float(np.sum(overlap**2 @ target.values) / target.values.sum())

@@ -7,6 +7,7 @@ import numpy as np
 
 from specviz.arrays import Floats, Ints
 from specviz.theory.backend import NUMPY, Backend, DeviceArray
+from specviz.theory.basis import Eigenbasis, eigenbasis, eigenvalues
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.count + other.count, self.total + other.total, self.outer + other.outer)
 
+    def __sub__(self, other: "Moments") -> "Moments":
+        return Moments(self.count - other.count, self.total - other.total, self.outer - other.outer)
+
     @property
     def mean(self) -> Floats:
         return self.total / self.count
@@ -31,6 +35,50 @@ class Moments:
     @property
     def covariance(self) -> Floats:
         return self.second_moment - np.outer(self.mean, self.mean)
+
+    def basis(self, centered: bool = False) -> Eigenbasis:
+        return eigenbasis(self.matrix(centered))
+
+    def matrix(self, centered: bool = False) -> Floats:
+        return self.covariance if centered else self.second_moment
+
+
+@dataclass(frozen=True)
+class FewRows:
+    """In place of `Moments` where there are fewer rows than features. Nothing here is d x d."""
+
+    rows: Floats  # (n, d) in float64
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
+
+    @property
+    def mean(self) -> Floats:
+        return np.asarray(self.rows.mean(axis=0))
+
+    def basis(self, centered: bool = False) -> Eigenbasis:
+        # By QR, since directions that come from the rows' products are not exactly orthogonal.
+        span, triangle = np.linalg.qr(self._about(centered).T)
+        inside = eigenbasis(triangle @ triangle.T / self.count)
+        return Eigenbasis.around(inside.values, span @ inside.vectors)
+
+    def matrix(self, centered: bool = False) -> Floats:
+        """(n, n) the rows' products, which have the same eigenvalues but for zeros."""
+        rows = self._about(centered)
+        return np.asarray(rows @ rows.T / self.count)
+
+    def _about(self, centered: bool) -> Floats:
+        return self.rows - self.mean if centered else self.rows
+
+
+Scatter = Moments | FewRows
+
+
+def eigenvalues_of(scatter: Scatter, centered: bool = False) -> Floats:
+    """All d of them."""
+    values = eigenvalues(scatter.matrix(centered))
+    return np.pad(values, (0, len(scatter.mean) - len(values)))
 
 
 def moments_of(blocks: Iterable[DeviceArray], width: int, backend: Backend = NUMPY) -> Moments:
@@ -49,17 +97,6 @@ def moments_of(blocks: Iterable[DeviceArray], width: int, backend: Backend = NUM
     return Moments(count, backend.get(total), backend.get(outer))
 
 
-@dataclass(frozen=True)
-class Eigenbasis:
-    values: Floats  # (d,) descending
-    vectors: Floats  # (d, d), one direction a column
-
-
-def eigenbasis(matrix: Floats) -> Eigenbasis:
-    values, vectors = np.linalg.eigh(matrix)
-    return Eigenbasis(np.maximum(values[::-1], 0), np.ascontiguousarray(vectors[:, ::-1]))
-
-
 def row_space(rows: Floats) -> Eigenbasis:
     """The eigenpairs of rows^T rows. With fewer rows than columns, only those above zero."""
     if len(rows) >= rows.shape[1]:
@@ -71,10 +108,6 @@ def row_space(rows: Floats) -> Eigenbasis:
     return Eigenbasis(
         values, (wide.T @ small.vectors[:, :rank] / np.sqrt(values)).astype(rows.dtype)
     )
-
-
-def eigenvalues(matrix: Floats) -> Floats:
-    return np.asarray(np.maximum(np.linalg.eigvalsh(matrix)[::-1], 0))
 
 
 def effective_dimension(values: Floats) -> float:
@@ -106,6 +139,9 @@ def cumulative_share(terms: Floats) -> Floats:
 
 def d_eff_by_rows(rows: Floats, counts: Iterable[int]) -> Floats:
     """d_eff of the first m rows for each m."""
+    if len(rows) < rows.shape[1]:
+        products = FewRows(rows.astype(np.float64)).matrix()
+        return np.array([participation(products[:count, :count]) for count in counts])
     outer = np.zeros((rows.shape[1], rows.shape[1]))
     found = []
     start = 0

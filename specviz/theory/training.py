@@ -73,7 +73,7 @@ class _Objective:
         train = certifier.train
         choice = aim.choice
         self._prior = family.prior(choice.beta)
-        self._to_mean = certifier.vectors * np.sqrt(self._prior)
+        self._spread = np.sqrt(self._prior)[:, None]
         self._fixed_nats = float(family.kl_variance_terms(choice.beta, choice.nu).sum())
         self._fixed_nats += confidence_price(train.count, certifier.delta * aim.share_of_delta)
         (self._noise,) = certifier.noise(train, [choice])
@@ -81,26 +81,27 @@ class _Objective:
     def minimum(self, weights: Floats) -> Posterior:
         certifier = self._certifier
         scale = self._aim.choice.scale
-        start = scale * certifier.vectors.T @ weights / np.sqrt(self._prior)[:, None]
+        start = scale * certifier.basis.coordinates(weights) / self._spread
         # Rough curvatures of the KL and of the loss; only their proportions matter.
         signal = certifier.family.values * self._prior / max(float(self._noise.mean()), 1e-300)
         curvature = 2 / certifier.train.count + 0.2 * signal / certifier.family.classes
         found = minimize(self._bound, start, 1e-5, 60, lambda _: lambda g: g / curvature[:, None])
-        trained = self._to_mean @ found.point / scale
+        trained = certifier.basis.combine(self._spread * found.point) / scale
         return Posterior(trained - trained.mean(axis=1, keepdims=True), self._aim, found.value)
 
     def _bound(self, point: Floats) -> tuple[float, Floats]:
         """Its value and its gradient, by the chain rule through the loss and the KL."""
         aim = self._aim
         count = self._certifier.train.count
-        mean = self._to_mean @ point
+        basis = self._certifier.basis
+        mean = basis.combine(self._spread * point)
         loss, loss_gradient = self._mean_loss(mean)
         budget = (float(np.vdot(point, point)) / 2 + self._fixed_nats) / count
         bound = min(kl_inverse(loss, budget), 1 - 1e-10)
         by_loss, by_budget = kl_inverse_slopes(loss, bound)
         correction, correction_gradient = aim.correction(self._certifier, mean, self._noise)
         by_mean = by_loss * loss_gradient + correction_gradient
-        gradient = self._to_mean.T @ by_mean + by_budget * point / count
+        gradient = self._spread * basis.coordinates(by_mean) + by_budget * point / count
         return aim.factor * (bound + correction), aim.factor * gradient
 
     def _mean_loss(self, mean: Floats) -> tuple[float, Floats]:

@@ -49,12 +49,6 @@ def margin_budget(gamma: float, classes: int, count: int) -> float:
     return float(gamma**2 / (8 * np.log(2 * classes * count)))
 
 
-def weight_energy(vectors: Floats, weights: Floats) -> Floats:
-    """|W^T u_j|^2 for each direction, with W centred across classes."""
-    rotated = vectors.T @ (weights - weights.mean(axis=1, keepdims=True))
-    return np.asarray(np.sum(rotated**2, axis=1))
-
-
 @dataclass(frozen=True)
 class Family:
     """The priors and posteriors that a certificate may choose among."""

@@ -49,10 +49,10 @@ def test_the_loss_is_the_mean_over_sampled_classifiers(theta):
     noise = np.random.default_rng(1).standard_normal((20_000, 6, 4))
     common = noise.mean(axis=2, keepdims=True)
     drawn = (noise - common) * np.sqrt(posterior)[:, None] + common * np.sqrt(prior)[:, None]
-    scores = rows @ (2.0 * weights + certifier.vectors @ drawn)
+    scores = rows @ (2.0 * weights + certifier.basis.vectors @ drawn)
     own = scores[:, np.arange(60), labels].copy()
     scores[:, np.arange(60), labels] = -np.inf
-    level = theta * np.sqrt(2 * (rows @ certifier.vectors) ** 2 @ posterior)
+    level = theta * np.sqrt(2 * (rows @ certifier.basis.vectors) ** 2 @ posterior)
     sampled = np.mean(own - scores.max(axis=2) <= level, axis=0)
     assert 0.1 < sampled.mean() < 0.9
     np.testing.assert_allclose(

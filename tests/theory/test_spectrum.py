@@ -1,16 +1,10 @@
 import numpy as np
 import pytest
 
+from specviz.theory.basis import Eigenbasis, eigenbasis
 from specviz.theory.powerlaw import fit_power_law
 from specviz.theory.shift import measure_shift
-from specviz.theory.spectrum import (
-    Eigenbasis,
-    d_eff_by_rows,
-    directions_for,
-    effective_dimension,
-    eigenbasis,
-    moments_of,
-)
+from specviz.theory.spectrum import d_eff_by_rows, directions_for, effective_dimension, moments_of
 
 ROWS = np.random.default_rng(0).standard_normal((90, 6)) * np.arange(1, 7) + 2
 

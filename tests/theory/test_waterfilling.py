@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize
 
 from specviz.theory import waterfilling as wf
+from specviz.theory.basis import Eigenbasis
 
 VALUES = np.array([0.5, 0.3, 0.1, 0.06, 0.04])
 
@@ -48,7 +49,7 @@ def test_kl_is_that_of_the_dense_gaussians(water_filled):
     mahalanobis = mean @ np.linalg.solve(dense_prior, mean)
     dense = (np.trace(ratio) - 5 * k - np.linalg.slogdet(ratio)[1] + mahalanobis) / 2
 
-    kl_mean = family.kl_mean_terms(wf.weight_energy(vectors, weights), beta, scale)
+    kl_mean = family.kl_mean_terms(Eigenbasis(family.values, vectors).energy(weights), beta, scale)
     assert kl_mean.sum() + family.kl_variance_terms(beta, nu).sum() == pytest.approx(dense)
 
 

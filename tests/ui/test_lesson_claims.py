@@ -13,10 +13,9 @@ from specviz.bounds.paper import paper_formula
 from specviz.data import demo
 from specviz.studies import lesson
 from specviz.theory import probe
+from specviz.theory.basis import eigenbasis
 from specviz.theory.margins import predict
 from specviz.theory.rows import Rows, unit_length
-from specviz.theory.spectrum import eigenbasis
-from specviz.theory.waterfilling import weight_energy
 from specviz.ui.lesson_text import STEPS
 from tests.ui.test_lesson import tried
 
@@ -143,7 +142,7 @@ def paper_on_random_labels(classes, seed):
     train, labels = Rows.of(rows[100:400]), noise.labels[100:400]
     weights = probe.fit(train, labels, classes, probe.DEFAULT_C).weights
     margins = predict(train, weights, labels).margins
-    energy = weight_energy(basis.vectors, weights)
+    energy = basis.energy(weights)
     return paper_formula(basis.values, energy, margins, classes, 0.05).bound
 
 
