@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-quick lint bench demo
+.PHONY: run test test-quick lint bench gpu demo
 
 run: .venv/.runs
 	$(BIN)/specviz $(ARGS)
@@ -21,6 +21,9 @@ lint: .venv/.develops
 
 bench: .venv/.develops
 	$(BIN)/python -m benchmarks $(ARGS)
+
+gpu: .venv/.develops
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 demo: .venv/.runs
 	$(BIN)/python scripts/make_demo.py /usr/share/datasets/fashion-mnist

@@ -1,5 +1,6 @@
 """A stand-in for a GPU. It computes on the CPU, and fails wherever a real device would."""
 
+import warnings
 from contextlib import contextmanager
 from unittest import mock
 
@@ -101,7 +102,9 @@ def stand_in(kind, **fails):
             mock.patch("torch.cuda.mem_get_info", return_value=(1 << 34, 1 << 34)),
             mock.patch("torch.cuda.get_device_name", return_value="a stand-in"),
             _StandIn(kind, fails) as mode,
+            warnings.catch_warnings(),
         ):
+            warnings.filterwarnings("ignore", ".*(Disabling autocast|pin_memory)")
             yield mode
     finally:
         torch.__future__.set_overwrite_module_params_on_conversion(False)

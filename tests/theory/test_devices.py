@@ -15,7 +15,7 @@ from specviz.theory.backend import TorchBackend
 from tests.helpers import blobs, bounds_of, write_images
 from tests.stand_in import DeviceFault, stand_in
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*autocast")]
+pytestmark = pytest.mark.slow
 DATA = blobs(400, 12, 3)
 
 
