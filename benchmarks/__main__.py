@@ -12,6 +12,7 @@ from benchmarks.measure import Options
 USUAL = (
     "fitting",
     "tuning",
+    "training",
     "picking",
     "scaling",
     "wide",

@@ -21,9 +21,9 @@ from specviz.arrays import Floats
 from specviz.bounds.pac_bayes import SpectralCertificate
 from specviz.bounds.problem import TRAIN, UNLABELLED_TEST, Problem
 from specviz.theory.backend import NUMPY, Backend, DeviceArray
-from specviz.theory.certifier import Certifier
 from specviz.theory.confidence import bernstein_slack
 from specviz.theory.loss import OVERSHOOT
+from specviz.theory.race import Race
 from specviz.theory.search import Point, Search, descend
 from specviz.theory.training import Aim
 
@@ -34,21 +34,17 @@ TAUS = np.linspace(0.05, 1, 20)
 class GapAim(Aim):
     test_count: int
 
-    def correction(self, certifier: Certifier, mean: Floats, noise: Floats) -> tuple[float, Floats]:
+    def row_corrections(self, race: Race) -> tuple[DeviceArray, DeviceArray]:
+        xp = race.backend.xp
+        top, runner_up = top_two(race.scores, race.backend)
+        by_top = -race.losses(top)
+        by_runner_up = 1 / self.factor - race.losses(runner_up)
+        larger = xp.where(by_runner_up > by_top, runner_up, top)
+        return xp.maximum(by_runner_up, by_top), -race.gradient(larger)
+
+    def correction(self, row_corrections: Floats, delta: float) -> float:
         """While W is trained, the train rows stand in for the test rows."""
-        rows = certifier.train
-        tau = 1 / self.factor
-        top, second = np.empty((2, rows.count), np.float32)
-        gradient = np.zeros_like(mean)
-        for block in certifier.scored(rows, mean, 1, noise):
-            (own, by_top), (rival, by_second) = (
-                block.with_gradient(labels, 0) for labels in top_two(block.scores, rows.backend)
-            )
-            top[block.run], second[block.run] = rows.backend.get(own), rows.backend.get(rival)
-            by_larger = rows.backend.xp.where((tau - rival > -own)[:, None], by_second, by_top)
-            gradient -= rows.backend.get(block.rows.T @ by_larger)
-        limit = correction_limit(top, second, tau, self.test_count, certifier.delta / 2)
-        return float(limit), gradient / rows.count
+        return float(_upper_limit(row_corrections, 1 / self.factor, self.test_count, delta / 2))
 
 
 @dataclass(frozen=True)
@@ -117,6 +113,10 @@ def correction_limit(
     """An upper limit of the mean correction for each tau, from `count` rows like these."""
     tau = np.asarray(tau)
     corrections = np.maximum(tau[..., None] - second, -top)  # one row for each tau
-    slack = bernstein_slack(corrections.var(axis=-1, ddof=1), count, 1 + tau, delta)
+    return _upper_limit(corrections, tau, count, delta)
+
+
+def _upper_limit(corrections: Floats, tau: ArrayLike, count: int, delta: float) -> Floats:
+    slack = bernstein_slack(corrections.var(axis=-1, ddof=1), count, np.add(1, tau), delta)
     # The losses are subtracted, so here it is their excess that must be made up for.
     return np.asarray(corrections.mean(axis=-1) + slack + OVERSHOOT)

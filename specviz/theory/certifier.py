@@ -28,9 +28,6 @@ class ScoredBlock:
         leads = self.loss.leads(self.scores, labels)
         return self.loss.backend.get(self.loss(leads, self.sharpness, theta))
 
-    def with_gradient(self, labels: DeviceArray, theta: float) -> tuple[DeviceArray, DeviceArray]:
-        return self.loss.with_gradient(self.scores, labels, self.sharpness, theta)
-
 
 @dataclass(frozen=True)
 class Certifier:

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from specviz.arrays import Floats, row_slices
+from specviz.arrays import Floats
 from specviz.theory.backend import NUMPY, Backend, DeviceArray
 
 TOLERANCE = 1e-5  # the most by which the computed loss falls short; added to every result
@@ -28,10 +28,9 @@ class SmoothedLoss:
     def __init__(self, classes: int, backend: Backend = NUMPY) -> None:
         self.backend = backend
         # The integrand sharpens as rivals are added.
-        weights, table, slopes = _tables(33 if classes <= 300 else 49)
+        weights, table = _tables(33 if classes <= 300 else 49)
         self._weights = backend.put(weights)
         self._table = backend.put(table)
-        self._slopes = backend.put(slopes)
 
     def leads(self, scores: DeviceArray, labels: DeviceArray) -> DeviceArray:
         """(w_y - w_c).z for each row and class, infinite for the row's own class."""
@@ -43,28 +42,6 @@ class SmoothedLoss:
 
     def __call__(self, leads: DeviceArray, sharpness: DeviceArray, theta: float) -> DeviceArray:
         """Each row's loss. A sharpness of 0 stands for a row without noise, whose loss is 1."""
-        return self._losses(self._integrand(leads, sharpness, theta)[0], sharpness)
-
-    def with_gradient(
-        self, scores: DeviceArray, labels: DeviceArray, sharpness: DeviceArray, theta: float
-    ) -> tuple[DeviceArray, DeviceArray]:
-        """Each row's loss, and its derivative by the row's scores."""
-        xp = self.backend.xp
-        integrand, cells = self._integrand(self.leads(scores, labels), sharpness, theta)
-        weighted = integrand * self._weights
-        gradient = xp.empty_like(scores)
-        each_row = scores.shape[1] * weighted.shape[1]
-        for run in row_slices(scores.shape[0], each_row, self.backend.block_elements // 4):
-            slopes = xp.take(self._slopes, xp.reshape(cells[run], (-1,)), axis=0)
-            slopes = xp.reshape(slopes, (*cells[run].shape, -1))
-            gradient[run] = (slopes @ weighted[run][:, :, None])[:, :, 0]
-        own = xp.arange(scores.shape[0], device=self.backend.device), labels
-        gradient[own] -= xp.sum(gradient, axis=1)
-        return self._losses(integrand, sharpness), gradient * sharpness[:, None]
-
-    def _integrand(
-        self, leads: DeviceArray, sharpness: DeviceArray, theta: float
-    ) -> tuple[DeviceArray, DeviceArray]:
         xp = self.backend.xp
         position = leads * (sharpness * _CELLS_PER_UNIT + 1e-30)[:, None]
         position += float((-theta * np.sqrt(2) - _LOWEST) * _CELLS_PER_UNIT)
@@ -77,11 +54,8 @@ class SmoothedLoss:
             xp.concat([cells, cells + 1], axis=1),
             xp.concat([1 - position, position], axis=1),
         )
-        return xp.exp(logs), cells
-
-    def _losses(self, integrand: DeviceArray, sharpness: DeviceArray) -> DeviceArray:
-        wins = (integrand @ self._weights) * (sharpness > 0)
-        return self.backend.xp.clip(1 + TOLERANCE - wins, 0.0, 1.0)
+        wins = (xp.exp(logs) @ self._weights) * (sharpness > 0)
+        return xp.clip(1 + TOLERANCE - wins, 0.0, 1.0)
 
 
 def sharpness_of(scale: float, noise: Floats) -> Floats:
@@ -90,13 +64,11 @@ def sharpness_of(scale: float, noise: Floats) -> Floats:
 
 
 @cache
-def _tables(node_count: int) -> tuple[Floats, Floats, Floats]:
+def _tables(node_count: int) -> tuple[Floats, Floats]:
     nodes, spacing = np.linspace(-4.8, 4.8, node_count, retstep=True)
     weights = spacing * np.exp(-(nodes**2) / 2) / np.sqrt(2 * np.pi)
     weights[[0, -1]] /= 2
     table = special.log_ndtr(np.add.outer(_LOWEST + np.arange(_CELLS + 2) / _CELLS_PER_UNIT, nodes))
-    slopes = np.diff(table, axis=0) * _CELLS_PER_UNIT
     # Far smaller values only turn into denormal numbers, which are slow.
     table = np.minimum(table, -1e-20)
-    slopes = np.maximum(slopes, 1e-20)
-    return weights.astype(np.float32), table.astype(np.float32), slopes.astype(np.float32)
+    return weights.astype(np.float32), table.astype(np.float32)

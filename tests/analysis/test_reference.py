@@ -9,6 +9,7 @@ from scipy import stats
 
 import specviz
 from benchmarks.budget import hit_rate, outcomes, told
+from benchmarks.training import CONVERGED, hundred_classes_beside
 from specviz.theory import probe
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import predict
@@ -39,9 +40,9 @@ def test_the_demo():
     assert {key: bounds_of(found)[key] for key in expected} == pytest.approx(expected, abs=1e-3)
 
 
-def analyze(**settings):
-    files = {role: FOLDER / f"{role}.npz" for role in ("test", "prior")}
-    return specviz.analyze(specviz.load(FOLDER / "train.npz", **files), **settings)
+def analyze(folder=FOLDER, **settings):
+    files = {role: folder / f"{role}.npz" for role in ("test", "prior")}
+    return specviz.analyze(specviz.load(folder / "train.npz", **files), **settings)
 
 
 @on_cifar
@@ -65,7 +66,7 @@ def test_the_default_analysis():
 @pytest.mark.slow
 @pytest.mark.parametrize(("train_rows", "most"), [(12_000, 0.60), (2000, 0.80)])
 def test_the_cluster_bound_on_a_hundred_classes(train_rows, most):
-    folder = FOLDER.with_name(FOLDER.name.replace("cifar10", "cifar100"))
+    folder = hundred_classes_beside(FOLDER)
     prior, train, test = (np.load(folder / f"{role}.npz") for role in ("prior", "train", "test"))
     found = specviz.analyze(
         train["features"][:train_rows],
@@ -109,6 +110,13 @@ def test_training_on_the_bound():
     assert found.drawn.bound <= 0.42
     assert found.deployed.bound <= 0.605
     assert found.deployed_gap.bound <= 0.55
+
+
+@on_cifar
+@pytest.mark.slow
+def test_training_on_the_bound_with_a_hundred_classes():
+    found = bounds_of(analyze(hundred_classes_beside(FOLDER), train_on_bound=True))
+    assert {key: found[key] for key in CONVERGED} == pytest.approx(CONVERGED, abs=0.003)
 
 
 @on_cifar

@@ -12,6 +12,7 @@ from specviz.bounds.pac_bayes import certify
 from specviz.bounds.randomized import Randomized
 from specviz.theory import confidence
 from specviz.theory.loss import OVERSHOOT
+from specviz.theory.race import Race
 from specviz.theory.training import Posterior, train_on_bound
 from specviz.theory.waterfilling import BETAS, NUS, THETAS, Choice
 from tests.helpers import blobs, certified, fitted_certifier, search_around
@@ -112,3 +113,14 @@ def test_training_tightens_the_bound_that_it_reports(problem, kind):
     assert certify(certifier, trained).bound == pytest.approx(trained.trained_to, abs=1e-5)
     untrained = certify(certifier, Posterior(weights, kind.aim(search, 300)))
     assert trained.trained_to < untrained.bound - 0.002
+
+
+@pytest.mark.parametrize("kind", [Randomized, Deployed])
+def test_a_quick_loss_that_misleads_cannot_loosen_the_bound(problem, kind, monkeypatch):
+    certifier, weights, search = problem
+    for name in ("losses", "gradient"):
+        true = getattr(Race, name)
+        monkeypatch.setattr(Race, name, lambda race, labels, f=true: f(race, (labels + 1) % 3))
+    trained = train_on_bound(certifier, lambda search: kind.aim(search, 300), weights)
+    untrained = certify(certifier, Posterior(weights, kind.aim(search, 300)))
+    assert certify(certifier, trained).bound == untrained.bound

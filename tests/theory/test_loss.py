@@ -5,6 +5,7 @@ from scipy import special
 from specviz.bounds.deployed_gap import top_two
 from specviz.theory.backend import NUMPY
 from specviz.theory.loss import OVERSHOOT, SmoothedLoss, sharpness_of
+from specviz.theory.race import Race, RaceTables
 from specviz.theory.rows import unit_length
 from specviz.theory.waterfilling import NUS, THETAS, Choice
 from tests.helpers import blobs, certified, fitted_certifier
@@ -93,10 +94,40 @@ def test_a_row_without_noise_has_loss_one():
     )
 
 
-def test_the_gradient_is_that_of_the_exact_loss():
-    scores = np.random.default_rng(0).standard_normal((20, 4))
-    labels, sharpness = np.zeros(20, int), np.full(20, 1.7, np.float32)
-    _, gradient = SmoothedLoss(4).with_gradient(scores.astype(np.float32), labels, sharpness, 0.5)
+def race(scores, theta, sharpness=1.0):
+    each_row = np.full(len(scores), sharpness, np.float32)
+    return Race(RaceTables.of(theta, NUMPY), scores.astype(np.float32), each_row)
+
+
+@pytest.mark.parametrize("k", [2, 10, 100, 1000])
+@pytest.mark.parametrize("spread", [0, 1, 5])
+@pytest.mark.parametrize("theta", [0, THETAS[-1]])
+def test_the_quick_loss_is_near_the_exact_one_for_any_label(k, spread, theta):
+    scores = np.random.default_rng(k).standard_normal((200, k)) * spread
+    scores[:, 0] = scores[:, 1:].max(axis=1) + np.linspace(-15, 15, 200)
+    quick = race(scores, theta)
+    for labels in (np.zeros(200, int), *top_two(scores, NUMPY)):
+        np.testing.assert_allclose(quick.losses(labels), losses(scores, labels, theta), atol=3e-3)
+
+
+@pytest.mark.parametrize("theta", [0, 0.5, THETAS[-1]])
+def test_the_quick_gradient_is_near_that_of_the_exact_loss(theta):
+    scores = np.random.default_rng(0).standard_normal((60, 4))
+    scores[:, 0] += theta
+    gradient = race(scores, theta, 1.7).gradient(np.zeros(60, int))
+    assert np.abs(gradient).max() > 0.3
     for column, step in enumerate(np.eye(4) * 1e-5):
-        slope = (exact(1.7 * (scores + step), 0.5) - exact(1.7 * (scores - step), 0.5)) / 2e-5
-        np.testing.assert_allclose(gradient[:, column], slope, atol=1e-3)
+        slope = (exact(1.7 * (scores + step), theta) - exact(1.7 * (scores - step), theta)) / 2e-5
+        np.testing.assert_allclose(gradient[:, column], slope, atol=0.02)
+
+
+def test_a_row_without_noise_does_not_steer_training():
+    quick, labels = race(np.array([[9, 0], [0, 9]]), 0, sharpness=0), np.zeros(2, int)
+    assert quick.losses(labels).tolist() == [1, 1]
+    assert not quick.gradient(labels).any()
+
+
+def test_the_quick_gradient_holds_no_denormal_number():
+    scores = np.random.default_rng(0).standard_normal((200, 100)) * 8
+    sizes = np.abs(race(scores, THETAS[-1]).gradient(np.zeros(200, int)))
+    assert sizes[sizes > 0].min() > 1e-30
