@@ -210,6 +210,7 @@ def test_the_ending_picks_the_form_of_a_report(command, ending, start, tmp_path)
     assert path.read_text("utf-8").startswith(start)
 
 
+@pytest.mark.slow
 def test_sets_of_other_rows_are_not_said_to_share_them_nor_used_to_grade_scores():
     found = specviz.compare([(X, Y), (X[:300, :5], Y[:300]), (X[:200, :3], Y[:200])])
     page = report(found, [], found.settings).partition("<body>")[2]
@@ -237,6 +238,7 @@ def test_the_answer_says_that_its_best_bound_is_of_the_fitted_probe():
     assert "the best that is proved for this probe is" in analysis.answer()
 
 
+@pytest.mark.slow
 def test_remedies_show_the_certificate_that_they_speak_of_and_keywords_in_python():
     found = specviz.remedies(X[:100], Y[:100])
     titles = [title for title in found.table().columns.values() if title.endswith("bound")]

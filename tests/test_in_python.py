@@ -35,6 +35,7 @@ def result_of(study):
     return STUDIES[study][0]()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", STUDIES)
 def test_a_result_is_a_few_lines_an_html_table_and_a_frame_with_names_as_text(study):
     result = result_of(study)

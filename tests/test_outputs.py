@@ -90,6 +90,7 @@ def test_two_outputs_cannot_share_a_file(report, capsys, monkeypatch):
     assert "would both be written" in refusal(command, capsys, monkeypatch)
 
 
+@pytest.mark.slow
 def test_an_output_cannot_share_a_file_with_what_is_printed():
     command = [sys.executable, "-m", "specviz", "analyze", "in.npz", "--json", "--report", "out"]
     with Path("out").open("w") as out:

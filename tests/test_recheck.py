@@ -63,6 +63,7 @@ def test_it_confirms_fewer_rows_than_features(tmp_path, capsys):
     assert printed_bounds(capsys.readouterr().out) == pytest.approx(ours, abs=2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

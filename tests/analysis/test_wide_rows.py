@@ -50,6 +50,7 @@ def test_a_row_inside_the_span_has_no_length_in_the_block():
     assert squares[:, 12:].sum(axis=1).max() < 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"tune": True}, {"train_on_bound": True}, {"ablate": ["hard-pca"]}]
 )

@@ -92,6 +92,7 @@ def test_tokens_are_pooled_and_an_own_split_is_kept(activations):
     assert np.count_nonzero(found.roles) == 50
 
 
+@pytest.mark.slow
 def test_the_command_and_python_pick_the_layer_that_tells(activations, capsys):
     stack, labels = activations
     main(["compare", as_npy_files(stack, labels), "--by-layer", "--quick", "--json"])
@@ -124,6 +125,7 @@ def test_what_holds_no_layers_is_refused_by_its_cause(activations):
         specviz.compare("twice.npz", by_layer=True)
 
 
+@pytest.mark.slow
 def test_the_recipe_of_the_docs_runs_on_a_language_model(activations, capsys):
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)

@@ -279,6 +279,7 @@ for folder in sys.argv[2:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit to set")
 def test_more_pieces_than_files_may_be_open(tmp_path):
     rows = np.random.default_rng(0).normal(size=(600, 3))

@@ -57,6 +57,7 @@ def essence(found):
     }
 
 
+@pytest.mark.slow
 @given(tables(), st.sampled_from(list(CONVERSIONS)), st.sampled_from([None, "none", "patient"]))
 @settings(max_examples=40, deadline=None)
 def test_every_route_gives_the_same_set(table, conversion, groups):

@@ -82,6 +82,7 @@ def test_the_true_need_is_mostly_in_the_range(address, start):
     assert not any("and out of reach" in need.text for need, _ in found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "seed"), [(2, 0), (4, 1), (10, 2)])
 def test_on_pure_noise_the_budget_promises_nothing(classes, seed):
     labels = np.random.default_rng(seed).integers(classes, size=600)
@@ -127,6 +128,7 @@ def test_small_subsets_are_scored_on_the_rows_that_they_left_out():
     assert np.diff(budget.test_errors).max() < 0.05
 
 
+@pytest.mark.slow
 def test_a_dead_end_of_the_remedies_points_to_a_certificate_that_they_help(few):
     remedies = specviz.remedies(*few)
     assert "not yet proved" in remedies.verdict("drawn")
@@ -135,6 +137,7 @@ def test_a_dead_end_of_the_remedies_points_to_a_certificate_that_they_help(few):
     assert not remedies.now.quotes["holdout"].caveat
 
 
+@pytest.mark.slow
 def test_in_doubt_both_say_what_the_doubt_is_and_groups_settle_it():
     rows, labels, groups = patients(np.random.default_rng(0), count=60)
     for found in specviz.remedies(rows, labels), specviz.label_budget(rows, labels):

@@ -56,6 +56,7 @@ def test_encoders_that_cannot_be_told_apart_are_tied():
     assert [model["ranks"]["logme"] for model in models] == [2, 2, 1]
 
 
+@pytest.mark.slow
 def test_fewer_labels_widen_the_intervals_and_none_leave_the_label_free_scores():
     full, few, none = (compare([GOOD, POOR], SETTINGS, count) for count in (None, 50, 0))
     assert np.all(few.ranking("logme").half_widths > full.ranking("logme").half_widths)

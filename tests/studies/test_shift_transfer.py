@@ -102,6 +102,7 @@ def test_the_rows_to_label_are_enough_for_every_error_and_not_many_more(delta):
     assert widest(count) <= 0.05 < widest(int(0.85 * count))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.3, 2.5, 30])
 def test_labelling_as_many_rows_as_advised_gives_a_bound_within_the_margin(noise):
     rows, labels = draw(900, 6, noise)
