@@ -19,7 +19,7 @@ lint: .venv/.develops
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.develops
+bench: .venv/.benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 gpu: .venv/.develops
@@ -35,4 +35,8 @@ demo: .venv/.runs
 
 .venv/.develops: .venv/.runs
 	$(BIN)/pip install -e '.[dev,ray]'
+	touch $@
+
+.venv/.benchmarks: .venv/.develops
+	$(BIN)/pip install -e '.[bench]'
 	touch $@

@@ -50,7 +50,7 @@ def test_the_dashboard_has_a_control_for_each_option_of_reading_and_extraction()
     }
     # Its jobs are whole, local and never float16. Predicting and taking layers apart are commands.
     without = {name for name in names if "“" not in wording.control_for(Option(name))}
-    assert without == {"half", "ray", "shard", "checkpoint", "by_layer"}
+    assert without == {"half", "ray", "shard", "checkpoint", "by_layer", "full_precision"}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_the_dashboard_has_a_control_for_each_option_of_reading_and_extraction()
     [
         *("labels", "class_level", "pixel_range", "weights", "weights_key", "out"),
         *("root", "download", "normalise", "model_option", "size"),
-        *("test", "class_names"),
+        *("test", "class_names", "fast"),
     ],
 )
 def test_the_form_of_an_extraction_has_the_controls_that_messages_name(name):

@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from contextlib import closing
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -68,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--half", action="store_true", help="store float16")
     add("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:1, mps")
     add("--full-precision", action="store_true", help="no mixed precision on a GPU")
+    add("--fast", action="store_true", help="use bfloat16 on a CPU that gains from it")
     add("--batch-size", type=int, metavar="N")
     add("--workers", type=int, metavar="N", help="decoding processes, or Ray workers with --ray")
     add("--shard", type=_shard, default=(0, 1), metavar="I/N", help="do share I (0 to N-1) of N")
@@ -98,27 +100,15 @@ def run(arguments: argparse.Namespace) -> None:
     weights = arguments.weights or []
     first = request_from(vars(arguments) | {"model": "", "weights": next(iter(weights), None)})
     requests = several(first, arguments.model, weights)
-    bars: dict[int, tqdm[Any]] = {}
-
-    def count(request: Request, done: int, total: int) -> None:
-        if request.place not in bars:
-            for bar in bars.values():
-                bar.close()
-            interval = 0.2 if sys.stderr.isatty() else 10
-            name = printable(request.name or "")
-            bars[request.place] = tqdm(
-                desc=name, initial=done, total=total, unit="image", mininterval=interval
-            )
-        bars[request.place].total = total
-        bars[request.place].update(done - bars[request.place].n)
-
-    try:
+    with closing(_Bars()) as bars:
         outcomes = extract_all(
-            requests, lambda each: partial(count, each), arguments.shard, arguments.ray
+            requests,
+            lambda each: partial(bars.count, each),
+            arguments.shard,
+            arguments.ray,
+            progress=bars.prepare,
+            remark=bars.remark,
         )
-    finally:
-        for bar in bars.values():
-            bar.close()
     if all(outcome.finished for outcome in outcomes):
         lines = [line for outcome in outcomes for out in outcome.sets for line in _describe(out)]
         for request, outcome in zip(requests, outcomes, strict=True):
@@ -135,6 +125,45 @@ def run(arguments: argparse.Namespace) -> None:
                 f"writes {first.out}."
             ]
         )
+
+
+class _Bars:
+    """One bar at a time: a passing one for each stage of preparation, a lasting one for a model."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[Any] | None = None
+        self._subject: str | Request | None = None
+        self._interval = 0.2 if sys.stderr.isatty() else 10
+        self._said: set[str] = set()
+
+    def prepare(self, stage: str, share: float) -> None:
+        layout = "{desc}: {percentage:.0f}%" if share else "{desc}"
+        bar = self._bar_of(stage, desc=stage, total=1.0, leave=False, bar_format=layout)
+        bar.bar_format = layout
+        bar.update(share - bar.n)
+
+    def count(self, request: Request, done: int, total: int) -> None:
+        name = printable(request.name or "")
+        bar = self._bar_of(request, desc=name, initial=done, total=total, unit="image")
+        bar.total = total
+        bar.update(done - bar.n)
+
+    def remark(self, sentence: str) -> None:
+        if sentence not in self._said:  # several models may give the same one
+            self._said.add(sentence)
+            with tqdm.external_write_mode(sys.stderr):
+                shared.print_notes([sentence])
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _bar_of(self, subject: str | Request, **looks: Any) -> "tqdm[Any]":
+        if self._bar is None or subject != self._subject:
+            self.close()
+            self._subject = subject
+            self._bar = tqdm(mininterval=self._interval, **looks)
+        return self._bar
 
 
 def _describe(out: Path) -> list[str]:

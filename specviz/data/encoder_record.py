@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 EncoderRecord = dict[str, Any]
+MIXED_BFLOAT16 = "mixed bfloat16"
 
 _RECORDED = (
     *("model", "checkpoint", "weights", "weights_path", "layer", "pooling", "size"),
@@ -20,6 +21,10 @@ def encoder_record(provenance: Mapping[str, Any]) -> EncoderRecord | None:
         return None
     kept = {key: provenance[key] for key in _RECORDED if key in provenance}
     return dict(json.loads(json.dumps(kept)))
+
+
+def is_in_bfloat16(provenance: Mapping[str, Any]) -> bool:
+    return provenance.get("precision") == MIXED_BFLOAT16
 
 
 def encoder_title(record: EncoderRecord) -> str:

@@ -8,8 +8,11 @@ import torch
 from PIL import Image
 
 from specviz.arrays import Array
-from specviz.devices import DevicePicker
+from specviz.data.encoder_record import MIXED_BFLOAT16
+from specviz.devices import DevicePicker, true_float32
 from specviz.errors import InputError, first_line
+from specviz.extract import bfloat16
+from specviz.extract.fast_mode import IN_BFLOAT16, FailsInBfloat16
 from specviz.extract.request import ALL_LAYERS
 from specviz.text import option
 
@@ -64,12 +67,38 @@ class Runner:
         picker: DevicePicker,
         batch_size: int | None,
         full_precision: bool,
+        fast: bool = False,
     ) -> None:
         self.encoder = encoder
         self._picker = picker
         self._full_precision = full_precision
         self.device_notes: list[str] = []
         self._move(batch_size)
+        # Settled here for good: a CPU that takes over later must match what the GPU has done.
+        self._autocast = None
+        if fast and not self.obstacle_to_bfloat16():
+            self._autocast = bfloat16.Autocast(encoder.network)
+            encoder.notes.append(IN_BFLOAT16)
+
+    def obstacle_to_bfloat16(self) -> str:
+        """Why it would gain nothing here, as a clause; nothing if it would."""
+        if next(self.encoder.network.parameters(), None) is None:
+            return "this encoder has no weights"
+        if self.device.type != "cpu":
+            return "the network runs on a GPU, which uses mixed precision anyway"
+        if not bfloat16.processor_gains():
+            return "this processor has no bfloat16 instructions that torch uses"
+        return ""
+
+    @property
+    def in_bfloat16(self) -> bool:
+        return self._autocast is not None
+
+    @property
+    def precision(self) -> str:
+        if self.in_bfloat16:
+            return MIXED_BFLOAT16
+        return "mixed float16" if self.mixed_precision else "float32"
 
     def _move(self, batch_size: int | None = None) -> None:
         self.device = torch.device(self._picker.device)
@@ -114,14 +143,37 @@ class Runner:
                     self._fall_back(error)
         return torch.cat(done).numpy()
 
-    @torch.inference_mode()
     def _encode(self, batch: torch.Tensor) -> torch.Tensor:
         batch = batch.to(self.device, non_blocking=True)
+        if self._autocast is not None:
+            return self._in_bfloat16(batch, self._autocast)
         if self.mixed_precision:
             with torch.autocast(self.device.type, torch.float16):
-                features = self.encoder.forward(batch).float().cpu()
+                features = self._forward(batch)
             if features.isfinite().all():  # some networks overflow float16
                 return features
+        return self._in_float32(batch)
+
+    def _in_bfloat16(self, batch: torch.Tensor, autocast: bfloat16.Autocast) -> torch.Tensor:
+        """float32 never stands in, as that would mix the two. It only shows what is at fault."""
+        try:
+            with autocast.applied():
+                features = self._forward(batch)
+        except (RuntimeError, TypeError) as error:
+            if _is_out_of_memory(error):
+                raise
+            self._in_float32(batch)
+            raise FailsInBfloat16(first_line(error, 160)) from None
+        if not features.isfinite().all() and self._in_float32(batch).isfinite().all():
+            raise FailsInBfloat16("its features are not finite.")
+        return features
+
+    def _in_float32(self, batch: torch.Tensor) -> torch.Tensor:
+        with true_float32(self.device.type):
+            return self._forward(batch)
+
+    @torch.inference_mode()
+    def _forward(self, batch: torch.Tensor) -> torch.Tensor:
         return self.encoder.forward(batch).float().cpu()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -38,6 +39,7 @@ class ExtractKeywords(TypedDict, total=False):
     half: bool
     device: Any  # a name or a torch.device
     full_precision: bool
+    fast: bool
     batch_size: int | None
     workers: int | None
     class_level: str | None
@@ -96,7 +98,8 @@ def extract(
         os.fspath(images) if is_path else "", name, "", layers=[layer] if layer else (), **given
     )
     if out is not None:
-        return _in_memory(run.extract(replace(request, out=os.fspath(out))), request.model)
+        outcome = run.extract(replace(request, out=os.fspath(out)), remark=_warn)
+        return _in_memory(outcome, request.model)
     if is_named:
         return _run(request, images)
     from specviz.extract.users_module import lent
@@ -110,10 +113,16 @@ def _run(request: Request, images: Any, runner: Any = None) -> FeatureSet:
     if not request.images:
         from specviz.extract.users_module import of_dataset
 
-        return of_dataset(images, runner or run.load_runner(request), request)
+        runner = runner or run.load_runner(request)
+        run.remark_if_not_fast(request, runner, _warn)
+        return of_dataset(images, runner, request)
     with tempfile.TemporaryDirectory(prefix="specviz-", ignore_cleanup_errors=True) as folder:
-        outcome = run.extract(replace(request, out=f"{folder}/set"), runner=runner)
+        outcome = run.extract(replace(request, out=f"{folder}/set"), runner=runner, remark=_warn)
         return replace(_in_memory(outcome, request.model), folder=Path.cwd())
+
+
+def _warn(sentence: str) -> None:
+    warnings.warn(str(sentence), stacklevel=2)
 
 
 def _in_memory(outcome: run.Outcome, name: str) -> FeatureSet:

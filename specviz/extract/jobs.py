@@ -40,6 +40,8 @@ class Status:
     sets: Sequence[str] = ()  # the library's new entries, once it is done
     summary: str = ""  # of an update
     notes: Sequence[str] = ()  # on the encoder, which the form could not show beforehand
+    stage: str = ""  # what it is doing before the first image
+    share: float = 0  # of that stage
 
     @property
     def is_active(self) -> bool:
@@ -129,17 +131,33 @@ class Job:
         first = None
         reported = 0.0
 
+        def report_now_and_then() -> None:
+            nonlocal reported
+            if time.monotonic() - reported > 0.5:
+                reported = time.monotonic()
+                self._report(status)
+
+        def progress(stage: str, share: float) -> None:
+            nonlocal status, reported
+            if stage != status.stage:
+                reported = 0.0
+            status = replace(status, stage=stage, share=share)
+            report_now_and_then()
+
+        def remark(sentence: str) -> None:
+            nonlocal status
+            status = replace(status, notes=[*status.notes, with_flags(sentence)])
+            self._report(status)
+
         def count(done: int, total: int) -> None:
-            nonlocal status, first, reported
+            nonlocal status, first
             now = time.monotonic()
             first = first or (now, done)
             left = (
                 (total - done) * (now - first[0]) / (done - first[1]) if done > first[1] else None
             )
-            status = Status("running", done, total, left)
-            if now - reported > 0.5:
-                reported = now
-                self._report(status)
+            status = replace(status, done=done, total=total, seconds_left=left)
+            report_now_and_then()
 
         def watch() -> None:
             while not (self.folder / "cancel").exists():
@@ -152,12 +170,14 @@ class Job:
             self._report(status)
             threading.Thread(target=watch, daemon=True).start()
             try:
-                outcome = extract(self.request, count)
+                outcome = extract(self.request, count, progress=progress, remark=remark)
                 summary = str(outcome.changes or "")
                 if outcome.changes and outcome.changes.replaced:
                     summary += " " + NEW_BOUND
                 sets = [path.name for path in outcome.sets]
                 notes = [with_flags(note) for note in outcome.encoder_notes]
+                if self.request.fast:  # or else its remark is a hint, which comes too late now
+                    notes += status.notes
                 self._report(replace(status, state="done", sets=sets, summary=summary, notes=notes))
             except InputError as error:
                 self._report(replace(status, state="failed", message=with_flags(error.message)))

@@ -20,7 +20,7 @@ def load_runner(request: Request, from_mirror: bool = False) -> Runner:
     picker = DevicePicker()
     picker.pick(request.device)  # first, so that a wrong name costs no download
     encoder = load_encoder(request, from_mirror)
-    return Runner(encoder, picker, request.batch_size, request.full_precision)
+    return Runner(encoder, picker, request.batch_size, request.full_precision, request.fast)
 
 
 def load_encoder(request: Request, from_mirror: bool = False) -> LoadedEncoder:

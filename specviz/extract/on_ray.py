@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from specviz.data.encoder_record import encoder_difference, encoder_record
+from specviz.data.encoder_record import encoder_difference, encoder_record, is_in_bfloat16
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
 from specviz.extract.parts import EncodedPart
 from specviz.extract.presets import is_from_mirror
 from specviz.extract.request import Request
-from specviz.text import with_flags
+from specviz.text import option, with_flags
 
 if TYPE_CHECKING:
     from specviz.extract.encoder import Runner
@@ -142,7 +142,15 @@ def workers_runner(request: Request, provenance: Mapping[str, Any], has_gpu: boo
     device = request.device.partition(":")[0]  # Ray shows a worker only its own GPU
     if device == "auto" and not has_gpu:
         device = "cpu"
-    runner = load_runner(replace(request, device=device), is_from_mirror(provenance))
+    fast = is_in_bfloat16(provenance)
+    runner = load_runner(replace(request, device=device, fast=fast), is_from_mirror(provenance))
+    if fast and not runner.in_bfloat16:
+        raise InputError(
+            f"It cannot run in bfloat16 as the driver does, since {runner.obstacle_to_bfloat16()}. "
+            "Leave out that machine, or start afresh without the fast mode ("
+            + option("fast", True)
+            + ")."
+        )
     drivers, own = encoder_record(provenance), encoder_record(runner.encoder.provenance)
     assert drivers is not None and own is not None
     if difference := encoder_difference(drivers, own, whose="the driver's"):

@@ -56,7 +56,7 @@ class PartEncoder:
         self._runner = runner
         self._half = half
         self._wanted: list[Sequence[int]] = []
-        workers = _default_workers(runner.device) if workers is None else workers
+        workers = _default_workers(runner) if workers is None else workers
         batches = _Batches(images, runner.encoder.preprocess)
         if workers and _SHARED_MEMORY.is_dir():
             each = (
@@ -111,10 +111,13 @@ class PartEncoder:
             advance(len(positions))
 
 
-def _default_workers(device: torch.device) -> int:
+def _default_workers(runner: Runner) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    # On a CPU the network needs the cores; on a GPU decoding is what holds things up.
-    return min((cores or 1) // 4, 4) if device.type == "cpu" else min(cores or 1, 16)
+    cores = cores or 1
+    # On a CPU the network needs the cores. The faster it runs, the more decoding holds things up.
+    if runner.device.type != "cpu":
+        return min(cores, 16)
+    return min(cores // 2, 8) if runner.in_bfloat16 else min(cores // 4, 4)
 
 
 def _stored(batches: list[Array], half: bool) -> Array:

@@ -24,6 +24,7 @@ from specviz.data.images.imageset import content_digest
 from specviz.data.load import load
 from specviz.data.views import Stacked
 from specviz.errors import InputError
+from specviz.extract.fast_mode import check_one_precision
 from specviz.extract.overrides import as_texts
 from specviz.extract.renewal import renew
 from specviz.extract.replacement import save_over
@@ -38,7 +39,7 @@ _PARTS = "part-*.npz"
 # These may differ between the runs that share one output without changing what it means.
 _MAY_DIFFER = (
     "library",
-    "precision",
+    "precision",  # but see check_one_precision
     "parameters",
     "images_per_second",
     "device",
@@ -128,13 +129,17 @@ class Workspace:
                     f"{out} exists and holds something else: features from other {other}. "
                     + (advice(load(out), self._images) if other == OTHER_IMAGES else DELETE_OR_MOVE)
                 )
+            else:
+                check_one_precision(out, manifest["provenance"], output.provenance)
         return found
 
     def open(self, follow_images: bool = False) -> None:
         """With `follow_images`, unfinished work on an earlier state of the images is taken over."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if not (self.folder / _PLAN).exists():
-            write_json(self.folder / _PLAN, self._plan)
+            with FileLock(self.folder / _LOCK):  # shards that start together must read one plan
+                if not (self.folder / _PLAN).exists():
+                    write_json(self.folder / _PLAN, self._plan)
         try:
             planned = json.loads((self.folder / _PLAN).read_text())
             other = difference(planned, self._plan)
@@ -144,6 +149,8 @@ class Workspace:
                 "hold. If they are of this very extraction, delete that file; if not, delete the "
                 "folder."
             ) from None
+        if other in ("", OTHER_IMAGES):
+            check_one_precision(self.folder, planned, self._plan)
         is_in_place = planned.get("images", {}).get("path") == self._plan["images"]["path"]
         if follow_images and other == OTHER_IMAGES and is_in_place:
             write_json(self.folder / _PLAN, self._plan)  # each part is judged by its fingerprints
@@ -159,6 +166,11 @@ class Workspace:
                     _StoredPart(path, output.key)
             except Exception:  # damaged, or without fingerprints, so it is encoded again
                 path.unlink(missing_ok=True)
+
+    def discard_if_empty(self) -> None:
+        """So that a plan which cannot be carried out does not stand in the way of another."""
+        if not any(self.folder.glob(_PARTS)):
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def missing(self) -> list[int]:
         return [index for index in range(self.part_count) if not self._path(index).exists()]

@@ -11,15 +11,17 @@ from specviz.data.encoder_record import (
     encoder_difference,
     encoder_record,
     encoder_title,
+    is_in_bfloat16,
 )
 from specviz.data.featureset import FeatureSet
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
+from specviz.extract.fast_mode import IN_BFLOAT16
 from specviz.extract.presets import is_from_mirror
 from specviz.extract.request import ENCODER_POOLINGS, Request
 from specviz.extract.run import load_runner
 from specviz.extract.weights_record import describe_weights
-from specviz.progress import Progress
+from specviz.progress import Progress, within
 from specviz.text import option
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ def encode_as_recorded(
     if scale := record.get("pixel_range"):
         images = replace(images, pixel_range=(scale[0], scale[1]))
     else:
-        images = images.scaled()
+        images = images.scaled(progress=within(progress, 0, 0))
     done = 0
 
     def advance(more: int) -> None:
@@ -64,8 +66,19 @@ def encode_as_recorded(
         rows.roles,
         rows.ids,
         record | {"skipped": skipped},
-        (*rows.notes, *runner.encoder.notes),
+        (*rows.notes, *_notes(record, runner)),
     )
+
+
+def _notes(record: EncoderRecord, runner: "Runner") -> list[str]:
+    notes = [note for note in runner.encoder.notes if note != IN_BFLOAT16]
+    if is_in_bfloat16(record) and not runner.in_bfloat16:
+        notes.append(
+            "The probe was fitted on features that were computed in bfloat16. These images were "
+            f"encoded in {runner.precision}, since {runner.obstacle_to_bfloat16()}. The rounding "
+            "differs, so a few predictions may differ from those that the bound is about."
+        )
+    return notes
 
 
 def _request(
@@ -80,6 +93,7 @@ def _request(
         layers=[record["layer"]] if "layer" in record else (),
         device=device,
         full_precision=record.get("precision") == "float32",
+        fast=is_in_bfloat16(record),
         workers=workers,
         normalise=record.get("normalise"),
         model_option=record.get("model_option"),

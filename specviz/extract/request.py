@@ -19,6 +19,7 @@ from specviz.extract.overrides import (
     read_model_options,
     read_normalisation,
 )
+from specviz.progress import Progress, silent
 from specviz.text import option
 
 ENCODER_POOLINGS = ("cls", "mean")
@@ -62,6 +63,7 @@ class Request:
     download: bool = False  # let torchvision fetch the benchmark
     normalise: str | None = None  # a name, or MEAN/STD
     model_option: ModelOptions | None = ()  # settings of the architecture, kept as KEY=VALUE
+    fast: bool = False  # bfloat16, on a CPU that gains from it
 
     def __post_init__(self) -> None:
         self._check_benchmark()
@@ -70,6 +72,14 @@ class Request:
                 raise InputError(f"The {name.replace('_', ' ')} must be at least 1, not {value}.")
         if self.workers is not None and self.workers < 0:
             raise InputError(f"The number of workers cannot be {self.workers}.")
+        if self.fast and self.full_precision:
+            raise InputError(
+                "The fast mode ("
+                + option("fast", True)
+                + ") lowers the precision, so it cannot go with full precision ("
+                + option("full_precision", True)
+                + "). Leave out one of them."
+            )
         if self.pooling not in (None, *ENCODER_POOLINGS):
             raise InputError(f"Unknown pooling {self.pooling!r}; choose cls or mean.")
         object.__setattr__(self, "layers", tuple(self.layers or ()))
@@ -118,12 +128,13 @@ class Request:
         kind, _, folder = self.model.partition(":")
         return folder if kind in ("hf", "local-dir") and os.path.isdir(folder) else None
 
-    def find_images(self) -> ImageSet:
+    def find_images(self, progress: Progress = silent) -> ImageSet:
+        progress("Listing the images", 0)
         images = self._all_images()
         images = images if self.limit is None else images.sample(self.limit)
         images.check_readable()
         scale = self.pixel_range
-        return images.scaled((scale[0], scale[1]) if scale else None)
+        return images.scaled((scale[0], scale[1]) if scale else None, progress)
 
     def _all_images(self) -> ImageSet:
         test = Path(self.test).expanduser() if self.test else None

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 from specviz.data.images import ImageSet
 from specviz.errors import InputError
 from specviz.extract.destination import check_destination, is_one_set, out_path, parts_folder
+from specviz.extract.fast_mode import FailsInBfloat16, LongJobHint, Remark, changed_nothing
 from specviz.extract.parts import Output, Workspace
 from specviz.extract.request import Request
 from specviz.extract.update import Changes, Update
+from specviz.progress import Progress, silent
 from specviz.text import option
 
 if TYPE_CHECKING:
@@ -37,16 +39,22 @@ def extract_all(
     count: Callable[[Request], Counter],
     shard: tuple[int, int] = (0, 1),
     ray_address: str | None = None,
+    *,
+    progress: Progress = silent,
+    remark: Remark = lambda sentence: None,
 ) -> list[Outcome]:
     """One after the other, on the same images."""
     for request in requests:
-        check_destination(request)
-    images = requests[0].find_images()
+        _check(request, shard, ray_address)
+    images = requests[0].find_images(progress)
     waiting = [parts_folder(request) for request in requests[1:]]
     try:
         for folder in waiting:  # so that the sets cannot be compared before all are there
             folder.mkdir(parents=True, exist_ok=True)
-        return [extract(each, count(each), shard, ray_address, images) for each in requests]
+        return [
+            extract(each, count(each), shard, ray_address, images, progress=progress, remark=remark)
+            for each in requests
+        ]
     except InputError:
         for folder in waiting:
             with suppress(OSError):  # it has parts
@@ -61,21 +69,22 @@ def extract(
     ray_address: str | None = None,
     images: ImageSet | None = None,
     runner: "Runner | None" = None,
+    *,
+    progress: Progress = silent,
+    remark: Remark = lambda sentence: None,
 ) -> Outcome:
-    """Encode what is still missing of `request.out`, and merge it once nothing is."""
-    if request.update and (shard != (0, 1) or ray_address):
-        raise InputError(
-            "An update runs on one machine. Leave out the "
-            + ("cluster (" + option("ray") if ray_address else "shards (" + option("shard"))
-            + "), or extract afresh to another place ("
-            + option("out")
-            + ")."
-        )
-    check_destination(request)
+    """Encode what is still missing of `request.out`, and merge it once nothing is.
+
+    `progress` follows all that comes before the first image, and `count` the rest.
+    """
+    _check(request, shard, ray_address)
     folder = parts_folder(request)
-    images = images or request.find_images()
+    images = images or request.find_images(progress)
+    progress("Loading the encoder", 0)
     # Ray's driver needs the model only to describe it, so it leaves the GPU to the workers.
     runner = runner or load_runner(replace(request, device="cpu") if ray_address else request)
+    remark_if_not_fast(request, runner, remark)
+    progress("Looking for earlier work", 0)
     outputs = _outputs(request, _provenance(request, images, runner, folder, ray_address), runner)
     notes = runner.encoder.notes
     update = Update(outputs, images, notes) if request.update else None
@@ -84,7 +93,7 @@ def extract(
     else:
         workspace = Workspace(folder, outputs, images, notes)
     sets = [output.path for output in outputs]
-    fill = partial(_fill, workspace, request, images, runner, count, ray_address, update)
+    fill = partial(_fill, workspace, request, images, runner, count, remark, ray_address, update)
     try:
         if not update:
             workspace.check_written()
@@ -98,6 +107,9 @@ def extract(
         if update:
             update.close()
         finished = workspace.finish()
+    except FailsInBfloat16:
+        workspace.discard_if_empty()
+        raise
     except OSError as error:
         if workspace.is_finished():  # another shard merged, and took the folder from under this one
             return Outcome(True, 0, sets)
@@ -112,12 +124,39 @@ def extract(
     return Outcome(True, 0, sets, update.changes() if update else None, notes)
 
 
+def _check(request: Request, shard: tuple[int, int], ray_address: str | None) -> None:
+    if request.update and (shard != (0, 1) or ray_address):
+        raise InputError(
+            "An update runs on one machine. Leave out the "
+            + ("cluster (" + option("ray") if ray_address else "shards (" + option("shard"))
+            + "), or extract afresh to another place ("
+            + option("out")
+            + ")."
+        )
+    if request.fast and ray_address and request.device != "cpu":
+        raise InputError(
+            "The fast mode is for CPUs, and Ray's workers take a GPU if there is one. Keep them "
+            "to the CPU ("
+            + option("device", "cpu")
+            + "), or leave out the fast mode ("
+            + option("fast", True)
+            + ")."
+        )
+    check_destination(request)
+
+
+def remark_if_not_fast(request: Request, runner: "Runner", remark: Remark) -> None:
+    if request.fast and not runner.in_bfloat16:
+        remark(changed_nothing(runner.obstacle_to_bfloat16()))
+
+
 def _fill(
     workspace: Workspace,
     request: Request,
     images: ImageSet,
     runner: "Runner",
     count: Counter,
+    remark: Remark,
     ray_address: str | None,
     update: Update | None,
     indices: range,
@@ -130,11 +169,18 @@ def _fill(
     total = sum(map(len, mine.values()))
     done = total - sum(map(len, to_encode.values()))
     count(done, total)
+    # Work that is already there would be lost, and Ray's driver does not know the workers' CPUs.
+    is_free_to_choose = not (done or request.fast or request.full_precision or ray_address)
+    hint = None
+    if is_free_to_choose and not runner.obstacle_to_bfloat16():
+        hint = LongJobHint(total, remark)
 
     def advance(more: int) -> None:
         nonlocal done
         done += more
         count(done, total)
+        if hint:
+            hint.see(done)
 
     if ray_address is None:
         encoder = PartEncoder(images, runner, request.half, request.workers)
@@ -186,7 +232,7 @@ def _provenance(
 ) -> dict[str, Any]:
     # Images kept beside the features are named relatively, so that the two can move together.
     beside = images.path.parent == folder.parent
-    precision = "mixed float16" if runner.mixed_precision else "float32"
+    precision = runner.precision
     if ray_address and request.device != "cpu" and not request.full_precision:
         precision = "mixed float16 on a GPU, else float32"
     return {

@@ -15,6 +15,7 @@ from specviz.data.images import ImageSet
 from specviz.data.images.imageset import content_digest
 from specviz.data.load import load
 from specviz.errors import InputError
+from specviz.extract.fast_mode import check_one_precision
 from specviz.extract.parts import OTHER_IMAGES, EncodedPart, Output, difference, stored_manifest
 from specviz.extract.request import DELETE_OR_MOVE
 from specviz.extract.staleness import obstacle_to_update
@@ -165,6 +166,7 @@ def _updatable(output: Output, images: ImageSet) -> FeatureSet:
         obstacle = f"it holds features from other {other}, which cannot be mixed with these."
     if obstacle:
         raise InputError(f"{output.path} cannot be updated: " + obstacle + " " + DELETE_OR_MOVE)
+    check_one_precision(output.path, stored.provenance, output.provenance)
     return stored
 
 

@@ -71,7 +71,7 @@ def lent(module: Any, transform: Any, request: Request) -> Iterator[Runner]:
     try:
         with tapped.register_forward_hook(keep):
             encoder = LoadedEncoder(module, preprocess, forward, provenance)
-            yield Runner(encoder, picker, request.batch_size, request.full_precision)
+            yield Runner(encoder, picker, request.batch_size, request.full_precision, request.fast)
     finally:
         module.to(home)
         for each, is_training in modes.items():
@@ -119,7 +119,10 @@ def of_dataset(dataset: Any, runner: Runner, request: Request) -> FeatureSet:
         raise InputError("The dataset is empty.")
     names = label_names(labels, getattr(dataset, "classes", None))
     parameters = sum(each.numel() for each in runner.encoder.network.parameters())
-    provenance = runner.encoder.provenance | {"parameters": parameters}
+    provenance = runner.encoder.provenance | {
+        "parameters": parameters,
+        "precision": runner.precision,
+    }
     if request.layers:
         provenance["layer"] = request.layers[0]
     found = from_arrays(np.concatenate(done, dtype=np.float16 if request.half else None), names)

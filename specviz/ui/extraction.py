@@ -41,6 +41,10 @@ def form() -> None:
             "Update the set of this name",
             help="Encodes only new and changed images, and follows moved and removed ones.",
         )
+        fast = st.checkbox(
+            "Fast mode",
+            help="Uses bfloat16 on a CPU that gains from it. The features then differ slightly.",
+        )
         with st.expander("Checkpoints, layers, size, device"):
             weights = st.text_area(
                 "Checkpoints, one path a line", placeholder="download the weights"
@@ -89,13 +93,13 @@ def form() -> None:
             first = Request(
                 model="", out="", weights=next(iter(files), None), **source, **reading, **running
             )
-            first = replace(first, update=update)
+            first = replace(first, update=update, fast=fast)
+            stem = first.benchmark.name if first.benchmark else Path(first.images).stem
             with st.spinner("Listing the images"):
                 first.find_images()
-            stem = first.benchmark.name if first.benchmark else Path(first.images).stem
-            for each in several(first, models, files):
-                own = each.name or ("" if name.strip() else each.model.rpartition("/")[2])
-                _start(each, f"{name.strip() or stem} {own}".strip())
+                for each in several(first, models, files):
+                    own = each.name or ("" if name.strip() else each.model.rpartition("/")[2])
+                    _start(each, f"{name.strip() or stem} {own}".strip())
 
 
 def _source_controls() -> dict[str, Any]:
@@ -117,7 +121,7 @@ def _preview(request: Request) -> None:
     if request.benchmark and not request.benchmark.by_hand:
         _download_button(request)
     stamp = library.stamp_of(request.inputs)
-    review.of_images(review.kept("images", (request, stamp), lambda _: request.find_images()))
+    review.of_images(review.kept("images", (request, stamp), request.find_images))
 
 
 def _download_button(request: Request) -> None:
@@ -201,7 +205,8 @@ def _card(job: jobs.Job, status: jobs.Status) -> None:
     with st.container(border=True):
         st.markdown(f"**{wording.markdown(job.name)}**: {status.state}")
         if status.state != "done":
-            st.progress(status.done / max(status.total, 1), _progress_text(status))
+            share = status.done / status.total if status.total else float(status.share)
+            st.progress(share, _progress_text(status))
         if status.message:
             st.error(wording.markdown(status.message))
         if status.summary:
@@ -226,7 +231,7 @@ def _use(job: jobs.Job) -> None:
 
 def _progress_text(status: jobs.Status) -> str:
     if not status.total:
-        return "Loading the encoder" if status.is_active else "No image was encoded yet"
+        return (status.stage or "Starting") if status.is_active else "No image was encoded yet"
     text = f"{status.done:,} of {status.total:,} images"
     if not status.is_active or status.seconds_left is None:
         return text

@@ -24,6 +24,7 @@ _CONTROLS |= {
     "download": "Download the benchmark",
     "class_names": "File of class names",
     "update": "Update the set of this name",
+    "fast": "Fast mode",
 }
 # Options that are no single control.
 _PLACES = {

@@ -52,7 +52,8 @@ def refusal(capsys, *arguments):
     said = []
     for command in (["inspect"], ["extract", "--model", "pixels", "--out", "out"]):
         assert main([*command, *arguments]) == 2
-        said.append(" ".join(capsys.readouterr().err.split()).replace(command[0], ""))
+        after_progress = capsys.readouterr().err.rpartition("\r")[2]
+        said.append(" ".join(after_progress.split()).replace(command[0], ""))
     assert said[0] == said[1]
     assert not Path("out").exists()
     return said[0]

@@ -52,7 +52,7 @@ class Container(Hashable, Protocol):
 
 
 def is_image(name: str) -> bool:
-    return PurePosixPath(name).suffix.lower() in _EXTENSIONS
+    return os.path.splitext(name)[1].lower() in _EXTENSIONS
 
 
 def open_image(container: Container, name: str, pixel_range: PixelRange | None) -> Image.Image:
@@ -88,6 +88,8 @@ def _fingerprint(read: Callable[[], bytes]) -> int:
 
 
 class Folder:
+    """Its files' paths are joined as strings, since pathlib costs more than the disk does."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -102,16 +104,16 @@ class Folder:
                 for child in children
                 if not is_hidden(child) and (here / child).resolve() not in above
             ]
-            prefix = here.relative_to(self._root)
-            found += [(prefix / file).as_posix() for file in files if not is_hidden(file)]
+            prefix = "".join(f"{part}/" for part in here.relative_to(self._root).parts)
+            found += [prefix + file for file in files if not is_hidden(file)]
         return sorted(found)
 
     def file(self, name: str) -> IO[bytes]:
-        return (self._root / name).open("rb")
+        return open(os.path.join(self._root, name), "rb")
 
     def stamp(self, name: str) -> int:
         try:
-            return (self._root / name).stat().st_size
+            return os.path.getsize(os.path.join(self._root, name))
         except OSError:
             return -1
 

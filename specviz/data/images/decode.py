@@ -8,9 +8,12 @@ import numpy as np
 from PIL import Image, ImageOps, TiffImagePlugin
 
 from specviz.errors import InputError
+from specviz.progress import Progress, silent
 
 PixelRange = tuple[float, float]  # the values that become black and white
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".jp2", ".j2k", ".jpx")
+_PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+_PNG_DEPTH_AT = 24
 
 
 def decode(file: IO[bytes], pixel_range: PixelRange | None = None) -> Image.Image:
@@ -44,14 +47,21 @@ def bands_of_tiff(file: IO[bytes]) -> int:
         return 0
 
 
-def range_of(names: Iterable[str], open_file: Callable[[str], IO[bytes]]) -> PixelRange | None:
+def range_of(
+    names: Iterable[str], open_file: Callable[[str], IO[bytes]], progress: Progress = silent
+) -> PixelRange | None:
     """One scale for all the images of more than 8 bits, or None if there are none."""
     extremes = []
     has_fractions = False
     brightest_colour: dict[str, int] = {}
-    for name in (name for name in names if name.lower().endswith(_MAY_BE_DEEP)):
+    candidates = [name for name in names if name.lower().endswith(_MAY_BE_DEEP)]
+    for at, name in enumerate(candidates):
+        progress("Checking the images", at / len(candidates))
         try:
-            with open_file(name) as file, Image.open(file) as image:
+            with open_file(name) as file:
+                if _is_shallow_png(file):
+                    continue
+                image = Image.open(file)
                 if _is_deep(image):
                     pixels = np.asarray(image)
                     extremes += [
@@ -69,6 +79,12 @@ def range_of(names: Iterable[str], open_file: Callable[[str], IO[bytes]]) -> Pix
             "ones, so Pillow would read them nearly black. Convert them to 8 bits first."
         )
     return _rounded_out(min(extremes), max(extremes), has_fractions) if extremes else None
+
+
+def _is_shallow_png(file: IO[bytes]) -> bool:
+    """A PNG has its bit depth at a fixed place, which spares Pillow's slower reading of it."""
+    header = file.read(_PNG_DEPTH_AT + 1)
+    return header.startswith(_PNG_START) and header[_PNG_DEPTH_AT] <= 8
 
 
 def _is_deep(image: Image.Image) -> bool:

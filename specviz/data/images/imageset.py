@@ -15,6 +15,7 @@ from specviz.data.groups import with_hint
 from specviz.data.images.containers import Container, open_image, why_unreadable
 from specviz.data.images.decode import PixelRange, range_of
 from specviz.errors import InputError
+from specviz.progress import Progress, silent
 from specviz.text import option
 
 
@@ -54,9 +55,11 @@ class ImageSet:
                 return
         raise InputError(f"None of the {len(self):,} images could be read: {reasons[0]}.")
 
-    def scaled(self, pixel_range: PixelRange | None = None) -> "ImageSet":
+    def scaled(
+        self, pixel_range: PixelRange | None = None, progress: Progress = silent
+    ) -> "ImageSet":
         """With one scale for all images of more than 8 bits: this one, or else their own."""
-        found = pixel_range or range_of(self.ids.tolist(), self.container.file)
+        found = pixel_range or range_of(self.ids.tolist(), self.container.file, progress)
         if found is None:
             return self
         note = (
@@ -103,7 +106,7 @@ def listing_digest(
 ) -> str:
     """Tells two lists apart by names, labels, roles and file sizes or checksums."""
     hasher = hashlib.sha256(repr(classes).encode())
-    for name, label, role in zip(ids.tolist(), labels, roles, strict=True):
+    for name, label, role in zip(ids.tolist(), labels.tolist(), roles.tolist(), strict=True):
         hasher.update(f"{name!a},{label},{role},{container.stamp(name)}\n".encode())
     return hasher.hexdigest()
 
