@@ -170,7 +170,8 @@ def _fill(
     done = total - sum(map(len, to_encode.values()))
     count(done, total)
     # Work that is already there would be lost, and Ray's driver does not know the workers' CPUs.
-    is_free_to_choose = not (done or request.fast or request.full_precision or ray_address)
+    is_fresh = done == 0 and not (update and update.outdated)
+    is_free_to_choose = is_fresh and not (request.fast or request.full_precision or ray_address)
     hint = None
     if is_free_to_choose and not runner.obstacle_to_bfloat16():
         hint = LongJobHint(total, remark)

@@ -42,8 +42,8 @@ def form() -> None:
             help="Encodes only new and changed images, and follows moved and removed ones.",
         )
         fast = st.checkbox(
-            "Fast mode",
-            help="Uses bfloat16 on a CPU that gains from it. The features then differ slightly.",
+            "Use bfloat16 for speed",
+            help="The fast mode, for a CPU that has bfloat16. The features then differ slightly.",
         )
         with st.expander("Checkpoints, layers, size, device"):
             weights = st.text_area(

@@ -24,7 +24,7 @@ _CONTROLS |= {
     "download": "Download the benchmark",
     "class_names": "File of class names",
     "update": "Update the set of this name",
-    "fast": "Fast mode",
+    "fast": "Use bfloat16 for speed",
 }
 # Options that are no single control.
 _PLACES = {
