@@ -17,7 +17,7 @@ from specviz.theory.probe import TOLERANCE, Probe, fit
 from specviz.theory.rows import Rows
 
 _ANCHOR_TOLERANCE = 1e-5  # any anchor gives a valid certificate, so it need not be exact
-_TUNED_TOLERANCE = 1e-6  # the paper's probe is fitted more closely, since S is read off it
+_TUNED_TOLERANCE = 3e-6  # the paper's probe is fitted more closely, since S is read off it
 _HEAD_ROWS = 4096
 
 

@@ -46,6 +46,13 @@ class Backend:
         mixing = (weights.reshape(-1), picks.reshape(-1), starts)
         return sparse.csr_array(mixing, shape=(count, len(table))) @ table
 
+    def class_sums(
+        self, block: DeviceArray, labels: DeviceArray, weights: DeviceArray, classes: int
+    ) -> DeviceArray:
+        """result[c] = the sum of weights[i] * block[i] over the rows i of class c."""
+        members = (weights, labels, np.arange(len(block) + 1))
+        return sparse.csc_array(members, shape=(classes, len(block))) @ block
+
 
 class TorchBackend(Backend):
     copies_subsets = False  # the rows may fill half of the device
@@ -88,6 +95,12 @@ class TorchBackend(Backend):
         for run in row_slices(count, each * table.shape[1], self.block_elements):
             mixed[run] = (weights[run, None, :] @ table[picks[run]])[:, 0]
         return mixed
+
+    def class_sums(
+        self, block: DeviceArray, labels: DeviceArray, weights: DeviceArray, classes: int
+    ) -> DeviceArray:
+        is_member = self._torch.arange(classes, device=self.device)[:, None] == labels
+        return (is_member * weights) @ block
 
 
 NUMPY = Backend()

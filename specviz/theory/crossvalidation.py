@@ -15,7 +15,7 @@ from specviz.theory.rows import Rows
 
 CANDIDATES = np.array([0.01, 0.0316, 0.1, 0.316, 1, 3.16, 10, 31.6, 100, 316, 1000])
 FOLDS = 3
-_TOLERANCE_TO_PLOT = 1e-4
+_TOLERANCE_TO_PLOT = 2e-4
 _TOLERANCE_TO_CHOOSE = 3e-3
 
 

@@ -23,7 +23,7 @@ from specviz.theory.spectrum import (
 
 _RIDGES = np.geomspace(1e-3, 1e3, 13)  # in units of the centred rows' mean squared length
 _NLEEP_MOST_WORK = 2e10  # rows x components x width^2, for one step of the mixture's fit
-_TOLERANCE = 1e-6
+_TOLERANCE = 2e-7
 
 
 class Measurement(NamedTuple):

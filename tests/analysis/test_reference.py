@@ -79,6 +79,15 @@ def test_the_cluster_bound_on_a_hundred_classes(train_rows, most):
 
 
 @on_cifar
+@pytest.mark.slow
+def test_a_probe_of_a_hundred_classes_stops_within_its_tolerance():
+    folder = FOLDER.with_name(FOLDER.name.replace("cifar10", "cifar100"))
+    train = np.load(folder / "train.npz")
+    fitted = specviz.fit_probe(train["features"], train["labels"], C=10)
+    assert fitted.objective == pytest.approx(0.8630882, rel=3e-6)  # scikit-learn's optimum
+
+
+@on_cifar
 def test_a_fixed_posterior_and_the_anchor_in_file_order():
     prior, train, test = (specviz.load(FOLDER / f"{n}.npz") for n in ("prior", "train", "test"))
     rows = [each.features.astype(np.float32) for each in (prior, train, test)]

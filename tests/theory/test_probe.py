@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy import special
 from sklearn.linear_model import LogisticRegression
 
 import specviz
 from specviz.theory import probe
 from specviz.theory.crossvalidation import CANDIDATES, cross_validate
+from specviz.theory.curvature import Curvature
 from specviz.theory.margins import predict, s_score
 from specviz.theory.rows import Rows, unit_length
 from tests.helpers import blobs
@@ -33,6 +35,48 @@ def test_the_default_tolerance_reaches_the_optimum_to_1e_5(C):
         specviz.fit_probe(demo.features, demo.labels, C, **t) for t in ({}, {"tolerance": 1e-10})
     )
     assert quick.objective <= exact.objective * (1 + 1e-5)
+
+
+def classes_in_families(count, width, classes):
+    """Each class is easily taken for four others, which makes a fit converge slowly."""
+    generator = np.random.default_rng(0)
+    families = generator.standard_normal((classes // 5, width)).repeat(5, axis=0)
+    means = families + 0.5 * generator.standard_normal((classes, width))
+    labels = np.arange(count) % classes
+    rows = means[labels] + 0.8 * generator.standard_normal((count, width)) + 1
+    return unit_length(rows / np.sqrt(np.arange(1, width + 1))), labels
+
+
+@pytest.mark.parametrize(
+    ("count", "width", "classes", "C"),
+    [(2000, 48, 100, 10), (1000, 48, 100, 300), (2000, 48, 10, 300), (100, 300, 10, 1000)],
+)
+def test_a_slow_fit_stops_within_its_tolerance_of_the_optimum(count, width, classes, C):
+    rows, labels = classes_in_families(count, width, classes)
+
+    def objective(weights):
+        logs = special.log_softmax(rows @ weights, axis=1)[np.arange(count), labels]
+        return -logs.mean() + np.sum(weights**2) / (2 * C * count)
+
+    optimum = objective(reference(rows, labels, C).coef_.T)
+    for tolerance in (3e-6, 1e-4):
+        fitted = specviz.fit_probe(rows, labels, C, tolerance=tolerance)
+        assert fitted.converged
+        assert objective(fitted.weights) / optimum - 1 <= tolerance
+
+
+@pytest.mark.parametrize(("count", "width", "classes"), [(500, 30, 100), (20, 60, 5), (90, 3, 5)])
+@pytest.mark.parametrize("penalty", [0, 1e-5])
+def test_the_preconditioner_is_symmetric_and_leads_downhill(count, width, classes, penalty):
+    rows, labels = classes_in_families(count, width, classes)
+    rows = Rows.of(rows)
+    weights = probe.fit(rows, labels, classes, 10).weights
+    inverse = Curvature(rows, classes).inverse_at(weights, penalty)
+    gradients = np.random.default_rng(0).standard_normal((12, width, classes))
+    gradients -= gradients.mean(axis=2, keepdims=True)
+    products = np.array([[np.vdot(a, inverse(b)) for b in gradients] for a in gradients])
+    np.testing.assert_allclose(products, products.T, atol=1e-4 * products.max())
+    assert np.linalg.eigvalsh(products).min() > 0
 
 
 def test_two_classes_have_two_columns_and_match_twice_the_C():
