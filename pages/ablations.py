@@ -17,6 +17,7 @@ from specviz.studies.ablations import (
 )
 from specviz.text import listed
 from specviz.ui import shell, show
+from specviz.ui.keeping import made
 from specviz.ui.links import linked
 
 YOURS = "your switches"
@@ -37,7 +38,7 @@ settings = replace(app.settings, top_r=top_r)
 five = app.run(paper_table, settings)
 before = five.analyses[FULL_METHOD]
 after = app.analysis(ablated(settings, on))
-rows = Ablations(five.analyses | ({YOURS: after} if on else {}))
+rows = made(Ablations, five.analyses | ({YOURS: after} if on else {}))
 
 with answer:
     if on and not (before.randomized.in_doubt or after.randomized.in_doubt):
@@ -48,7 +49,7 @@ with answer:
         change += f"{before.randomized.quote.text()} to " + after.randomized.quote.in_sentence()
         show.sections([Answer(change + ".")])
     else:
-        show.sections([Answer(rows.finding())])
+        show.sections([Answer(made(rows.finding))])
     show.caption(
         f"These rows are measured on {app.name} with the paper's own probe (C = {settings.C:g}) "
         "and prior (β = 1), whatever the sidebar says about tuning, centring, weighting the "
@@ -58,14 +59,14 @@ with answer:
         st.info("The sidebar weights the classes equally, but the probes on this page do not.")
     app.warn(after.warnings)
 with figure:
-    show.chart(ablation_panels(rows), "ablation-rows")
+    show.chart("ablation-rows", ablation_panels, rows)
 
 tab, container = show.tab_of(["The paper's five rows, measured here", "Before and after"])
 with container:
     if tab == "Before and after":
-        show.table(before_and_after(before, after))
+        show.table(made(before_and_after, before, after))
     else:
-        show.table(rows.every_bound(), of=rows)
+        show.table(made(rows.every_bound), of=rows)
 
 st.subheader("The same figures from a terminal", anchor=False)
 commands = (

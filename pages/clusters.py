@@ -7,6 +7,7 @@ from specviz.analysis.statements import doubts
 from specviz.display.sections import Answer, Paragraph
 from specviz.figures.clusters import errors_by_class
 from specviz.ui import class_clusters, shell, show
+from specviz.ui.keeping import made
 
 app = shell.open_page("clusters", "Are the classes already clusters?", takes_head=True)
 analysis = app.analysis()
@@ -25,8 +26,8 @@ if analysis.clusters is None:
     st.stop()
 
 feature_set = app.features()
-found = named_classes.worst_first(analysis)
-show.sections([Answer(named_classes.finding(analysis))])
+found = made(named_classes.worst_first, analysis)
+show.sections([Answer(made(named_classes.finding, analysis))])
 app.warn(doubts(analysis))
 picture = st.container()
 shown = class_clusters.pager(feature_set, found)
@@ -38,7 +39,7 @@ def start_at(place: int) -> None:
 
 with picture:
     is_paged = len(found) > class_clusters.AT_A_TIME
-    show.chart(errors_by_class(found, shown), "clusters", start_at if is_paged else None)
+    show.chart("clusters", errors_by_class, found, shown, on_click=start_at if is_paged else None)
 show.caption(
     f"The cluster of a naming row is the {analysis.clusters.naming.members.shape[1]:,} prior rows "
     "nearest to it. Each naming row comes first, then a few of its cluster from the middle out. "
@@ -51,7 +52,7 @@ if rival := named_classes.beside_drawn(analysis):
     show.sections([Paragraph(rival)])
 if section := show.folded("Every class in a table", "classes"):
     with section:
-        show.table(named_classes.table(analysis))
+        show.table(made(named_classes.table, analysis))
 show.fine_print(
     "The formula",
     r"""

@@ -9,6 +9,7 @@ from specviz.studies.comparison import compare
 from specviz.studies.pick import weights_of_the_pick
 from specviz.studies.recommendation import hold_contest
 from specviz.ui import compare_tabs, shell, show, wording
+from specviz.ui.keeping import made
 
 app = shell.open_page("compare", "Which encoder should you use?")
 answer = st.empty()
@@ -19,7 +20,7 @@ with evidence:
     contest = app.run_on(sources, hold_contest, app.settings)
     if costs := contest.known_costs():
         cost = show.pick("Cost", costs, "cost", format_func=lambda key: key.replace("_", " "))
-        show.sections([comparison_description.cost_chart(contest, cost)], app.colours)
+        show.sections([made(comparison_description.cost_chart, contest, cost)], app.colours)
 
 
 def answer_so_far() -> None:
@@ -30,23 +31,23 @@ def answer_so_far() -> None:
 
 quick = app.run_on(sources, compare, app.settings, None, 0, meanwhile=answer_so_far)
 with answer:
-    show.sections([Answer(quick.finding())])
+    show.sections([Answer(made(quick.finding))])
 with faults:
     app.warn(quick.faults, sources)
 with evidence:
-    show.table(quick.table(), of=quick)
-    if advice := comparison_description.on_few_labels(quick):
+    show.table(made(quick.table), of=quick)
+    if advice := made(comparison_description.on_few_labels, quick):
         show.sections([Paragraph(advice)])
     if quick.recommendation and not quick.recommendation.in_doubt:
         show.download(
             "The pick's probe, with its bound",
-            lambda: weights_of_the_pick([source.bench() for source in sources], app.settings),
+            lambda: weights_of_the_pick([source.bench() for source in sources], quick),
             "probe.npz",
             quick.recommendation.best,
         )
 
 st.header("Does the paper's score S agree?", anchor=False)
-show.sections([Paragraph(s_verdict.on_s(quick))])
+show.sections([Paragraph(made(s_verdict.on_s, quick))])
 tabs = compare_tabs.Tabs(app, sources, quick)
 show.tabs(
     {

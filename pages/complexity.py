@@ -6,9 +6,10 @@ from specviz import figures
 from specviz.analysis import description
 from specviz.analysis.breakdown import phi_share
 from specviz.display.sections import cell_text
-from specviz.figures import eigenvalues, phi
+from specviz.figures import phi
 from specviz.studies.directions import prior_direction
 from specviz.ui import row_images, shell, show
+from specviz.ui.keeping import made
 from specviz.words import counted
 
 app = shell.open_page("complexity", "Which directions make the probe complex?", takes_head=True)
@@ -22,13 +23,11 @@ show.answer(
 )
 app.warn(analysis.warnings)
 picture = st.container()
-terms = paper.phi_terms
 
 st.subheader("What does one direction mean?", anchor=False)
-rank = row_images.rank_control(len(terms))
+rank = row_images.rank_control(len(paper.phi_terms))
 with picture:
-    figure = eigenvalues.with_dots(phi.by_direction(analysis), terms, phi.PHI, rank)
-    show.chart(figure, "phi", row_images.choose_rank)
+    show.chart("phi", phi.by_direction_to_click, analysis, rank, on_click=row_images.choose_rank)
     show.caption(
         "A direction adds to Φ where the probe puts much weight on little variance. The axis packs "
         "the many later directions together, so small parts there can add up to most of Φ. These "
@@ -42,19 +41,19 @@ st.subheader("More about Φ", anchor=False)
 tab, container = show.tab_of(["By class", "What it is made of", "Table"])
 with container:
     if tab == "By class":
-        show.chart(figures.class_heat_map(analysis), "complexity-by-class")
+        show.chart("complexity-by-class", figures.class_heat_map, analysis)
         caption = "The brighter a cell, the more that class's weights add to Φ in that direction."
         if analysis.k > phi.MOST_CLASSES:
             caption += f" These are the {phi.MOST_CLASSES} of {analysis.k:,} classes that add most."
         show.caption(caption)
     elif tab == "What it is made of":
-        show.chart(phi.complexity_panels(analysis), "complexity")
+        show.chart("complexity", phi.complexity_panels, analysis)
         show.caption(
             "A direction's part of Φ is its squared weight over its eigenvalue. One with little "
             "weight can still cost much, if it has even less variance."
         )
     else:
-        show.table(description.phi_by_direction(analysis))
+        show.table(made(description.phi_by_direction, analysis))
 
 show.fine_print(
     "The formula",

@@ -52,13 +52,13 @@ def parts_tab() -> None:
     with left:
         proved = "proved if chosen beforehand" if among > 1 else "proved"
         st.markdown(f"**The certificate** ({'in doubt' if quote.in_doubt else proved})")
-        show.chart(figures.waterfall(analysis, kind), "waterfall")
+        show.chart("waterfall", figures.waterfall, analysis, kind)
     with right:
         st.markdown("**The paper formula** (no guarantee)")
         if analysis.paper.bound is None:
             st.info("It does not apply, since the mean margin is not positive.")
         else:
-            show.chart(figures.paper_waterfall(analysis), "paper-waterfall")
+            show.chart("paper-waterfall", figures.paper_waterfall, analysis)
     show.caption(
         "The parts add up to the last bar. Each further nat costs less, so the earlier parts look "
         "a little larger. The paper formula takes the fitted probe's weights as they are, and "
@@ -79,19 +79,19 @@ def drill_tab() -> None:
     with left:
         if certificate.directions():
             st.markdown("**Directions**")
-            show.chart(drilldown.kl_by_direction(analysis, kind), "kl-by-direction")
+            show.chart("kl-by-direction", drilldown.kl_by_direction, analysis, kind)
         if isinstance(certificate, Clusters):
             st.markdown("**The price of each class's name**")
-            show.chart(drilldown.nats_by_class(analysis), "nats-by-class")
+            show.chart("nats-by-class", drilldown.nats_by_class, analysis)
         st.markdown("**Margins, as the certificate sees them**")
-        show.chart(figures.margin_histogram(analysis, kind), "margins")
+        show.chart("margins", figures.margin_histogram, analysis, kind)
     with right:
         st.markdown(
             "**The worst classes**" if analysis.k > drilldown.MOST_CLASSES else "**Classes**"
         )
-        show.chart(figures.loss_by_class(analysis, kind), "loss-by-class")
+        show.chart("loss-by-class", figures.loss_by_class, analysis, kind)
         st.markdown("**Margins, as the paper formula sees them**")
-        show.chart(figures.margin_histogram(analysis, analysis.paper.key), "paper-margins")
+        show.chart("paper-margins", figures.margin_histogram, analysis, analysis.paper.key)
     st.subheader("The worst train rows", anchor=False)
     name = st.selectbox("Class", analysis.classes, None, placeholder="all", **linked("class"))
     label = None if name is None else analysis.classes.index(name)
@@ -106,7 +106,7 @@ def budget_tab() -> None:
     target = st.slider("Target for the certificate", 0.05, 0.95, 0.5, 0.01, **linked("target"))
     budget = app.run(label_budget, app.settings)
     show.sections([Paragraph(budget.verdict(kind, target))])
-    show.chart(figures.label_budget(budget, kind, target), "label-budget")
+    show.chart("label-budget", figures.label_budget, budget, kind, target)
     show.table(budget.needs(target), of=budget)
     show.caption(
         "Each point is a whole analysis of fewer labelled rows, shared out among train, prior and "

@@ -11,6 +11,7 @@ from specviz.display.sections import Answer, Heading, Paragraph
 from specviz.glossary import explain
 from specviz.studies.workbench import Workbench
 from specviz.ui import navigation, row_images, shell, show
+from specviz.ui.keeping import made
 from specviz.ui.links import linked
 
 app = shell.open_page("overview", "How wrong can this linear probe be?", takes_head=True)
@@ -37,7 +38,7 @@ if not feature_set.is_labelled:
 analysis = app.analysis()
 spectrum = analysis.spectrum
 error = analysis.test_error
-show.sections([Answer(analysis.finding())])
+show.sections([Answer(made(analysis.finding))])
 app.warn(analysis.warnings)
 bars = st.container()
 folded = description.seldom_quoted(analysis)
@@ -51,7 +52,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             icon=":material/bubble_chart:",
         )
 with bars:
-    show.sections([description.bounds_chart(analysis, folded)])
+    show.sections([made(description.bounds_chart, analysis, folded)])
 
 with st.container(horizontal=True):
     st.metric(
@@ -83,20 +84,22 @@ with st.container(horizontal=True):
     )
 
 st.subheader("Which certificate should you quote?", anchor=False)
-show.table(description.certificates(analysis, folded), of=analysis)
+show.table(made(description.certificates, analysis, folded), of=analysis)
 with st.container(horizontal=True):
     app.report_button(analysis)
     show.download("Certified weights", lambda: certified_weights(analysis), "weights.npz")
     show.download("JSON", lambda: json.dumps(analysis.to_dict(), indent=1), "analysis.json")
 
 if (by_class := analysis.per_class) is not None:
-    show.sections([Heading("Where does it go wrong?"), Paragraph(statements.by_class(analysis))])
+    show.sections(
+        [Heading("Where does it go wrong?"), Paragraph(made(statements.by_class, analysis))]
+    )
     row_images.confusions(feature_set, analysis)
     if section := show.folded("Each class's error and its bound", "classes"):
         with section:
-            show.table(description.classes(by_class))
+            show.table(made(description.classes, by_class))
 
-show.sections([Heading("Checks of the assumptions"), description.checks(analysis)])
+show.sections([Heading("Checks of the assumptions"), made(description.checks, analysis)])
 if section := show.folded("What exactly each certificate says", "statements"):
     with section:
         show.sections(description.exact_statements(analysis))

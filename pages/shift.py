@@ -10,6 +10,7 @@ from specviz.figures import shift
 from specviz.studies import shift_description
 from specviz.studies.shift import study_shift
 from specviz.ui import shell, show
+from specviz.ui.keeping import made
 
 app = shell.open_page("shift", "What happens when the images change?")
 answer = st.container()
@@ -23,10 +24,10 @@ if len(sources) == 1:
 
 study = app.run_on(sources, study_shift, app.settings)
 with answer:
-    show.sections([Answer(study.finding())])
+    show.sections([Answer(made(study.finding))])
     app.warn(study.warnings, sources)
 
-show.sections(shift_description.what_to_do(study), app.colours)
+show.sections(show.kept(shift_description.what_to_do, study), app.colours)
 
 st.subheader("How far do the features differ?", anchor=False)
 show.caption(
@@ -39,23 +40,23 @@ tab, container = show.tab_of(
 )
 with container:
     if tab == "Spectra":
-        show.chart(shift.overlaid_spectra(study, app.colours), "shift-spectra")
+        show.chart("shift-spectra", shift.overlaid_spectra, study, app.colours)
     elif tab == "Principal angles":
-        show.chart(shift.principal_angles(study, app.colours), "principal-angles")
+        show.chart("principal-angles", shift.principal_angles, study, app.colours)
     elif tab == "Classes" and study.source_mix is None:
         st.info("The source has no probe, so no classes can be predicted.")
     elif tab == "Classes":
-        show.chart(shift.predicted_mix(study, study.targets, app.colours), "shift-classes")
+        show.chart("shift-classes", shift.predicted_mix, study, study.targets, app.colours)
         show.table(replace(shift_description.mix(study, study.targets), name="shift-classes"))
     elif tab == "Shift and noise":
-        show.chart(shift.beside_noise(study, app.colours), "shift-and-noise")
+        show.chart("shift-and-noise", shift.beside_noise, study, app.colours)
     else:
-        show.chart(shift.against_shift(study, app.colours), "shift")
-show.table(study.table(), of=study)
+        show.chart("shift", shift.against_shift, study, app.colours)
+show.table(made(study.table), of=study)
 st.subheader("Probes fitted on each set", anchor=False)
-show.sections(shift_description.probes(study))
+show.sections(show.kept(shift_description.probes, study))
 st.subheader("Do they rise together?", anchor=False)
-show.sections(shift_description.correlations(study))
+show.sections(show.kept(shift_description.correlations, study))
 app.report_button(study, sources)
 
 show.fine_print(

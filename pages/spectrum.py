@@ -12,10 +12,11 @@ from specviz.figures import eigenvalues
 from specviz.glossary import explain
 from specviz.studies.directions import reported_direction
 from specviz.studies.label_spectrum import label_spectra
-from specviz.studies.workbench import Workbench, spectra_of
+from specviz.studies.workbench import Workbench, growth_of, spectra_of
 from specviz.theory.powerlaw import DEFAULT_RANKS, fit_power_law
 from specviz.theory.spectrum import numerical_rank
 from specviz.ui import row_images, shell, show
+from specviz.ui.keeping import made
 from specviz.ui.links import linked
 
 MOMENTS = "uncentred", "centred"
@@ -42,8 +43,7 @@ with picture:
             **linked("ranks"),
         )
 ranks = None if chosen == DEFAULT_RANKS else chosen
-found = app.run_on(sources, spectra_of, app.settings)
-spectra = {name: spectrum for name, (spectrum, _) in found.items()}
+spectra = app.run_on(sources, spectra_of, app.settings)
 own = spectra[app.source.title]
 shares = own.shares(centered)
 fit = fit_power_law(shares, ranks)
@@ -80,16 +80,16 @@ with answer:
             f"{chosen[1]:,} have any variance. {app.name} uses {in_use:,}."
         )
 
-figure = eigenvalues.spectra(spectra, centered, ranks, app.colours)
+rank = None
 if in_use:
     with seen:
         st.subheader("What does one direction mean?", anchor=False)
         rank = row_images.rank_control(in_use)
-        eigenvalues.with_dots(figure, shares[:in_use], app.colours[app.source.title], rank)
 with picture:
-    show.chart(figure, "spectra", row_images.choose_rank)
+    drawn = spectra, centered, ranks, app.colours, rank
+    show.chart("spectra", eigenvalues.spectra_to_click, *drawn, on_click=row_images.choose_rank)
     show.caption("Dashed lines are the power laws, fitted where it is shaded. Diamonds mark d_eff.")
-if in_use:
+if rank is not None:
     with seen:
         direction = app.run(reported_direction, app.settings, rank, centered)
         analysis = app.run(shell.unless_refused(Workbench.analysis), app.settings)
@@ -103,25 +103,24 @@ tab, container = show.tab_of(
 with container:
     if tab == "Where the labels live":
         if labels := app.run_on(sources, shell.unless_refused(label_spectra), app.settings):
-            chart = next(each for each in labels.sections() if isinstance(each, Chart))
-            show.sections([Paragraph(labels.finding()), chart], app.colours)
+            chart = next(each for each in show.kept(labels.sections) if isinstance(each, Chart))
+            show.sections([Paragraph(made(labels.finding)), chart], app.colours)
         else:
             st.info("To see where the labels live, a set needs train rows of two classes.")
     elif tab == "Cumulative variance":
-        show.chart(eigenvalues.cumulative_variance(spectra, centered, app.colours), "variance")
+        show.chart("variance", eigenvalues.cumulative_variance, spectra, centered, app.colours)
     elif tab == "Centred or not":
         as_given = app.run_on(sources, spectra_of, replace(app.settings.for_rows(), center=False))
-        uncentred = {name: spectrum for name, (spectrum, _) in as_given.items()}
-        show.chart(eigenvalues.centring(uncentred, app.colours), "centring")
+        show.chart("centring", eigenvalues.centring, as_given, app.colours)
         show.caption(
             "A mean that all rows share is one huge direction, and can decide d_eff alone."
         )
     else:
-        growth = {name: curve for name, (_, curve) in found.items()}
-        show.chart(eigenvalues.growth(growth, app.colours), "growth")
+        growth = app.run_on(sources, growth_of, app.settings)
+        show.chart("growth", eigenvalues.growth, growth, app.colours)
         which = "centred" if app.settings.center else "uncentred"
         show.caption(f"Where a curve is flat, there are enough rows to trust the {which} d_eff.")
-show.table(description.spectra(spectra, centered, ranks))
+show.table(made(description.spectra, spectra, centered, ranks))
 
 show.fine_print(
     "The formulas",

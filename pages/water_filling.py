@@ -36,7 +36,7 @@ with answer:
     )
     app.warn(doubts(analysis))
 with picture:
-    show.chart(animation(land, is_vacuous), "water-filling")
+    show.chart("water-filling", animation, land, is_vacuous)
 show.caption(
     "Each vessel holds the noise that the prior puts into the scores along one direction, on a "
     "log scale. Lowering the level takes noise away, so the noisy probe errs less, but the "

@@ -171,7 +171,7 @@ def compare(
     with reporting(progress) as report:
         found = comparison.compare(benches, chosen, most_labels, scored, report)
         if save_weights is not None:
-            weights = weights_of_the_pick(benches, chosen, report)
+            weights = weights_of_the_pick(benches, found, report)
             with atomic_file(Path(save_weights).expanduser()) as file:
                 file.write(weights)
     return replace(found, is_ordered=True) if by_layer else found

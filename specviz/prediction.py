@@ -63,10 +63,10 @@ class Predictions(Result):
         covered = [f"{self.statement} {_SCOPE}"] if self.statement else []
         return [*covered, *self.notes]
 
-    def rows(self) -> Iterator[tuple[Any, str, float | None]]:
-        given = self.probabilities
-        probabilities = [None] * len(self.ids) if given is None else given.tolist()
-        return zip(self.ids.tolist(), self.classes.tolist(), probabilities, strict=True)
+    def rows(self, part: slice = slice(None)) -> Iterator[tuple[Any, str, float | None]]:
+        ids, given = self.ids[part], self.probabilities
+        probabilities = [None] * len(ids) if given is None else given[part].tolist()
+        return zip(ids.tolist(), self.classes[part].tolist(), probabilities, strict=True)
 
     def table(self) -> Table:
         return Table("predictions", [dict(zip(COLUMNS, row, strict=True)) for row in self.rows()])
@@ -77,7 +77,8 @@ class Predictions(Result):
             answer += f" Images that could not be read: {len(self.skipped):,}."
         yield Answer(answer)
         yield from map(Caution, self.warnings)
-        first = self.table().rows[:_ROWS_SHOWN]
+        rows = self.rows(slice(_ROWS_SHOWN))
+        first = [dict(zip(COLUMNS, row, strict=True)) for row in rows]
         yield Table("predictions", first, caption="The first rows.")
         yield from map(Paragraph, self.remarks())
 

@@ -55,13 +55,12 @@ def test_each_frame_lowers_the_level_and_cuts_the_same_vessels_down_to_it(analys
     frames = figure.frames
     levels = [moved_in(frame, figure, name="water level").y[0] for frame in frames]
     assert len(frames) == 50 and np.all(np.diff(levels) < 0)
-    first_cut = moved_in(frames[0], figure, name="noise cut off")
-    rims = first_cut.base.astype(float) + first_cut.y
+    cut, water = (trace_of(figure, name=name) for name in ("noise cut off", "noise kept"))
+    rims = cut.base + cut.y
     for frame, level in zip(frames, levels, strict=True):
-        kept = moved_in(frame, figure, name="noise kept")
-        cut = moved_in(frame, figure, name="noise cut off")
-        assert max(kept.base + kept.y) <= level + 1e-4
-        np.testing.assert_allclose(kept.base + kept.y + cut.y, rims, atol=1e-4)
+        surface = water.base + moved_in(frame, figure, name="noise kept").y
+        expected = -np.log10(10.0**-rims + 10.0**-level)
+        np.testing.assert_allclose(surface, np.maximum(expected, water.base), atol=0.02)
         assert f"cuts <b>{np.sum(rims > level)}</b> of 24" in frame.layout.title.text
 
 

@@ -49,6 +49,6 @@ def run(arguments: argparse.Namespace) -> None:
         shared.print_json(comparison.to_dict())
     if arguments.save_weights:
         with progress_bar() as progress:
-            weights = weights_of_the_pick(benches, settings, progress)
+            weights = weights_of_the_pick(benches, comparison, progress)
         shared.write(arguments.save_weights, weights)
         shared.print_notes([f"The pick's probe and its bound are in {arguments.save_weights}."])

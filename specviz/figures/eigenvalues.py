@@ -48,6 +48,22 @@ def spectra(
     return spectrum_figure(traces, shapes=shapes)
 
 
+def spectra_to_click(
+    named: Mapping[str, Spectrum],
+    centered: bool,
+    ranks: tuple[int, int] | None,
+    colours: Mapping[str, str],
+    chosen: int | None,
+) -> Figure:
+    """With dots on the first spectrum, if it has a direction to choose."""
+    drawn = spectra(named, centered, ranks, colours)
+    if chosen is None:
+        return drawn
+    name, first = next(iter(named.items()))
+    shares = first.shares(centered)
+    return with_dots(drawn, shares[: numerical_rank(shares)], colours[name], chosen)
+
+
 def with_dots(figure: Figure, values: Floats, colour: str, chosen: int) -> Figure:
     """Add a dot to click on for directions of a curve, and a ring around the chosen one."""
     peaks = np.argsort(-values, kind="stable")[:_PEAKS] + 1

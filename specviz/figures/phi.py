@@ -6,7 +6,7 @@ from specviz.analysis.breakdown import phi_by_class
 from specviz.analysis.results import Analysis
 from specviz.arrays import Floats
 from specviz.figures import style
-from specviz.figures.eigenvalues import direction_axis
+from specviz.figures.eigenvalues import direction_axis, with_dots
 from specviz.figures.panels import Panels
 from specviz.figures.style import TERMS, Figure, Spec, axis, binned, figure, line, rule
 from specviz.theory.spectrum import cumulative_share
@@ -30,6 +30,10 @@ def by_direction(analysis: Analysis) -> Figure:
         showlegend=True,
         height=_HEIGHT,
     )
+
+
+def by_direction_to_click(analysis: Analysis, chosen: int) -> Figure:
+    return with_dots(by_direction(analysis), analysis.paper.phi_terms, PHI, chosen)
 
 
 def complexity(analysis: Analysis) -> Figure:

@@ -3,7 +3,7 @@
 import inspect
 import json
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib import metadata
 from pkgutil import resolve_name
@@ -54,12 +54,13 @@ def report(
     return _page(result.title, sections, colours)
 
 
-def figure_of(chart: Chart, colours: Colours = None) -> Figure | Panels:
-    """`colours` are given to a function that takes them."""
-    draw = chart.draw
+def drawn_by(
+    draw: str | Callable[..., Figure | Panels], arguments: Sequence[object], colours: Colours = None
+) -> Figure | Panels:
+    """The figure of a `Chart`. `colours` are given to a function that takes them."""
     if isinstance(draw, str):
         draw = resolve_name(f"specviz.figures.{draw}")
-    call = inspect.signature(draw).bind(*chart.arguments)
+    call = inspect.signature(draw).bind(*arguments)
     if "colours" in call.signature.parameters:
         call.arguments["colours"] = colours
     return draw(**call.arguments)
@@ -68,7 +69,7 @@ def figure_of(chart: Chart, colours: Colours = None) -> Figure | Panels:
 def _page(title: str, sections: Sequence[Shown], colours: Colours) -> str:
     def draw(chart: Chart) -> str:
         config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
-        figure = as_one(figure_of(chart, colours))
+        figure = as_one(drawn_by(chart.draw, chart.arguments, colours))
         return str(figure.to_html(full_html=False, include_plotlyjs=False, config=config))
 
     return (

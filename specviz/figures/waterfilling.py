@@ -15,6 +15,8 @@ from specviz.theory.waterfilling import NUS
 _LEVELS = -np.log10(NUS)
 _VESSELS = 44
 _FLOOR = -8.4
+# What a frame changes, by the place of the trace: in the water, the level and the three of dots.
+_MOVING = {1: ("y",), 2: ("y",), 3: ("x", "y"), 4: ("x", "y"), 5: ("x", "y")}
 _NEARLY_ONE = 0.999
 _SCALE_TICKS = [10.0**power for power in range(-8, 9)]
 # Pixels from the top of the plotting area. The controls lie between the first plot and the rest.
@@ -44,18 +46,18 @@ def is_vacuous_throughout(analysis: Analysis, land: Landscape) -> bool:
 
 
 def vessels(prior: Floats, kept: Floats, level: float, floor: float) -> list[Spec]:
-    """One vessel a direction: the water in it, the part that is cut off, and the level."""
+    """One vessel a direction: the whole of it, the water in front of that, and the level.
+
+    What the water leaves in sight is the part that is cut off, so an animation need not move it.
+    """
     places = np.arange(len(prior))
-    rim = _height(prior, floor)
-    water = _height(kept, floor)
-    shared = {"width": 0.78, "hoverinfo": "skip"}
-    glass = {"color": style.faded(style.SKY, 0.8), "line": {"color": style.BLUE, "width": 1}}
+    shared = {"width": 0.78, "hoverinfo": "skip", "base": floor}
+    glass = {"color": style.SKY, "line": {"color": style.BLUE, "width": 1}}
     return [
-        bars(
-            places, compact(water - floor), "noise kept", None, base=floor, marker=glass, **shared
-        ),
-        bars(places, compact(rim - water), "noise cut off", None, base=compact(water), **shared)
+        bars(places, compact(_height(prior, floor) - floor), "noise cut off", None, **shared)
         | {"marker": style.hatched(TERMS[LESS_NOISE])},
+        bars(places, compact(_height(kept, floor) - floor), "noise kept", None, **shared)
+        | {"marker": glass},
         line([-0.5, len(prior) - 0.5], [np.log10(level)] * 2, "water level", style.BLUE)
         | {"hoverinfo": "skip", "hovertemplate": None},
     ]
@@ -111,9 +113,16 @@ def animation(land: Landscape, is_vacuous: bool = False) -> Figure:
             f"about <b>{curves['randomized'][at]:.2f}</b>: {verdict}."
         }
 
-    animated = moving(start)
+    def frame(at: int) -> Spec:
+        traces = moving(at)
+        changes = [
+            {key: traces[place][key] for key in ("type", *keys)} for place, keys in _MOVING.items()
+        ]
+        layout = {"title": caption(at)}
+        return {"name": str(at), "data": changes, "traces": list(_MOVING), "layout": layout}
+
     made = figure(
-        animated + _fixed_traces(land, curves),
+        moving(start) + _fixed_traces(land, curves),
         _rank_axis(ranks, len(land.prior_noise)),
         powers_of_ten("noise in the direction", range(-8, 1, 2), range=[_FLOOR, 0.7]) | _plot(""),
         **_lower_axes(land, curves),
@@ -126,18 +135,7 @@ def animation(land: Landscape, is_vacuous: bool = False) -> Figure:
         barmode="overlay",
         **_controls(start),
     )
-    made.frames = [
-        {
-            "name": str(at),
-            "data": [
-                {key: trace[key] for key in ("type", "x", "y", "base") if key in trace}
-                for trace in moving(at)
-            ],
-            "traces": list(range(len(animated))),
-            "layout": {"title": caption(at)},
-        }
-        for at in each.tolist()
-    ]
+    made.frames = [frame(at) for at in each.tolist()]
     return made
 
 

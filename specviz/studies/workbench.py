@@ -165,12 +165,26 @@ class Workbench:
         return self._scan
 
 
-def spectra_of(
-    benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
-) -> dict[str, tuple[Spectrum, Growth]]:
+def _for_each(
+    benches: Sequence[Workbench],
+    work: Callable[[Workbench, Settings, Progress], Result],
+    settings: Settings,
+    progress: Progress,
+) -> dict[str, Result]:
     found = {}
     for index, bench in enumerate(benches):
-        report = step(progress, index, len(benches), bench.feature_set.name)
-        spectrum = bench.spectrum(settings, report)
-        found[bench.feature_set.name] = spectrum, bench.growth(settings, report)
+        name = bench.feature_set.name
+        found[name] = work(bench, settings, step(progress, index, len(benches), name))
     return found
+
+
+def spectra_of(
+    benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
+) -> dict[str, Spectrum]:
+    return _for_each(benches, Workbench.spectrum, settings, progress)
+
+
+def growth_of(
+    benches: Sequence[Workbench], settings: Settings, progress: Progress = silent
+) -> dict[str, Growth]:
+    return _for_each(benches, Workbench.growth, settings, progress)

@@ -21,6 +21,7 @@ from specviz.figures.style import PALETTE
 from specviz.studies.cache import ResultCache
 from specviz.studies.workbench import Workbench
 from specviz.ui.access import is_read_only
+from specviz.ui.keeping import serial
 
 SYNTHETIC = "Synthetic"
 _OPEN_BYTES = 1 << 30
@@ -47,9 +48,15 @@ class Source:
     def key(self) -> object:
         """Changes when the content does."""
         if self.private is not None:
-            return self.title, self.private.digest, self.groups
+            # Not its digest, which leaves out its notes and the names of its columns.
+            return self.title, serial(self.private), self.groups
         stamp = self.library_name and library.stamp(self.library_name)
         return self.title, self.address, stamp, self.groups
+
+    @property
+    def is_open(self) -> bool:
+        with _open.cache_lock:  # type: ignore[union-attr]
+            return self.key in _open.cache  # type: ignore[operator]
 
     def open(self) -> FeatureSet:
         return _open(self) if self.private is None else _grouped(self.private, self.groups)

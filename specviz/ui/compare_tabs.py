@@ -26,6 +26,7 @@ from specviz.text import named
 from specviz.theory.ranking import spearman
 from specviz.ui import row_images, show, wording
 from specviz.ui.catalog import Source
+from specviz.ui.keeping import made
 from specviz.ui.links import choice_or, clear_on_change, linked
 from specviz.ui.shell import App, in_stages
 
@@ -45,15 +46,15 @@ class Tabs:
     quick: Comparison
 
     def by_s(self) -> None:
-        show.table(tables.s_beside_tuned(self.quick))
+        show.table(made(tables.s_beside_tuned, self.quick))
         if np.isfinite(self.quick.errors).any() and not self.quick.mismatches:
             errors = self._errors_to_grade_by()
             both = show.abreast("measures")
             for measure, sign in (("S", "−1"), ("d_eff", "+1")):
                 with both.container():
-                    figure = figures.against_error(self.quick, measure, self.app.colours, errors)
-                    show.chart(figure, f"{measure}-against-error")
-                    rho = cell_text(round(spearman(self.quick.measure(measure), errors), 2))
+                    drawn = self.quick, measure, self.app.colours, errors
+                    show.chart(f"{measure}-against-error", figures.against_error, *drawn)
+                    rho = cell_text(round(made(spearman, self.quick.measure(measure), errors), 2))
                     show.caption(
                         f"Rank correlation with error: **{rho}**. The paper expects {sign}."
                     )
@@ -70,7 +71,7 @@ class Tabs:
         labels = _LABELS[chosen]
 
         def draw(scored: Comparison, suffix: str) -> None:
-            show.chart(score_panels(scored, self.app.colours, errors), f"scores{suffix}")
+            show.chart(f"scores{suffix}", score_panels, scored, self.app.colours, errors)
 
         stages = [self._scored(labels, count) for count in range(len(self.sources) + 1)]
         scored = in_stages(stages, draw)
@@ -80,12 +81,12 @@ class Tabs:
             "its own interval."
         )
         st.subheader("Ranks", anchor=False)
-        show.table(tables.ranks(scored, errors))
+        show.table(made(tables.ranks, scored, errors))
         st.subheader("Which score ranks best?", anchor=False)
-        show.sections([tables.scoreboard(scored, errors, st.session_state[_JUDGE])])
+        show.sections([made(tables.scoreboard, scored, errors, st.session_state[_JUDGE])])
         if section := show.folded("Every value, with its control on shuffled labels", "values"):
             with section:
-                show.table(tables.scores(scored))
+                show.table(made(tables.scores, scored))
         self._remarks_and_report(scored)
 
     def few_labels(self) -> None:
@@ -97,7 +98,7 @@ class Tabs:
         curves = in_stages(
             [partial(work, names[:count]) for count in range(1, len(names) + 1)],
             lambda found, suffix: show.chart(
-                recommendation.few_labels(found, self.app.colours), f"few-labels{suffix}"
+                f"few-labels{suffix}", recommendation.few_labels, found, self.app.colours
             ),
         )
         show.caption(
@@ -136,7 +137,7 @@ class Tabs:
         in_stages(
             [*stages, on_all],
             lambda _, suffix: show.chart(
-                agreement_by_labels(agreements), f"scores-by-labels{suffix}"
+                f"scores-by-labels{suffix}", agreement_by_labels, agreements
             ),
         )
         show.caption(
@@ -157,8 +158,8 @@ class Tabs:
         if first == second:
             st.info("Pick two different encoders.")
             return
-        differences = self.quick.differences(first, second)
-        show.chart(figures.differences(differences, self.app.colours), "differences")
+        differences = made(self.quick.differences, first, second)
+        show.chart("differences", figures.differences, differences, self.app.colours)
         if len(differences.classes) > recommendation.MOST_CLASSES:
             show.caption(
                 f"These are the {recommendation.MOST_CLASSES} of {len(differences.classes):,} "
@@ -189,7 +190,7 @@ class Tabs:
         names = self.quick.contest.names
         by_name = show.pick("Order", ("as picked", "by name"), "order") == "by name"
         order = sorted(names, key=natural_key) if by_name else names
-        show.chart(figures.in_order(self.quick, order), "in-order")
+        show.chart("in-order", figures.in_order, self.quick, order)
         show.caption(
             "For sets that have an order, such as a network's layers or a run's checkpoints."
         )
@@ -197,7 +198,7 @@ class Tabs:
     def choosing_c(self) -> None:
         settings = replace(self.app.settings, cross_validate=True, train_on_bound=False)
         found = self.app.run_on(self.sources, compare, settings, None, 0)
-        show.chart(figures.regularisation_paths(found, self.app.colours), "regularisation-paths")
+        show.chart("regularisation-paths", figures.regularisation_paths, found, self.app.colours)
         show.caption(
             "Solid: error in 3-fold cross-validation inside the train rows, with its standard "
             "error. Dotted: train error. Stars: the C that “Choose C by cross-validation” takes."

@@ -18,9 +18,9 @@ def control(title: str) -> str | None:
     said = st.session_state.get(KEY) or st.query_params.get(KEY)
     clear_on_change(title, KEY)  # or it would silence the next set's check
     # Hidden and not left out, since a control that is new on the page does not reach the address.
-    shown = "flex" if said else "none"
-    st.html(f"<style>div:has(> .st-key-groups_said) {{ display: {shown} }}</style>")
-    return st.container(key="groups_said").selectbox(
+    if said:
+        st.html(f"<style>.stSidebar .st-key-{KEY} {{ display: block }}</style>")
+    return st.selectbox(
         "Groups",
         [said or NONE],
         None,

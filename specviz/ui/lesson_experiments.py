@@ -15,8 +15,9 @@ from specviz.figures.bound_bars import PAPER, some_bounds
 from specviz.quote import rounded_up
 from specviz.studies import lesson
 from specviz.ui import catalog, navigation, row_images, show
+from specviz.ui.keeping import made
 from specviz.ui.links import linked
-from specviz.ui.waiting import wait_for
+from specviz.ui.waiting import result_of
 from specviz.words import counted
 
 _NATS = [10, 25, 50, 100, 200, 400, 800, 1600, 3200, 6400]
@@ -38,47 +39,47 @@ def _say(sentence: str) -> None:
 
 def counting() -> None:
     width = _choose("Features", [2**p for p in range(3, 13)], 1024, "width")
-    found = lesson.counting(width)
+    found = made(lesson.counting, width)
     _say(
         f"With {width:,} features and 10 classes, the gap is above 1 until you have "
         f"**{found.parameters:,} labelled rows**. Yet real probes do well with fewer. Why?"
     )
-    show.chart(pictures.counting(found), "counting")
+    show.chart("counting", pictures.counting, found)
 
 
 def participation() -> None:
     alpha = st.slider("Steepness α", 0.0, 3.0, 1.0, 0.1, **linked("decay"))
     values, d_eff = lesson.participation(alpha)
     _say(f"These {len(values)} directions act like d_eff = **{d_eff:.1f}** equal ones.")
-    show.chart(pictures.participation(values, d_eff), "participation")
+    show.chart("participation", pictures.participation, values, d_eff)
 
 
 def shaking() -> None:
     strength = st.slider("Strength of the noise", 0.0, 2.0, 0.8, 0.1, **linked("shake"))
-    margins = lesson.shaken(strength)
+    margins = made(lesson.shaken, strength)
     plain, top, rest = (np.mean(each < 0) for each in margins.values())
     _say(
         f"The probe errs on {plain:.1%} of the rows. With noise in the top 4 directions it errs on "
         f"**{top:.1%}**, and with noise in all the other 60 on **{rest:.1%}**."
     )
-    show.chart(pictures.strips(margins), "margins")
+    show.chart("margins", pictures.strips, margins)
 
 
 def clouds() -> None:
     left, right = st.columns(2)
     scale = left.slider("Move the posterior", 0.0, 4.0, 1.5, 0.1, **linked("move"))
     nu = _choose("Squeeze it", [0, 0.3, 1, 3, 10, 30, 100, 1000], 1, "squeeze", right)
-    found = lesson.plane(scale, nu)
+    found = made(lesson.plane, scale, nu)
     _say(
         f"The noisy probe errs on **{found.error:.1%}** of the rows, for **{found.kl:.1f} nats** "
         "of KL. Each dot in the posterior is a probe, and so one line between the two classes."
     )
-    show.chart(pictures.plane(found), "clouds")
+    show.chart("clouds", pictures.plane, found)
 
 
 def water_filling() -> None:
     levels = [1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001]
-    found = lesson.filling(_choose("Water level", levels, 0.01, "level"))
+    found = made(lesson.filling, _choose("Water level", levels, 0.01, "level"))
     is_even = st.toggle("Cut every vessel by the same share instead", **linked("even"))
     left = f"leaves {found.posterior_noise.sum():.1%} of the noise"
     if is_even:
@@ -92,7 +93,7 @@ def water_filling() -> None:
             f"is hatched. Those that stood above the level, here {found.above} of "
             f"{len(found.prior_noise)}, lose over half."
         )
-    show.chart(pictures.filling(found, is_even), "filling")
+    show.chart("filling", pictures.filling, found, is_even)
 
 
 def inversion() -> None:
@@ -106,7 +107,7 @@ def inversion() -> None:
         f"With 95% confidence, the noisy probe's true error is at most **{rounded_up(bound, 2)}**."
     )
     curve = lesson.bounds_from(loss, nats, rows)
-    show.chart(pictures.bound_by_kl(nats, curve, loss, (kl, bound)), "bound")
+    show.chart("bound", pictures.bound_by_kl, nats, curve, loss, (kl, bound))
 
 
 def chain() -> None:
@@ -114,7 +115,7 @@ def chain() -> None:
     alpha = _choose("Steepness α", [0, 0.5, 1, 1.5, 2], 0, "steepness", left)
     home = _choose("Direction of the classes", [1, 10, 100, 500], 1, "home", right)
     flat, found = (
-        wait_for(("chain", each, home), partial(lesson.chain, each, home)) for each in (0, alpha)
+        result_of(("chain", each, home), partial(lesson.chain, each, home)) for each in (0, alpha)
     )
     sentence = (
         f"At α = {alpha:g}, a noisy train error of **{found.loss:.3f}** and a KL of "
@@ -123,7 +124,7 @@ def chain() -> None:
     if alpha > 0:
         sentence += f" A flat spectrum gives {_bound(flat)}."
     _say(sentence)
-    show.chart(pictures.chains({"flat, α = 0": flat, f"yours, α = {alpha:g}": found}), "chain")
+    show.chart("chain", pictures.chains, {"flat, α = 0": flat, f"yours, α = {alpha:g}": found})
 
 
 def _bound(found: lesson.Chain) -> str:
@@ -139,7 +140,7 @@ def _demo(address: str, settings: Settings) -> Analysis:
     """Whatever the sidebar holds, since the lesson's words are about these features."""
     source = _source(address)
     key = "lesson", address, settings
-    return wait_for(key, lambda progress: source.bench().analysis(settings, progress))
+    return result_of(key, lambda progress: source.bench().analysis(settings, progress))
 
 
 def real_images() -> None:
@@ -160,13 +161,13 @@ def real_images() -> None:
             f"class happens to err on only {analysis.vacuous_at:.2f}."
         )
     _say(sentence)
-    show.chart(some_bounds(analysis, ["randomized", "deployed", "holdout"]), "real-images")
+    show.chart("real-images", some_bounds, analysis, ["randomized", "deployed", "holdout"])
 
 
 def pointing() -> None:
     clothes = _source(demo.DEFAULT).open()
     analysis = _demo(demo.DEFAULT, Settings())
-    found = lesson.Pointing.of(analysis)
+    found = made(lesson.Pointing.of, analysis)
     naming = found.pointed.naming
     _say(
         f"Describing the classes costs **{found.described.kl:,.0f} nats**. Pointing at these "
@@ -183,7 +184,7 @@ def pointing() -> None:
         "The first picture of a line is pointed at. The rest are the nearest in its cluster of "
         f"{naming.members.shape[1]}."
     )
-    show.chart(pictures.pointing(found), "pointing")
+    show.chart("pointing", pictures.pointing, found)
     show.caption(
         f"On held-out rows, the probe that points errs on {found.test_error:.3f}, and the fitted "
         f"probe on {analysis.test_error:.3f}."
@@ -200,21 +201,21 @@ def two_encoders() -> None:
     own = demo.ENCODERS[demo.DEFAULT]
     other = show.pick("Other encoder", list(others), "other", "MAE-B")
     first, second = (
-        lesson.Chain.of(_demo(each, Settings())) for each in (demo.DEFAULT, others[other])
+        made(lesson.Chain.of, _demo(each, Settings())) for each in (demo.DEFAULT, others[other])
     )
     _say(
         f"{other} has a d_eff of **{second.d_eff:.1f}** and a bound of {_bound(second)}. {own} has "
         f"**{first.d_eff:.1f}** and {_bound(first)}."
     )
     colours = catalog.colours(list(demo.ENCODERS.values()))
-    show.chart(pictures.chains({own: first, other: second}, colours), "encoders")
+    show.chart("encoders", pictures.chains, {own: first, other: second}, colours)
 
 
 def counterexample() -> None:
     left, right = st.columns(2)
     classes = _choose("Classes", [2, 5, 10, 20, 50, 100, 200], 100, "noise_classes", left)
     seed = right.slider("Draw other rows", 0, 99, 0, **linked("noise_seed"))
-    analysis, truth = wait_for(
+    analysis, truth = result_of(
         ("counterexample", classes, seed), partial(lesson.counterexample, classes, seed)
     )
     paper = analysis.paper.bound
@@ -231,13 +232,15 @@ def counterexample() -> None:
         f"The true error is **{truth:.3f}**. The paper formula {says}. The margin bound "
         f"says **{rounded_up(analysis.certificates['deployed'].bound)}**."
     )
-    show.chart(some_bounds(analysis, ["randomized", "deployed", PAPER], truth), "counterexample")
+    show.chart("counterexample", some_bounds, analysis, ["randomized", "deployed", PAPER], truth)
 
 
 def step_back() -> None:
-    found = lesson.step_back(st.slider("Safety margin θ", 0.0, 2.5, 0.0, 0.25, **linked("theta")))
+    found = made(
+        lesson.step_back, st.slider("Safety margin θ", 0.0, 2.5, 0.0, 0.25, **linked("theta"))
+    )
     _say(f"Scaled up by **{found.factor:.2f}**, the chance of being unsafe covers every mistake.")
-    show.chart(pictures.step_back(found), "step-back")
+    show.chart("step-back", pictures.step_back, found)
 
 
 def confidence() -> None:
@@ -255,7 +258,7 @@ def confidence() -> None:
                 f"**{counted(lesson.failures(draws, 'deployed'), 'time')}**. On average, up to "
                 f"{delta * len(draws):.3g} failures are allowed."
             )
-    show.chart(pictures.draws(draws), "draws")
+    show.chart("draws", pictures.draws, draws)
 
 
 BY_STEP: dict[str, Callable[[], None]] = {

@@ -11,13 +11,13 @@ from specviz.analysis.description import confusion_chart
 from specviz.analysis.results import Analysis
 from specviz.data.featureset import FeatureSet
 from specviz.data.images.changes import State
-from specviz.data.images.thumbnails import thumbnails_and_states
+from specviz.data.images.thumbnails import image_states, thumbnails
 from specviz.figures.directions import MOST_CLASSES, class_spreads
-from specviz.figures.report import figure_of
 from specviz.glossary import explain
 from specviz.studies.directions import Direction
 from specviz.text import named
 from specviz.ui import show, wording
+from specviz.ui.keeping import made
 from specviz.ui.links import choice_or, clear_on_change, linked
 from specviz.words import counted
 
@@ -75,7 +75,7 @@ def direction(feature_set: FeatureSet, found: Direction, rank: int, phi: float |
                 cards(feature_set, rows)
         if found.spreads:
             with st.container():
-                show.chart(class_spreads(found), f"direction-{rank}")
+                show.chart(f"direction-{rank}", class_spreads, found)
                 caption = (
                     "A dot is a class's median. The thick bar holds half of its rows, and the thin "
                     "one 90%. Where the bars of two classes do not overlap, this direction alone "
@@ -105,11 +105,11 @@ def cards(feature_set: FeatureSet, rows: Iterable[int]) -> None:
 
 def trusted_thumbnails(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, str]:
     """Says on the page why an image that is at hand is left out."""
-    found, states = thumbnails_and_states(feature_set, rows)
+    states = image_states(feature_set, rows)
     for state, reason in _LEFT_OUT.items():
         if count := list(states.values()).count(state):
             st.warning(f"{counted(count, 'image')} cannot be shown here. {reason}")
-    return found
+    return made(thumbnails, feature_set, [row for row in states if states[row] is State.SAME])
 
 
 def row_name(feature_set: FeatureSet, row: int) -> str:
@@ -132,7 +132,7 @@ def confusions(feature_set: FeatureSet, analysis: Analysis) -> None:
         true, predicted = classes[worst_true[0]], classes[worst_predicted[0]]
     with show.abreast("confusion", gap="medium"):
         with st.container():
-            show.chart(figure_of(confusion_chart(analysis)), "confusion", choose)
+            show.chart_of(confusion_chart(analysis), on_click=choose)
         with st.container(key="cell"):
             show.caption("Click on the chart, or choose two classes, to see their test rows.")
             controls = st.container(horizontal=True)

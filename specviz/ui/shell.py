@@ -20,8 +20,8 @@ from specviz.errors import InputError
 from specviz.figures.report import report
 from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
-from specviz.ui import catalog, grouping, links, navigation, own_head, show, sidebar, wording
-from specviz.ui.waiting import wait_for
+from specviz.ui import catalog, grouping, links, navigation, own_head, show, sidebar, tasks, wording
+from specviz.ui.waiting import result_of, wait_for
 
 Value = TypeVar("Value")
 
@@ -58,6 +58,8 @@ class App:
 
     def features(self, source: catalog.Source | None = None) -> FeatureSet:
         chosen = source or self.source
+        if chosen.is_open:
+            return chosen.open()
         with explained():
             return wait_for(("open", chosen.key), lambda progress: chosen.open())
 
@@ -126,7 +128,7 @@ def _wait(
 ) -> Value:
     with explained():
         key = work.__module__, work.__qualname__, [source.key for source in sources], arguments
-        return wait_for(
+        return result_of(
             key, lambda progress: work(benches(), *arguments, progress=progress), meanwhile
         )
 
@@ -154,6 +156,7 @@ def in_stages(stages: Sequence[Callable[..., Value]], draw: Callable[[Value, str
 
 def run_chosen_page() -> None:
     """The frame is drawn here, outside the page, so that the browser keeps it through a switch."""
+    tasks.note_activity()
     page = navigation.navigation()
     link = links.opening_link()
     st.session_state[_FRAMED] = _frame(page.title)

@@ -21,10 +21,11 @@ from specviz.display.sections import (
     Table,
 )
 from specviz.figures.panels import Panels
-from specviz.figures.report import figure_of
+from specviz.figures.report import drawn_by
 from specviz.figures.style import Colours, Figure
 from specviz.quote import rounded_up
 from specviz.ui import tooltips, wording
+from specviz.ui.keeping import Arguments, made
 from specviz.ui.links import linked
 from specviz.ui.sidebar import FORMAT_KEY
 
@@ -38,11 +39,11 @@ def sections(described: Iterable[Section], colours: Colours = None) -> None:
         match section:
             case Answer(text):
                 with st.container(key="answer"):
-                    st.markdown(wording.with_tooltips(text), unsafe_allow_html=True)
+                    st.markdown(made(wording.with_tooltips, text), unsafe_allow_html=True)
             case Caution(text):
                 st.warning(wording.markdown(text))
             case Paragraph(text):
-                st.markdown(wording.with_tooltips(text), unsafe_allow_html=True)
+                st.markdown(made(wording.with_tooltips, text), unsafe_allow_html=True)
             case Heading(text):
                 st.subheader(wording.markdown(text), anchor=False)
             case Items(texts):
@@ -52,13 +53,24 @@ def sections(described: Iterable[Section], colours: Colours = None) -> None:
             case Table():
                 table(section)
             case Chart():
-                chart(figure_of(section, colours), section.name)
+                chart_of(section, colours)
                 _caption_of(section)
+
+
+def kept(
+    describe: Callable[[*Arguments], Iterable[Section]], *arguments: *Arguments
+) -> list[Section]:
+    """`made` for a function that yields sections."""
+    return made(_listed, describe, arguments)
+
+
+def _listed(describe: Callable[..., Iterable[Section]], arguments: Any) -> list[Section]:
+    return list(describe(*arguments))
 
 
 def _caption_of(section: Table | Chart) -> None:
     if section.caption:
-        st.caption(wording.with_tooltips(section.caption), unsafe_allow_html=True)
+        st.caption(made(wording.with_tooltips, section.caption), unsafe_allow_html=True)
 
 
 def answer(sentence: str, key: str = "answer") -> None:
@@ -69,11 +81,11 @@ def answer(sentence: str, key: str = "answer") -> None:
 
 def prose(text: str) -> None:
     """Markdown whose words explain themselves. Names in it must be escaped."""
-    st.markdown(tooltips.marker()(text), unsafe_allow_html=True)
+    st.markdown(made(tooltips.marked, text), unsafe_allow_html=True)
 
 
 def caption(text: str) -> None:
-    st.caption(tooltips.marker()(text), unsafe_allow_html=True)
+    st.caption(made(tooltips.marked, text), unsafe_allow_html=True)
 
 
 def abreast(name: str, **more: Any) -> Any:
@@ -90,8 +102,13 @@ def warnings(texts: Iterable[str]) -> None:
     sections(map(Caution, texts))
 
 
-def chart(drawn: Figure | Panels, name: str, on_click: Callable[[int], None] | None = None) -> None:
-    """`on_click` gets the `customdata` of the point that is clicked."""
+def chart(
+    name: str,
+    draw: Callable[[*Arguments], Figure | Panels],
+    *arguments: *Arguments,
+    on_click: Callable[[int], None] | None = None,
+) -> None:
+    """`draw(*arguments)`, which is kept. `on_click` gets the `customdata` of a clicked point."""
     kind = st.session_state.get(FORMAT_KEY, "SVG").lower()
     saved = {"format": kind, "filename": _file_name(name), "scale": 2 if kind == "png" else 1}
     config = {
@@ -100,13 +117,26 @@ def chart(drawn: Figure | Panels, name: str, on_click: Callable[[int], None] | N
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": saved,
     }
-    panels = drawn.figures if isinstance(drawn, Panels) else [drawn]
+    panels = made(_ready_to_send, draw, arguments)
     place = abreast(name) if len(panels) > 1 else st
     for index, panel in enumerate(panels):
         key = f"chart_{name}_{index}"
         clicks = _clicks(key, on_click) if on_click else {}
         # A Figure is the cheapest to send, since Streamlit would validate a dictionary again.
         place.plotly_chart(panel, key=key, config=config, theme=None, **clicks)
+
+
+def chart_of(
+    section: Chart, colours: Colours = None, on_click: Callable[[int], None] | None = None
+) -> None:
+    chart(section.name, drawn_by, section.draw, section.arguments, colours, on_click=on_click)
+
+
+def _ready_to_send(draw: Callable[..., Figure | Panels], arguments: Any) -> list[Figure]:
+    """With their arrays encoded, which Plotly would otherwise do for every visitor."""
+    drawn = draw(*arguments)
+    panels = drawn.figures if isinstance(drawn, Panels) else [drawn]
+    return [Figure(panel.to_dict()) for panel in panels]
 
 
 def _clicks(key: str, on_click: Callable[[int], None]) -> dict[str, Any]:
@@ -130,7 +160,7 @@ def table(shown: Table, subject: str | None = None, of: Result | None = None) ->
         st.dataframe(sortable, hide_index=True)
     else:
         # Not st.table: it renders each cell as Markdown, which is slow and would follow links.
-        st.html(f'<div style="overflow-x:auto">{html.table(shown)}</div>')
+        st.html(f'<div style="overflow-x:auto">{made(html.table, shown)}</div>')
     _caption_of(shown)
     with st.container(horizontal=True):
         csv_button(shown, subject)

@@ -15,6 +15,9 @@ from specviz.ui.links import linked
 
 SET_KEY = "set"
 FORMAT_KEY = "figures"
+_MORE = "_more_settings"
+_DEFAULTS = Settings().as_given()
+_CONTROLS = {name: control for name in _DEFAULTS if (control := DECLARED[name].control)}
 _SYNTHETIC_CONTROLS: dict[str, tuple[str, float]] = {
     "alpha": ("Decay α of the spectrum", 0.1),
     "d": ("Dimensions d", 16),
@@ -59,33 +62,46 @@ def draw() -> tuple[catalog.Source, dict[str, catalog.Source], Settings]:
 
 def apply(settings: Settings) -> None:
     """Set the controls to `settings`. For use as a callback."""
-    for name, value in settings.as_given().items():
-        control = DECLARED[name].control
-        if control is not None:
-            st.session_state[control.link or name] = _shown(control, value)
+    given = settings.as_given()
+    for name, control in _CONTROLS.items():
+        key, value = control.link or name, _shown(control, given[name])
+        if key in st.session_state:
+            st.session_state[key] = value
+        elif given[name] != _DEFAULTS[name]:
+            # Folded away so far, and a control that is new on the page does not reach the address.
+            st.session_state[key] = value
+            st.query_params[key] = str(value)
 
 
 def _settings() -> Settings:
     chosen: dict[str, Any] = {}
-    above, folded = st.container(), st.expander("More settings")
-    for name, default in Settings().as_given().items():
-        control = DECLARED[name].control
-        if control is None:
-            continue
-        with folded if control.is_folded else above:
-            is_disabled = name in TUNED and chosen["tune"]
-            value = _widget(name, control, _shown(control, default), is_disabled)
+
+    def ask(name: str, control: Control) -> None:
+        is_disabled = name in TUNED and chosen["tune"]
+        value = _widget(name, control, _shown(control, _DEFAULTS[name]), is_disabled)
         if value != _shown(control, None):
             chosen[name] = value
-    folded.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
+
+    for name, control in _CONTROLS.items():
+        if not control.is_folded:
+            ask(name, control)
+    # Each control costs time on every run. Out of sight, only one that holds a value is needed.
+    in_use = {*st.query_params, *st.session_state}
+    folded = st.expander("More settings", key=_MORE, on_change="rerun")
+    with folded:
+        for name, control in _CONTROLS.items():
+            if control.is_folded and (folded.open or (control.link or name) in in_use):
+                ask(name, control)
+        if folded.open or FORMAT_KEY in in_use:
+            st.radio("Figures download as", ("SVG", "PNG"), horizontal=True, **linked(FORMAT_KEY))
 
     if "top_r" in chosen:
         chosen["ablate"] = ("top-r",)
     if chosen["tune"]:
         chosen["cross_validate"] = True  # whatever C the slider was left at
-    # Hidden and not left out while C is chosen for the user, so that it keeps its value.
-    display = "none" if chosen["cross_validate"] else "flex"
-    st.html(f"<style>div:has(> .st-key-C_slider) {{ display: {display} }}</style>")
+    if chosen["cross_validate"]:
+        # Hidden and not left out, so that it keeps its value.
+        st.html("<style>.st-key-C { display: none }</style>")
     return Settings(**chosen)
 
 
@@ -107,9 +123,7 @@ def _widget(name: str, control: Control, default: Any, is_disabled: bool) -> Any
         high = None if kind.at_most is None else number(kind.at_most)
         return st.number_input(label, low, high, default, **common)
     if control.is_slider:
-        return st.container(key=f"{name}_slider").select_slider(
-            label, control.offers, default, format_func="{:g}".format, **common
-        )
+        return st.select_slider(label, control.offers, default, format_func="{:g}".format, **common)
     options = list(control.offers)
     if control.unset:
         options.insert(0, control.unset)

@@ -17,7 +17,7 @@ _WORTH_FINISHING_SECONDS = 15
 
 _running: dict[str, "Task"] = {}
 _lock = threading.Lock()
-_last_finished: float | None = None
+_last_active: float | None = None
 
 
 class _MustCompute(Exception):
@@ -77,7 +77,6 @@ class Task:
             return self._work(self._report)
 
     def _run(self) -> None:
-        global _last_finished
         try:
             self._result = self._work_in_turn()
         except BaseException as error:
@@ -85,14 +84,19 @@ class Task:
         finally:
             with _lock:
                 del _running[self._key]
-                _last_finished = time.monotonic()
+                note_activity()
             self._finished.set()
 
 
+def note_activity() -> None:
+    global _last_active
+    _last_active = time.monotonic()
+
+
 def quiet_seconds() -> float:
-    """Since a task last ran. Before the first it is 0, as a browser is then about to open."""
+    """Since a page or task last ran. It is 0 at first, as a browser is about to open."""
     with _lock:
-        return 0 if _running or _last_finished is None else time.monotonic() - _last_finished
+        return 0 if _running or _last_active is None else time.monotonic() - _last_active
 
 
 def submit(key: str, work: Callable[[Progress], Any]) -> Task:

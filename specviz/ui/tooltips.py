@@ -31,3 +31,7 @@ def marker() -> Callable[[str], str]:
         return f'<span class="word" tabindex="0" data-meaning="{meaning}">{match[0]}</span>'
 
     return lambda text: _WORDS.sub(mark, text)
+
+
+def marked(text: str) -> str:
+    return marker()(text)

@@ -35,7 +35,7 @@ def test_a_chart_follows_a_control_that_is_not_in_the_link():
         from specviz.figures.style import bars, figure
         from specviz.ui import show
 
-        show.chart(figure([bars([0], [streamlit.slider("height")], "bar", "red")], "x", "y"), "toy")
+        show.chart("toy", figure, [bars([0], [streamlit.slider("height")], "bar", "red")], "x", "y")
 
     app = checked(AppTest.from_function(page, default_timeout=240).run())
     checked(app.slider[0].set_value(37).run())

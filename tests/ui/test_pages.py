@@ -228,10 +228,10 @@ def test_a_stage_is_drawn_while_the_next_takes_long():
         import streamlit as st
 
         from specviz.ui.shell import in_stages
-        from specviz.ui.waiting import wait_for
+        from specviz.ui.waiting import result_of
 
         def stage(name, seconds):
-            return partial(wait_for, name, lambda progress: time.sleep(seconds) or name)
+            return partial(result_of, name, lambda progress: time.sleep(seconds) or name)
 
         drawn = st.session_state["drawn"] = []
         stages = [stage("first", 0), stage("second", 0), stage("slow", 2)]

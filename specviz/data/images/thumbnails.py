@@ -17,7 +17,7 @@ from specviz.data.images.find import open_container
 from specviz.data.images.from_torchvision import open_packed
 from specviz.errors import InputError
 
-_SIZE = (84, 84)
+_MOST_PIXELS = 84  # a side. A smaller image is left for the browser to enlarge.
 
 
 def thumbnails(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, str]:
@@ -29,17 +29,29 @@ def thumbnails_and_states(
     feature_set: FeatureSet, rows: Iterable[int]
 ) -> tuple[dict[int, str], dict[int, State]]:
     """The states say why a row has no thumbnail. There are none if no image is at hand."""
-    images = feature_set.provenance.get("images")
-    if feature_set.ids is None or feature_set.folder is None or not images:
-        return {}, {}
-    try:
-        path = feature_set.folder / Path(str(images.get("path")))
-        container = _opened(path, path.stat().st_mtime_ns, str(images.get("benchmark")))
-    except (InputError, OSError):
+    container = _container_of(feature_set)
+    if container is None or feature_set.ids is None:
         return {}, {}
     found = states(feature_set, container, rows)
     names = {row: str(feature_set.ids[row]) for row in found if found[row] is State.SAME}
     return thumbnails_of(container, names, feature_set.provenance.get("pixel_range")), found
+
+
+def image_states(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, State]:
+    """The states alone, which are quick to find."""
+    container = _container_of(feature_set)
+    return {} if container is None else states(feature_set, container, rows)
+
+
+def _container_of(feature_set: FeatureSet) -> Container | None:
+    images = feature_set.provenance.get("images")
+    if feature_set.ids is None or feature_set.folder is None or not images:
+        return None
+    try:
+        path = feature_set.folder / Path(str(images.get("path")))
+        return _opened(path, path.stat().st_mtime_ns, str(images.get("benchmark")))
+    except (InputError, OSError):
+        return None
 
 
 @lru_cache(maxsize=2)
@@ -57,9 +69,9 @@ def thumbnails_of(
     found = {}
     for row, name in names.items():
         try:
-            image = ImageOps.pad(
-                open_image(container, name, pixel_range), _SIZE, Image.Resampling.BILINEAR
-            )
+            image = open_image(container, name, pixel_range)
+            side = min(max(image.size), _MOST_PIXELS)
+            image = ImageOps.pad(image, (side, side), Image.Resampling.BILINEAR)
         except Exception:  # moved or unreadable: the row is shown without it
             continue
         image.save(png := io.BytesIO(), "PNG")
