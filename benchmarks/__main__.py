@@ -19,6 +19,7 @@ USUAL = (
     "budget",
     "extraction",
     "dashboard",
+    "redraws",
     "visitors",
 )
 SLOW = ("imagenet",)

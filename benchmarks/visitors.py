@@ -1,50 +1,94 @@
-"""Twenty visitors at once on a loopback server, speaking the protocol that a browser speaks."""
+"""Twenty visitors at once, and then one alone, on this release and on the first."""
 
 import random
 import re
 import statistics
 import sys
-import time
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
-from streamlit.proto.BackMsg_pb2 import BackMsg
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from websockets.sync.client import connect
 
+from benchmarks import first_release
 from benchmarks.measure import Options, report
-from benchmarks.server import serving
+from benchmarks.server import Server, serving
+from benchmarks.visitor import new_visitor
 from specviz import cli
 from specviz.analysis import pipeline
 from specviz.ui.navigation import PAGES
 
-VISITORS, INTERACTIONS = 20, 50
-_TOGGLES = ("Centre the features", "isotropic prior", "hard PCA")
+VISITORS, INTERACTIONS, TOURS, RELOADS = 20, 50, 6, 5
+_MOST_WAIT, _MOST_TIME = 1.2, 1.5
 _MARK = "analysed"
 _TRACEBACK = r"Traceback.*\n(?: .*\n)*.*"
 
 
+@dataclass(frozen=True)
+class Crowd:
+    waits: list[float]
+    errors: list[str]
+    megabytes: list[float]  # that the server held, four times a second
+
+
 def run(options: Options) -> None:
-    command = sys.executable, "-m", "benchmarks.visitors", "--read-only", "--port"
-    root = {"PYTHONPATH": str(Path(__file__).parent.parent)}
-    with serving(options.scratch, command, root) as server, ThreadPoolExecutor(VISITORS) as pool:
-        visits = [pool.submit(_visit, server.url, seed) for seed in range(VISITORS)]
-        memory = []
+    """Both servers start with an empty cache, and get the same visits to the pages of both."""
+    release = first_release.unpacked(options.scratch)
+    pages = [stem for stem in PAGES if (release / "pages" / f"{stem}.py").exists()]
+    with (
+        _serving(options, "specviz", release) as first,
+        _serving(options, "benchmarks.visitors", first_release.REPOSITORY) as own,
+    ):
+        before, now = _crowd(first, pages), _crowd(own, pages)
+        _report_crowd(now, before, own.log.read_text())
+        before, now = _crowd(first, pages), _crowd(own, pages)
+        _report_waits("once all is cached", now, before)
+        _report_cached_pages(own, first, pages)
+
+
+def _serving(options: Options, module: str, code: Path) -> AbstractContextManager[Server]:
+    folder = options.scratch / f"served-{module}"
+    folder.mkdir()
+    command = sys.executable, "-m", module, "--read-only", "--port"
+    return serving(folder, command, {"PYTHONPATH": str(code)})
+
+
+def _crowd(server: Server, pages: Sequence[str]) -> Crowd:
+    with ThreadPoolExecutor(VISITORS) as pool:
+        visits = [pool.submit(_visit, server.url, pages, seed) for seed in range(VISITORS)]
+        megabytes = []
         while wait(visits, timeout=0.25).not_done:
             used = psutil.Process(server.pid).memory_info()
-            memory.append((used.rss - getattr(used, "shared", 0)) / 1e6)
-        results = [visit.result() for visit in visits]
-        log = server.log.read_text()
-    waits = [seconds for own, _ in results for seconds in own]
-    errors = [error for _, own in results for error in own] + re.findall(_TRACEBACK, log)
-    measured = f"{len(errors)} errors; median wait {statistics.median(waits):.2f} s"
-    report(f"{len(waits):,} interactions", measured, "no error", not errors)
+            megabytes.append((used.rss - getattr(used, "shared", 0)) / 1e6)
+    results = [visit.result() for visit in visits]
+    errors = [error for _, own in results for error in own]
+    errors += re.findall(_TRACEBACK, server.log.read_text())
+    return Crowd([seconds for own, _ in results for seconds in own], errors, megabytes)
+
+
+def _visit(url: str, pages: Sequence[str], seed: int) -> tuple[list[float], list[str]]:
+    generator, waits = random.Random(seed), []
+    with new_visitor(url) as visitor:
+        for _ in range(INTERACTIONS):
+            if visitor.toggles and generator.random() < 0.4:
+                waits.append(visitor.switch(generator.choice(visitor.toggles)))
+            else:
+                waits.append(visitor.open(generator.choice(pages)))
+    return waits, visitor.errors
+
+
+def _report_crowd(now: Crowd, before: Crowd, log: str) -> None:
+    errors = now.errors + before.errors
+    report(f"{len(now.waits):,} interactions", f"{len(errors)} errors", "no error", not errors)
     for error in dict.fromkeys(errors):
         print(error)
-    half = len(memory) // 2
-    early, late = max(memory[:half]), max(memory[half:])
+    _report_waits("from an empty cache", now, before)
+    half = len(now.megabytes) // 2
+    early, late = max(now.megabytes[:half]), max(now.megabytes[half:])
     measured = f"peak {early:.0f} MB in the first half and {late:.0f} MB in the second"
     report("memory", measured, "no growth beyond a quarter", late <= 1.25 * early)
     analyses = [line for line in log.splitlines() if line.startswith(_MARK)]
@@ -52,54 +96,48 @@ def run(options: Options) -> None:
     report("analyses", measured, "each once", 0 < len(analyses) == len(set(analyses)))
 
 
-def _visit(url: str, seed: int) -> tuple[list[float], list[str]]:
-    generator, page = random.Random(seed), ""
-    waits, errors = [], []
-    shown: list[str] = []
-    switched: dict[str, bool] = {}
-    stream = url.replace("http", "ws") + "/_stcore/stream"
-    with connect(stream, max_size=None, proxy=None, ping_interval=None) as socket:
-        for _ in range(INTERACTIONS):
-            if shown and generator.random() < 0.4:
-                toggle = generator.choice(shown)
-                switched[toggle] = not switched.get(toggle, False)
-            else:
-                page = generator.choice(list(PAGES))
-            request = BackMsg()
-            request.rerun_script.page_name = page
-            for toggle, on in switched.items():
-                request.rerun_script.widget_states.widgets.add(id=toggle, bool_value=on)
-            start = time.perf_counter()
-            socket.send(request.SerializeToString())
-            elements = _elements(socket)
-            waits.append(time.perf_counter() - start)
-            shown = [each.checkbox.id for each in elements if each.checkbox.label in _TOGGLES]
-            errors += [f"On /{page}: {each}" for each in elements if _is_error(each)]
-            if not shown:
-                errors.append(f"On /{page}: the sidebar is missing")
-    return waits, errors
+def _report_waits(when: str, now: Crowd, before: Crowd) -> None:
+    own, base = statistics.median(now.waits), statistics.median(before.waits)
+    measured = (
+        f"{own:.2f} s against {base:.2f} s at {first_release.COMMIT}: {own / base:.2f} times "
+        f"(means of {statistics.mean(now.waits):.2f} s and {statistics.mean(before.waits):.2f} s)"
+    )
+    met = own <= _MOST_WAIT * base
+    report(f"median wait, {when}", measured, f"at most {_MOST_WAIT} times", met)
 
 
-def _is_error(element: Any) -> bool:
-    return bool(element.HasField("exception") or element.alert.format == element.alert.ERROR)
+def _report_cached_pages(own: Server, first: Server, pages: list[str]) -> None:
+    """Judged by processor time, since TCP can hold back either server's last packet for 40 ms."""
+    used: dict[tuple[Server, str], float] = defaultdict(float)
+    waits: dict[tuple[Server, str], list[float]] = defaultdict(list)
+    with new_visitor(own.url) as ours, new_visitor(first.url) as theirs:
+        for page in pages * TOURS:
+            for server, visitor in ((own, ours), (first, theirs)):
+                visitor.open(page)  # in case the crowd has left it out
+                start = _processor_seconds(server)
+                waits[server, page] += [visitor.open(page) for _ in range(RELOADS)]
+                used[server, page] += _processor_seconds(server) - start
+    for page in pages:
+        now, before = (1000 * used[server, page] / (TOURS * RELOADS) for server in (own, first))
+        waited = [1000 * statistics.median(waits[server, page]) for server in (own, first)]
+        measured = (
+            f"{now:.0f} ms of processor time against {before:.0f} ms: {now / before:.2f} times "
+            f"(a wait of {waited[0]:.0f} ms against {waited[1]:.0f} ms)"
+        )
+        met = now <= _MOST_TIME * before
+        report(f"cached {PAGES[page]}", measured, f"at most {_MOST_TIME} times", met)
 
 
-def _elements(socket: Any) -> list[Any]:
-    """Like a browser, wait on when the script starts itself again."""
-    elements: list[Any] = []
-    while True:
-        message = ForwardMsg.FromString(socket.recv(600))
-        if not message.HasField("script_finished"):
-            elements.append(message.delta.new_element)
-        elif message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
-            return elements
+def _processor_seconds(server: Server) -> float:
+    times = psutil.Process(server.pid).cpu_times()
+    return times.user + times.system
 
 
 def _serve_and_log_analyses() -> None:
     analyse = pipeline.run
 
-    def logged(prepared: Any, settings: Any, progress: Any) -> Any:
-        result = analyse(prepared, settings, progress)
+    def logged(prepared: Any, settings: Any, *more: Any) -> Any:
+        result = analyse(prepared, settings, *more)
         sys.stderr.write(f"{_MARK} {result.digest} {settings}\n")
         return result
 
