@@ -22,23 +22,16 @@ _MOST_PIXELS = 84  # a side. A smaller image is left for the browser to enlarge.
 
 def thumbnails(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, str]:
     """PNG data addresses by row, for the rows whose image is still the one that was encoded."""
-    return thumbnails_and_states(feature_set, rows)[0]
-
-
-def thumbnails_and_states(
-    feature_set: FeatureSet, rows: Iterable[int]
-) -> tuple[dict[int, str], dict[int, State]]:
-    """The states say why a row has no thumbnail. There are none if no image is at hand."""
     container = _container_of(feature_set)
     if container is None or feature_set.ids is None:
-        return {}, {}
+        return {}
     found = states(feature_set, container, rows)
     names = {row: str(feature_set.ids[row]) for row in found if found[row] is State.SAME}
-    return thumbnails_of(container, names, feature_set.provenance.get("pixel_range")), found
+    return thumbnails_of(container, names, feature_set.provenance.get("pixel_range"))
 
 
 def image_states(feature_set: FeatureSet, rows: Iterable[int]) -> dict[int, State]:
-    """The states alone, which are quick to find."""
+    """They say why a row has no thumbnail. There are none if no image is at hand."""
     container = _container_of(feature_set)
     return {} if container is None else states(feature_set, container, rows)
 
