@@ -22,7 +22,8 @@ from specviz import cli
 from specviz.analysis import pipeline
 from specviz.ui.navigation import PAGES
 
-VISITORS, INTERACTIONS, TOURS, RELOADS = 20, 50, 6, 5
+VISITORS, INTERACTIONS, CACHED_INTERACTIONS = 20, 50, 20
+TOURS, RELOADS = 4, 6
 _MOST_WAIT, _MOST_TIME = 1.2, 1.5
 _MARK = "analysed"
 _TRACEBACK = r"Traceback.*\n(?: .*\n)*.*"
@@ -43,9 +44,9 @@ def run(options: Options) -> None:
         _serving(options, "specviz", release) as first,
         _serving(options, "benchmarks.visitors", first_release.REPOSITORY) as own,
     ):
-        before, now = _crowd(first, pages), _crowd(own, pages)
+        before, now = (_crowd(server, pages, INTERACTIONS) for server in (first, own))
         _report_crowd(now, before, own.log.read_text())
-        before, now = _crowd(first, pages), _crowd(own, pages)
+        before, now = (_crowd(server, pages, CACHED_INTERACTIONS) for server in (first, own))
         _report_waits("once all is cached", now, before)
         _report_cached_pages(own, first, pages)
 
@@ -57,9 +58,9 @@ def _serving(options: Options, module: str, code: Path) -> AbstractContextManage
     return serving(folder, command, {"PYTHONPATH": str(code)})
 
 
-def _crowd(server: Server, pages: Sequence[str]) -> Crowd:
+def _crowd(server: Server, pages: Sequence[str], count: int) -> Crowd:
     with ThreadPoolExecutor(VISITORS) as pool:
-        visits = [pool.submit(_visit, server.url, pages, seed) for seed in range(VISITORS)]
+        visits = [pool.submit(_visit, server.url, pages, count, seed) for seed in range(VISITORS)]
         megabytes = []
         while wait(visits, timeout=0.25).not_done:
             used = psutil.Process(server.pid).memory_info()
@@ -70,10 +71,10 @@ def _crowd(server: Server, pages: Sequence[str]) -> Crowd:
     return Crowd([seconds for own, _ in results for seconds in own], errors, megabytes)
 
 
-def _visit(url: str, pages: Sequence[str], seed: int) -> tuple[list[float], list[str]]:
+def _visit(url: str, pages: Sequence[str], count: int, seed: int) -> tuple[list[float], list[str]]:
     generator, waits = random.Random(seed), []
     with new_visitor(url) as visitor:
-        for _ in range(INTERACTIONS):
+        for _ in range(count):
             if visitor.toggles and generator.random() < 0.4:
                 waits.append(visitor.switch(generator.choice(visitor.toggles)))
             else:

@@ -35,7 +35,8 @@ with picture:
         "page."
     )
 direction = app.run(prior_direction, app.settings, rank)
-row_images.direction(app.features(), direction, rank, phi_share(analysis, direction.vector))
+share = made(phi_share, analysis, direction.vector)
+row_images.direction(app.features(), direction, rank, share)
 
 st.subheader("More about Φ", anchor=False)
 tab, container = show.tab_of(["By class", "What it is made of", "Table"])

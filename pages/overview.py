@@ -41,7 +41,7 @@ error = analysis.test_error
 show.sections([Answer(made(analysis.finding))])
 app.warn(analysis.warnings)
 bars = st.container()
-folded = description.seldom_quoted(analysis)
+folded = made(description.seldom_quoted, analysis)
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     if folded and st.toggle(f"Also show {titled(folded)}", **linked("all_bounds")):
         folded = []

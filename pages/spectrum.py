@@ -46,7 +46,7 @@ ranks = None if chosen == DEFAULT_RANKS else chosen
 spectra = app.run_on(sources, spectra_of, app.settings)
 own = spectra[app.source.title]
 shares = own.shares(centered)
-fit = fit_power_law(shares, ranks)
+fit = made(fit_power_law, shares, ranks)
 in_use = numerical_rank(shares)
 
 with answer:
@@ -93,7 +93,7 @@ if rank is not None:
     with seen:
         direction = app.run(reported_direction, app.settings, rank, centered)
         analysis = app.run(shell.unless_refused(Workbench.analysis), app.settings)
-        phi = phi_share(analysis, direction.vector) if analysis else None
+        phi = made(phi_share, analysis, direction.vector) if analysis else None
         row_images.direction(app.features(), direction, rank, phi)
 
 st.subheader("More about these spectra", anchor=False)

@@ -127,18 +127,17 @@ def confusions(feature_set: FeatureSet, analysis: Analysis) -> None:
         st.session_state.update({_TRUE: classes[row], _PREDICTED: classes[column]})
 
     true = predicted = classes[0]
-    worst_true, worst_predicted, _ = commonest_confusions(analysis, 1)
+    worst_true, worst_predicted, _ = made(commonest_confusions, analysis, 1)
     if len(worst_true):
         true, predicted = classes[worst_true[0]], classes[worst_predicted[0]]
     with show.abreast("confusion", gap="medium"):
-        with st.container():
-            show.chart_of(confusion_chart(analysis), on_click=choose)
+        show.chart_of(confusion_chart(analysis), on_click=choose)
         with st.container(key="cell"):
             show.caption("Click on the chart, or choose two classes, to see their test rows.")
             controls = st.container(horizontal=True)
             true = choice_or(true, controls, "Rows of the class", classes, _TRUE)
             predicted = choice_or(predicted, controls, "that are taken for", classes, _PREDICTED)
-            rows = confused_rows(analysis, classes.index(true), classes.index(predicted))
+            rows = made(confused_rows, analysis, classes.index(true), classes.index(predicted))
             sentence = f"The {analysis.subject} says " + named(predicted)
             sentence += f" for {counted(len(rows), 'test row')} of the class " + named(true) + "."
             if len(rows) > _IN_A_CELL:
