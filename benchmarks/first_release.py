@@ -6,18 +6,21 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+from benchmarks.measure import report
+
 COMMIT = "a828a66"
 REPOSITORY = Path(__file__).parent.parent
 
 
-def unpacked(scratch: Path) -> Path:
-    """The folder that holds its files."""
-    missing = f"This benchmark needs git, and a clone whose history holds the commit {COMMIT}."
+def unpacked(scratch: Path) -> Path | None:
+    """The folder that holds its files. Without them it says so, and other benchmarks go on."""
     if shutil.which("git") is None:
-        raise SystemExit(missing)
+        report(f"against {COMMIT}", "not measured, since git is not installed")
+        return None
     archive = subprocess.run(["git", "archive", COMMIT], cwd=REPOSITORY, capture_output=True)
     if archive.returncode:
-        raise SystemExit(f"{missing}\n{archive.stderr.decode().strip()}")
+        report(f"against {COMMIT}", "not measured, since this copy's history lacks that commit")
+        return None
     folder = scratch / COMMIT
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")

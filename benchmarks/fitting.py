@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 import specviz
 from benchmarks import mapped
-from benchmarks.measure import Options, median_times, report
+from benchmarks.measure import Options, hundred_classes_beside, median_times, report
 from specviz.arrays import Floats, Ints
 from specviz.data.featureset import Role
 from specviz.theory.basis import eigenbasis
@@ -33,10 +33,9 @@ def run(options: Options) -> None:
     _spectrum(unit_length(features.features[:].astype(np.float32)))
     runs = [mapped.cost_of(source) for _ in range(7)]
     sorted(runs, key=lambda cost: cost.seconds)[3].report_additions("the median analysis")
-    if options.data:
-        hundred = options.data.with_name(options.data.name.replace("cifar10-", "cifar100-"))
-        if hundred != options.data and hundred.exists():
-            _probe(_in_memory(hundred), with_analysis=False)
+    hundred = hundred_classes_beside(options.data)
+    if hundred and hundred != options.data:
+        _probe(_in_memory(hundred), with_analysis=False)
 
 
 def _in_memory(source: Path | str) -> specviz.FeatureSet:

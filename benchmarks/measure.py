@@ -14,6 +14,14 @@ class Options:
     device: str
 
 
+def hundred_classes_beside(folder: Path | None) -> Path | None:
+    """The features of CIFAR-100, if they lie beside those of CIFAR-10 under the like name."""
+    if folder is None:
+        return None
+    beside = folder.with_name(folder.name.replace("cifar10-", "cifar100-"))
+    return beside if "cifar100" in beside.name and beside.is_dir() else None
+
+
 def median_times(
     rivals: Mapping[str, Callable[[], object]], rounds: int = 7, rest: float = 0.2
 ) -> dict[str, float]:

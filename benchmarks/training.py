@@ -1,23 +1,17 @@
 """Training on the bound with 100 classes, against a plain analysis."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import specviz
-from benchmarks.measure import Options, median_times, report
+from benchmarks.measure import Options, hundred_classes_beside, median_times, report
 from specviz.data.synthetic import Synthetic
 
 # On the CIFAR-100 features, from training with the exact loss and a tolerance of 1e-5.
 CONVERGED = {"randomized": 0.7749, "drawn": 0.7678, "deployed": 0.9619, "deployed_gap": 0.9260}
 
 
-def hundred_classes_beside(folder: Path) -> Path:
-    return folder.with_name(folder.name.replace("cifar10-", "cifar100-"))
-
-
 def run(options: Options) -> None:
-    folder = options.data and hundred_classes_beside(options.data)
-    if folder and "cifar100" in folder.name and folder.is_dir():
+    if folder := hundred_classes_beside(options.data):
         _compare(specviz.load(folder), CONVERGED)
     else:
         _compare(Synthetic(d=384, k=100, n=20_000).feature_set(), {})

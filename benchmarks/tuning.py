@@ -12,13 +12,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegressionCV
 
 import specviz
+from benchmarks import first_release
 from benchmarks.measure import Options, median_times, report
 from specviz.data import demo
 from specviz.studies.workbench import Workbench
 from specviz.theory.crossvalidation import CANDIDATES, FOLDS
-
-_RELEASE = "a828a66"
-_ROOT = Path(__file__).parent.parent
 
 
 def run(options: Options) -> None:
@@ -77,14 +75,16 @@ def _quick_comparison() -> None:
 
 def _full_comparison(scratch: Path) -> None:
     """Both as whole commands. The release is taken from the repository's history."""
-    archive = subprocess.run(["git", "archive", _RELEASE], cwd=_ROOT, capture_output=True)
-    if archive.returncode:
-        report("full comparison of the demo", f"not measured, since {_RELEASE} is not in this copy")
+    release = first_release.unpacked(scratch)
+    if release is None:
         return
-    subprocess.run(["tar", "x"], cwd=scratch, input=archive.stdout, check=True)
     command = [sys.executable, "-m", "specviz", "compare", *demo.ENCODERS, "--json", "--no-cache"]
     run_in = partial(subprocess.run, command, check=True, capture_output=True)
-    times = median_times({"old": lambda: run_in(cwd=scratch), "new": lambda: run_in(cwd=_ROOT)}, 1)
+    times = median_times(
+        {"old": partial(run_in, cwd=release), "new": partial(run_in, cwd=first_release.REPOSITORY)},
+        1,
+    )
     ratio = times["old"] / times["new"]
     measured = f"{times['new']:.1f} s against {times['old']:.1f} s: {ratio:.2f} times as fast"
-    report(f"full comparison of the demo, against {_RELEASE}", measured, "at least 3", ratio >= 3)
+    work = f"full comparison of the demo, against {first_release.COMMIT}"
+    report(work, measured, "at least 3", ratio >= 3)

@@ -39,6 +39,8 @@ class Crowd:
 def run(options: Options) -> None:
     """Both servers start with an empty cache, and get the same visits to the pages of both."""
     release = first_release.unpacked(options.scratch)
+    if release is None:
+        return
     pages = [stem for stem in PAGES if (release / "pages" / f"{stem}.py").exists()]
     with (
         _serving(options, "specviz", release) as first,

@@ -9,7 +9,8 @@ from scipy import stats
 
 import specviz
 from benchmarks.budget import hit_rate, outcomes, told
-from benchmarks.training import CONVERGED, hundred_classes_beside
+from benchmarks.measure import hundred_classes_beside
+from benchmarks.training import CONVERGED
 from specviz.theory import probe
 from specviz.theory.confidence import clopper_pearson
 from specviz.theory.margins import predict
