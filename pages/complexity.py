@@ -34,6 +34,11 @@ with picture:
         "are the directions of the prior rows, so they differ a little from those on the Spectrum "
         "page."
     )
+    if analysis.prior_basis.written < len(paper.phi_terms):
+        show.caption(
+            f"No prior row touches the directions after {analysis.prior_basis.written:,}, so which "
+            "is which is arbitrary. The charts share their part of Φ equally among them."
+        )
 direction = app.run(prior_direction, app.settings, rank)
 share = made(phi_share, analysis, direction.vector)
 row_images.direction(app.features(), direction, rank, share)

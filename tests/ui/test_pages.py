@@ -266,3 +266,10 @@ def test_a_set_is_added_once_under_the_typed_name_and_can_be_renamed_and_removed
     app.main.text_input[0].set_value("better")
     assert press(app, "Rename").sidebar.selectbox[0].value == "better"
     assert not press(app, "Remove").warning and not library.names()
+
+
+@pytest.mark.parametrize(("width", "is_said"), [(12, False), (40, True)])
+def test_complexity_explains_the_directions_that_no_prior_row_touches(width, is_said):
+    library.add_copy(from_arrays(*blobs(100, width, 3)), "own")
+    captions = " ".join(each.value for each in visit("complexity", set="own").caption)
+    assert ("after 20, so which is which is arbitrary" in captions) == is_said
