@@ -131,6 +131,6 @@ def confusion_matrix(analysis: Analysis) -> Figure:
         [heat, cells],
         across | style.axis("taken for"),
         style.named_ticks(found.names, range=[analysis.k - 0.5, -0.5]),
-        margin={"t": 24, "b": style.room_for(across["ticktext"])},
+        margin={"t": 24},
         height=min(900, 230 + 26 * analysis.k),
     )

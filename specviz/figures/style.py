@@ -76,31 +76,20 @@ _TEMPLATE = go.layout.Template(
 _MOST_POINTS = 300
 _MARGIN = {"l": 74, "r": 22, "t": 52, "b": 62}  # Plotly widens one that its text does not fit
 _LINE_HEIGHT = 15
-_LETTER_WIDTH = 5.5  # of a tick label, on average
-_BESIDE_TICKS = 48
 _NEAR = 0.3  # the share of the width within which two labels may meet
 
 
 def figure(traces: Sequence[Spec], x: Spec | str, y: Spec | str, **layout: Any) -> Figure:
     """A figure in the house style. An axis is its title, or a spec made by `axis`."""
-    margin = dict(_MARGIN)
-    if isinstance(y, dict) and "ticktext" in y and not y["title"]["text"]:
-        margin["l"] = max(margin["l"], room_for(y["ticktext"]))
     base = {
         "template": _TEMPLATE,
         "height": 380,
-        "margin": margin | layout.pop("margin", {}),
+        "margin": _MARGIN | layout.pop("margin", {}),
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "xaxis": axis(x) if isinstance(x, str) else x,
         "yaxis": axis(y) if isinstance(y, str) else y,
     }
     return go.Figure(data=list(traces), layout=base | layout)
-
-
-def room_for(ticks: Iterable[str]) -> int:
-    """A margin that names usually fit. To widen one, Plotly draws the whole chart again."""
-    longest = max((len(html.unescape(tick)) for tick in ticks), default=0)
-    return round(_BESIDE_TICKS + _LETTER_WIDTH * longest)
 
 
 def axis(title: str, log: bool = False, **more: Any) -> Spec:

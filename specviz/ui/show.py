@@ -27,7 +27,6 @@ from specviz.quote import rounded_up
 from specviz.ui import tooltips, wording
 from specviz.ui.keeping import Arguments, made
 from specviz.ui.links import linked
-from specviz.ui.sending import ready_to_send
 from specviz.ui.sidebar import FORMAT_KEY
 
 SUBJECT_KEY = "_subject"  # what downloads are named after
@@ -118,7 +117,7 @@ def chart(
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
         "toImageButtonOptions": saved,
     }
-    panels = made(ready_to_send, draw, arguments, on_click is not None)
+    panels = made(_ready_to_send, draw, arguments)
     place = abreast(name) if len(panels) > 1 else st
     for index, panel in enumerate(panels):
         key = f"chart_{name}_{index}"
@@ -131,6 +130,13 @@ def chart_of(
     section: Chart, colours: Colours = None, on_click: Callable[[int], None] | None = None
 ) -> None:
     chart(section.name, drawn_by, section.draw, section.arguments, colours, on_click=on_click)
+
+
+def _ready_to_send(draw: Callable[..., Figure | Panels], arguments: Any) -> list[Figure]:
+    """With their arrays encoded, which Plotly would otherwise do for every visitor."""
+    drawn = draw(*arguments)
+    panels = drawn.figures if isinstance(drawn, Panels) else [drawn]
+    return [Figure(panel.to_dict()) for panel in panels]
 
 
 def _clicks(key: str, on_click: Callable[[int], None]) -> dict[str, Any]:

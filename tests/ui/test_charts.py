@@ -3,15 +3,12 @@
 import json
 from xml.etree import ElementTree
 
-import numpy as np
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from specviz.data import library
 from specviz.data.load import from_arrays
-from specviz.figures import style
 from specviz.ui.navigation import PAGES
-from specviz.ui.sending import ready_to_send
 from tests.helpers import blobs
 from tests.ui.driving import IDLE, SYNTHETIC, checked, go_to, visit
 
@@ -43,20 +40,6 @@ def test_a_chart_follows_a_control_that_is_not_in_the_link():
     app = checked(AppTest.from_function(page, default_timeout=240).run())
     checked(app.slider[0].set_value(37).run())
     assert json.loads(first_chart(app).spec)["data"][0]["y"] == [37]
-
-
-def test_a_sent_figure_keeps_its_numbers_and_its_style_without_a_template():
-    heat = {"type": "heatmap", "z": style.compact([[0.1, 2, 3e-9], [4, np.nan, 6]]), "yaxis": "y2"}
-    curve = style.line([1, 2], [0.3, 0.7], "curve", style.BLUE) | {"customdata": np.array([5, 300])}
-    drawn = style.figure([heat, curve], "x", "y", yaxis2={"tickfont": {"size": 9}})
-    (sent,) = ready_to_send(lambda: drawn, (), is_clickable=False)
-    spec = json.loads(sent.to_json())
-    assert spec["data"][0]["z"] == [[0.1, 2, 3e-9], [4, None, 6]]
-    assert spec["data"][1]["y"] == [0.3, 0.7] and spec["data"][1]["customdata"] == [5, 300]
-    assert "template" not in spec["layout"]
-    faint = drawn.layout.template.layout.yaxis.tickfont.color
-    assert spec["layout"]["yaxis2"]["tickfont"] == {"size": 9, "color": faint}
-    assert spec["layout"]["yaxis2"]["automargin"]
 
 
 def test_a_chart_never_outlives_the_data_behind_a_name():
