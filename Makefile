@@ -11,7 +11,7 @@ test: .venv/.develops
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-quick: .venv/.develops
-	$(MAKE) test ARGS="--ignore tests/extract --ignore tests/ui -m 'not slow' $(ARGS)"
+	$(MAKE) test ARGS="--ignore tests/extract --ignore tests/studies --ignore tests/ui -m 'not slow' $(ARGS)"
 
 lint: .venv/.develops
 	$(BIN)/ruff check

@@ -23,7 +23,7 @@ _SCALE_TICKS = [10.0**power for power in range(-8, 9)]
 _PLOTS = {"": (0, 340), "2": (505, 635), "3": (705, 835), "4": (905, 1085)}
 _CONTROLS = 405
 _DEPTH = 1085
-_MARGIN = {"l": 66, "r": 14, "t": 92, "b": 140}
+_MARGIN = {"l": 66, "r": 16, "t": 92, "b": 140}
 _COLOUR_KEY = {
     "title": {"text": "the bound", "side": "top", "font": {"size": 12}},
     "orientation": "h",

@@ -63,6 +63,7 @@ def cache_folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", DECLARED)
+@pytest.mark.slow
 def test_each_setting_changes_the_result_through_the_cache_too(name, cache_folder):
     before, after = before_and_after(name)
     bench = Workbench(ROWS, ResultCache(cache_folder))
