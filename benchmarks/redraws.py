@@ -9,7 +9,7 @@ from benchmarks.measure import Options, report
 from benchmarks.server import serving
 from benchmarks.tab import Tab
 
-ROUNDS = 3
+ROUNDS = 6
 _MOST = 1.4
 _SWITCH = "switch"
 

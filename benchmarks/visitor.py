@@ -25,6 +25,7 @@ class Visitor:
         self._page = page
         request = BackMsg()
         request.rerun_script.page_name = page
+        request.rerun_script.context_info.timezone = "UTC"  # so that pages treat it as a browser
         for toggle, on in self._switched.items():
             request.rerun_script.widget_states.widgets.add(id=toggle, bool_value=on)
         start = time.perf_counter()

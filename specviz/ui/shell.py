@@ -20,7 +20,18 @@ from specviz.errors import InputError
 from specviz.figures.report import report
 from specviz.progress import Progress
 from specviz.studies.workbench import Workbench
-from specviz.ui import catalog, grouping, links, navigation, own_head, show, sidebar, tasks, wording
+from specviz.ui import (
+    catalog,
+    grouping,
+    head_start,
+    links,
+    navigation,
+    own_head,
+    show,
+    sidebar,
+    tasks,
+    wording,
+)
 from specviz.ui.waiting import result_of, wait_for
 
 Value = TypeVar("Value")
@@ -157,6 +168,7 @@ def in_stages(stages: Sequence[Callable[..., Value]], draw: Callable[[Value, str
 def run_chosen_page() -> None:
     """The frame is drawn here, outside the page, so that the browser keeps it through a switch."""
     tasks.note_activity()
+    head_start.begin_run()
     page = navigation.navigation()
     link = links.opening_link()
     st.session_state[_FRAMED] = _frame(page.title)

@@ -24,7 +24,7 @@ from specviz.figures.panels import Panels
 from specviz.figures.report import drawn_by
 from specviz.figures.style import Colours, Figure
 from specviz.quote import rounded_up
-from specviz.ui import tooltips, wording
+from specviz.ui import head_start, tooltips, wording
 from specviz.ui.keeping import Arguments, made
 from specviz.ui.links import linked
 from specviz.ui.sidebar import FORMAT_KEY
@@ -124,6 +124,7 @@ def chart(
         clicks = _clicks(key, on_click) if on_click else {}
         # A Figure is the cheapest to send, since Streamlit would validate a dictionary again.
         place.plotly_chart(panel, key=key, config=config, theme=None, **clicks)
+    head_start.after_sending(panels)
 
 
 def chart_of(
