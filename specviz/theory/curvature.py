@@ -70,7 +70,7 @@ class Curvature:
         top = self._top.shape[1]
         # Each class's own direction is the step that tells its doubtful rows from all rows.
         doubts = (shares * (1 - shares)).astype(np.float32)
-        own = self._rotated(self._sample.T @ doubts.T)
+        own = self._rotated(self._sample.T @ doubts.T).astype(np.float64)
         own /= np.outer(self._values, np.diag(product.mixing)) + product.floor
         own[:top] = 0
         own /= np.maximum(np.linalg.norm(own, axis=0), 1e-300)
@@ -94,10 +94,10 @@ class Curvature:
         return solve
 
     def _rotated(self, matrix: Floats) -> Floats:
-        return np.asarray(self._vectors.T @ matrix.astype(np.float32), dtype=np.float64)
+        return np.asarray(self._vectors.T @ matrix.astype(np.float32, copy=False))
 
     def _unrotated(self, matrix: Floats) -> Floats:
-        return np.asarray(self._vectors @ matrix.astype(np.float32), dtype=np.float64)
+        return np.asarray(self._vectors @ matrix.astype(np.float32, copy=False))
 
 
 class _Product:
@@ -109,8 +109,8 @@ class _Product:
         basis = eigenbasis(self.mixing)
         curvatures = np.outer(values, basis.values)
         self.floor = _floor(curvatures, penalty)
-        self._curvatures = curvatures + self.floor
-        self._vectors = basis.vectors
+        self._curvatures = (curvatures + self.floor).astype(np.float32)
+        self._vectors = basis.vectors.astype(np.float32)
 
     def solve(self, gradient: Floats) -> Floats:
         return np.asarray((gradient @ self._vectors / self._curvatures) @ self._vectors.T)

@@ -77,7 +77,7 @@ def minimize(
         move, value, new_gradient = found
         change = new_gradient - gradient
         if (curvature := float(np.vdot(move, change))) > 0:
-            step = _Step(move, change, curvature)
+            step = _Step(move.astype(np.float32), change.astype(np.float32), curvature)
             history.append(_conjugate(step, history[-1]) if convex and history else step)
         point = point + move
         gradient = new_gradient
@@ -120,8 +120,8 @@ def _inverse_hessian_times(
     history: deque[_Step],
     precondition: Callable[[Floats], Floats],
 ) -> Floats:
-    """The two-loop recursion (Nocedal and Wright, algorithm 7.4)."""
-    result = gradient.copy()
+    """The two-loop recursion (Nocedal and Wright, algorithm 7.4). Float32 does for a direction."""
+    result = gradient.astype(np.float32)
     weights = []
     for move, change, curvature in reversed(history):
         weights.append(np.vdot(move, result) / curvature)

@@ -60,13 +60,13 @@ def fit(
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         # Products run in groups of four columns, and spare ones cost less than a broken group.
-        by_class = backend.put(np.pad(weights.T, ((0, -classes % 4), (0, 0))))
+        columns = backend.put(np.pad(weights, ((0, 0), (0, -classes % 4))))
         loss = xp.zeros((), dtype=backend.wide, device=backend.device)
-        gradient = xp.zeros(by_class.shape, dtype=backend.wide, device=backend.device)
+        gradient = xp.zeros(columns.shape, dtype=backend.wide, device=backend.device)
         for run, block in rows.blocks(classes):
             progress("Fitting the probe", share)
             own = on_device[run], xp.arange(block.shape[0], device=backend.device)
-            padded = by_class @ block.T
+            padded = columns.T @ block.T
             scores = padded[:classes]  # (k, rows), so that sums over classes run along rows
             scores -= xp.max(scores, axis=0)
             own_scores = scores[own]
@@ -75,10 +75,10 @@ def fit(
             loss += xp.sum(importance[run] * (xp.log(totals) - own_scores), dtype=backend.wide)
             chances *= importance[run] / totals
             chances[own] -= importance[run]
-            gradient += padded @ block  # which holds the chances by now
+            gradient += block.T @ padded.T  # which holds the chances by now
         pull = penalties * weights
         value = float(loss) / rows.count + float(np.vdot(pull, weights)) / 2
-        return value, per_row(gradient[:classes]) + pull
+        return value, per_row(gradient[:, :classes]) + pull
 
     def gradient_at_zero() -> Floats:
         """All classes are equally likely there, so it takes no product with the rows."""
@@ -86,10 +86,10 @@ def fit(
         for run, block in rows.blocks(classes):
             progress("Fitting the probe", share)
             sums += backend.class_sums(block, on_device[run], importance[run], classes)
-        return -per_row(sums)
+        return -per_row(sums.T)
 
     def per_row(sums: DeviceArray) -> Floats:
-        return _centred(np.ascontiguousarray(backend.get(sums).T, dtype=float)) / rows.count
+        return _centred(np.ascontiguousarray(backend.get(sums), dtype=float)) / rows.count
 
     def on_step(done: float) -> None:
         nonlocal share
