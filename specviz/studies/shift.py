@@ -13,7 +13,7 @@ from specviz.analysis.settings import Settings
 from specviz.analysis.statements import doubts
 from specviz.arrays import Floats, Ints
 from specviz.data.column_matching import places_of, sorted_on_reading
-from specviz.data.encoder_record import encoder_difference, encoder_record
+from specviz.data.encoder_record import encoder_difference, encoder_record, is_in_bfloat16
 from specviz.data.featureset import FeatureSet
 from specviz.display.documents import strict
 from specviz.display.result import Result
@@ -225,6 +225,8 @@ def study_shift(
         raise InputError("A shift fits its own probes, so it cannot take a head.")
     differences = [_difference(source.feature_set, each.feature_set) for each in benches]
     warnings = [each for each in differences if each]
+    for each in targets:
+        warnings += _other_rounding(source.feature_set, each.feature_set)
     benches = [source, *(_in_order_of(source.feature_set, each, warnings) for each in targets)]
     # No other setting changes which rows are kept, and the geometry reads them all.
     plain = Settings(seed=settings.seed, repeats=settings.repeats, device=settings.device)
@@ -317,6 +319,16 @@ def _difference(ours: FeatureSet, theirs: FeatureSet) -> str:
     if source and target and (clause := encoder_difference(source, target)):
         return f"For {theirs.name}, {clause}."
     return ""
+
+
+def _other_rounding(ours: FeatureSet, theirs: FeatureSet) -> list[str]:
+    if is_in_bfloat16(ours.provenance) == is_in_bfloat16(theirs.provenance):
+        return []
+    rounded, other = (ours, theirs) if is_in_bfloat16(ours.provenance) else (theirs, ours)
+    return [
+        f"{rounded.name} was computed in bfloat16, and {other.name} does not say that it was. "
+        "A small shift between them may be only that rounding."
+    ]
 
 
 def _unrecorded_encoder(ours: FeatureSet, theirs: FeatureSet, target: Target) -> list[str]:

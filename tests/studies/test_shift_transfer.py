@@ -192,6 +192,17 @@ def test_another_encoders_features_are_not_said_to_have_moved():
     assert not shifted(rows[500:], (rows[:500], labels[:500]))[0].warnings
 
 
+def test_bfloat16_on_one_side_alone_is_named():
+    source, target = loaded(*SOURCE), loaded(*draw(200, 2))
+    fast = {"precision": "mixed bfloat16"}
+    fast_source, fast_target = (replace(each, provenance=fast) for each in (source, target))
+    (warning,) = shifted(fast_target, source)[0].warnings
+    assert warning.startswith("new was computed in bfloat16")
+    (warning,) = shifted(target, fast_source)[0].warnings
+    assert warning.startswith(f"{source.name} was computed in bfloat16, and new does not")
+    assert not shifted(fast_target, fast_source)[0].warnings
+
+
 def test_the_mix_of_a_hundred_classes_shows_the_largest_changes():
     target = draw(300, 2, noise=0.2, classes=[7, 7, 7, 42])[0]
     study, _ = shifted(target, draw(1500, 1, noise=0.2, classes=range(100)), C=100)
