@@ -35,18 +35,18 @@ def fit_with_anchor(prepared: ReadRows, settings: Settings, progress: Progress) 
     split, feature_set = prepared.layout.split, prepared.layout.reader.feature_set
     labels, classes = feature_set.labels[split.fit], len(feature_set.classes)
     seen, balanced = prepared.fit.head(split.anchor_fit), settings.balanced
+    groups = feature_set.group_codes[split.fit]
     curvature = Curvature(seen, classes)
 
     C, path = np.inf if settings.unpenalised else settings.C, None
     if settings.cross_validate and not settings.unpenalised:
         # Inside the anchor's rows, so that one choice of C is sound for both fits.
-        groups = None if feature_set.groups is None else feature_set.group_codes[split.fit]
         path = cross_validate(
             seen,
             labels[: seen.count],
             classes,
             settings.seed,
-            None if groups is None else groups[: seen.count],
+            None if feature_set.groups is None else groups[: seen.count],
             balanced,
             within(progress, 0, 0.8),
             curvature,
@@ -54,22 +54,26 @@ def fit_with_anchor(prepared: ReadRows, settings: Settings, progress: Progress) 
         )
         C, progress = path.best, within(progress, 0.8, 1)
 
-    def fitted(rows: Rows, start: Floats | None, tolerance: float, report: Progress) -> Probe:
-        same_penalty_per_row = C * (prepared.fit.count / rows.count)
-        problem = rows, labels[: rows.count], classes, same_penalty_per_row
+    def fitted(
+        rows: Rows, own_C: float, start: Floats | None, tolerance: float, report: Progress
+    ) -> Probe:
+        problem = rows, labels[: rows.count], classes, own_C
         return fit(
             *problem, start, tolerance, balanced=balanced, progress=report, curvature=curvature
         )
 
     start = path.start if path else None
-    anchor = fitted(seen, start, _ANCHOR_TOLERANCE, step(progress, 0, 2, "Anchor")).weights
+    # The same penalty a row. Groups are counted, since the unseen groups' sizes may not shape it.
+    anchor_C = C * (len(np.unique(groups)) / len(np.unique(groups[: seen.count])))
+    report = step(progress, 0, 2, "Anchor")
+    anchor = fitted(seen, anchor_C, start, _ANCHOR_TOLERANCE, report).weights
     if settings.head is None:
         # Few rows miss directions that the others take, and without a penalty the last ones count.
         if seen.count < 2 * seen.width or settings.unpenalised:
             curvature = Curvature(prepared.fit, classes)
         start = None if settings.unpenalised else anchor
         tolerance = _TUNED_TOLERANCE if settings.is_tuned else TOLERANCE
-        probe = fitted(prepared.fit, start, tolerance, step(progress, 1, 2))
+        probe = fitted(prepared.fit, C, start, tolerance, step(progress, 1, 2))
     else:
         probe = _as_probe(settings.head, prepared)
 

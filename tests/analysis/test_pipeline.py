@@ -6,8 +6,11 @@ from scipy import stats
 
 import specviz
 from specviz import InputError
+from specviz.analysis.fitting import fit_with_anchor
+from specviz.analysis.prepare import read_rows
 from specviz.data.load import from_arrays
 from specviz.errors import Cancelled
+from specviz.progress import silent
 from specviz.studies.workbench import Workbench
 from tests.helpers import blobs, bounds_of
 
@@ -177,6 +180,20 @@ def test_the_anchor_knows_nothing_of_the_rows_that_check_it():
     analysis = specviz.analyze(*noise, ablate=["no-l2"])
     assert analysis.train_error == 0
     assert analysis.anchored.anchor_error > 0.35
+
+
+def test_the_anchor_knows_nothing_of_the_sizes_of_the_groups_that_check_it():
+    def anchor_and_split(picked):
+        feature_set = from_arrays(ROWS[picked], LABELS[picked], groups=groups[picked])
+        layout = Workbench(feature_set).layout(specviz.Settings())
+        fits = fit_with_anchor(read_rows(layout, silent), specviz.Settings(), silent)
+        return fits.anchor_on_test, layout.split
+
+    groups = np.arange(len(ROWS))
+    before, split = anchor_and_split(np.arange(200))
+    groups[200:] = split.train[-1]
+    after, _ = anchor_and_split(np.arange(len(ROWS)))
+    np.testing.assert_allclose(after.margins, before.margins, atol=1e-6)
 
 
 def test_repeats_are_left_out_even_in_the_test_file():
