@@ -101,7 +101,8 @@ def fit(
         step = curvature.step_from_zero(gradient_at_zero(), penalty)
         start = step * _best_length(step, rows, labels, row_weights, penalty)
     inverse_at = partial(curvature.inverse_at, penalty=penalty)
-    found = minimize(objective, _centred(start), tolerance, most, inverse_at, on_step, convex=True)
+    start = _centred(start.astype(np.float64))  # steps are in float32, but their sum is not
+    found = minimize(objective, start, tolerance, most, inverse_at, on_step, convex=True)
     # Without a penalty, a loss this small means separable rows, which have no finite optimum.
     unbounded = not np.isfinite(C) and found.value < np.log(2) / rows.count
     weights = _centred(found.point)

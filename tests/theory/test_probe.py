@@ -24,6 +24,7 @@ def test_weights_are_scikit_learns(C, n, d):
     fitted = specviz.fit_probe(rows, labels, C=C, tolerance=probe.TOLERANCE)
     expected = reference(rows, labels, C).coef_.T
     assert fitted.converged
+    assert fitted.weights.dtype == np.float64
     assert np.linalg.norm(fitted.weights - expected) < 1e-3 * np.linalg.norm(expected)
 
 
