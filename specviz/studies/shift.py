@@ -225,8 +225,7 @@ def study_shift(
         raise InputError("A shift fits its own probes, so it cannot take a head.")
     differences = [_difference(source.feature_set, each.feature_set) for each in benches]
     warnings = [each for each in differences if each]
-    for each in targets:
-        warnings += _other_rounding(source.feature_set, each.feature_set)
+    warnings += _mixed_rounding([each.feature_set for each in benches])
     benches = [source, *(_in_order_of(source.feature_set, each, warnings) for each in targets)]
     # No other setting changes which rows are kept, and the geometry reads them all.
     plain = Settings(seed=settings.seed, repeats=settings.repeats, device=settings.device)
@@ -321,13 +320,14 @@ def _difference(ours: FeatureSet, theirs: FeatureSet) -> str:
     return ""
 
 
-def _other_rounding(ours: FeatureSet, theirs: FeatureSet) -> list[str]:
-    if is_in_bfloat16(ours.provenance) == is_in_bfloat16(theirs.provenance):
+def _mixed_rounding(sets: Sequence[FeatureSet]) -> list[str]:
+    rounded = [each.name for each in sets if is_in_bfloat16(each.provenance)]
+    if len(rounded) in (0, len(sets)):
         return []
-    rounded, other = (ours, theirs) if is_in_bfloat16(ours.provenance) else (theirs, ours)
     return [
-        f"{rounded.name} was computed in bfloat16, and {other.name} does not say that it was. "
-        "A small shift between them may be only that rounding."
+        "Of these sets, bfloat16 is recorded only for "
+        + listed(rounded)
+        + ". A small shift between such a set and another may be only that rounding."
     ]
 
 

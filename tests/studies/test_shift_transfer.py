@@ -197,9 +197,9 @@ def test_bfloat16_on_one_side_alone_is_named():
     fast = {"precision": "mixed bfloat16"}
     fast_source, fast_target = (replace(each, provenance=fast) for each in (source, target))
     (warning,) = shifted(fast_target, source)[0].warnings
-    assert warning.startswith("new was computed in bfloat16")
+    assert "bfloat16 is recorded only for new." in warning
     (warning,) = shifted(target, fast_source)[0].warnings
-    assert warning.startswith(f"{source.name} was computed in bfloat16, and new does not")
+    assert f"bfloat16 is recorded only for {source.name}." in warning
     assert not shifted(fast_target, fast_source)[0].warnings
 
 
