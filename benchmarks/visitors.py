@@ -41,8 +41,9 @@ def run(options: Options) -> None:
     release = first_release.unpacked(options.scratch)
     if release is None:
         return
-    # That release installed no uvloop, which Streamlit would find among today's packages.
-    (release / "uvloop.py").write_text("raise ImportError")
+    # That release did not install these, but Streamlit would find them among today's packages.
+    for package in ("uvloop", "httptools"):
+        (release / f"{package}.py").write_text("raise ImportError")
     pages = [stem for stem in PAGES if (release / "pages" / f"{stem}.py").exists()]
     with (
         _serving(options, "specviz", release) as first,
