@@ -35,6 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
     _check_free(address, port)
     if arguments.read_only is not None:
         os.environ[READ_ONLY_VARIABLE] = str(int(arguments.read_only))
+    # Else the warm-up would ask Streamlit for the address, before Streamlit has been told it.
+    os.environ.setdefault(READ_ONLY_VARIABLE, str(int(not is_loopback(address))))
     names = arguments.host_name or []
     own = ["localhost", "127.0.0.1", "[::1]", address]
     hosts = [*own, *names] if names or is_loopback(address) else ["*"]

@@ -34,6 +34,10 @@ def test_only_the_servers_own_names_get_a_session(server):
         open_session("other.invalid")
 
 
+def test_a_fresh_server_does_not_ask_to_be_restarted(server):
+    assert "restart" not in server.log.read_text()
+
+
 def test_the_first_click_counts_after_a_link_into_a_fresh_server(visitor, tmp_path):
     with serving(tmp_path) as fresh:
         page = visitor(f"{fresh.url}/complexity?set=ResNet-18")
