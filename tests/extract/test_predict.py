@@ -161,7 +161,10 @@ def test_one_image_a_zip_and_a_broken_image_leave_nothing_behind(photos, capsys)
     assert "broken.jpg has no prediction" in notes
     assert "sizes.csv" in notes
     assert command(capsys, "probe.npz", "new.zip")[0] == rows
-    assert command(capsys, "probe.npz", "new/a.png")[0] == rows[:1]
+    (alone,), _ = command(capsys, "probe.npz", "new/a.png")
+    assert alone[:2] == rows[0][:2]
+    # BLAS may sum one row's products in another order than those of several.
+    assert float(alone[2]) == pytest.approx(float(rows[0][2]), rel=1e-12)
     with pytest.warns(UserWarning, match="broken.jpg"):
         found = specviz.predict("probe.npz", "new")
     assert list(found.skipped) == ["broken.jpg"]
